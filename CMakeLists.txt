@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+project(collc VERSION 1.0.0 LANGUAGES C CXX
+        DESCRIPTION "Compile, verify, simulate and run collective communication")
+
+option(COLLC_BUILD_TESTS "Build the tests and benchmarks" OFF)
+option(COLLC_WARNINGS_AS_ERRORS "Build with -Werror" OFF)
+set(COLLC_SANITIZERS "" CACHE STRING "For -fsanitize, such as address,undefined")
+
+include(tools/cmake/settings.cmake)
+include(tools/cmake/dependencies.cmake)
+
+add_subdirectory(algorithms)
+add_subdirectory(compiler)
+add_subdirectory(runtime)
+add_subdirectory(sim)
+add_subdirectory(tools)
+
+if(COLLC_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,58 @@
+#include "compiler/compile.h"
+
+#include <fmt/core.h>
+
+#include "compiler/language/evaluate.h"
+#include "compiler/lower/lower.h"
+#include "compiler/schedule/text.h"
+#include "compiler/schedule/xml_reader.h"
+
+namespace collc {
+namespace {
+
+void announce(const CompileOptions& options, std::string_view stage) {
+  if (options.on_stage) options.on_stage(stage);
+}
+
+VerifiedSchedule verified(Schedule schedule, const CompileOptions& options) {
+  announce(options, fmt::format("verifying {}", counted(schedule.step_count(), "step")));
+  return require_sound(std::move(schedule));
+}
+
+}  // namespace
+
+Schedule compile_unverified(const Algorithm& algorithm, const CompileOptions& options) {
+  if (options.ranks == 0)
+    throw UsageError(fmt::format("{} is an algorithm, so it needs --ranks", printable(algorithm.name)));
+  announce(options, fmt::format("evaluating {}", printable(algorithm.name)));
+  const Givens givens{options.ranks, options.root, options.nodes, algorithm.parameters, options.on_print};
+  const Dataflow flow = replicate(evaluate(*algorithm.program, givens), options.instances);
+  announce(options, fmt::format("lowering {}", counted(std::ssize(flow.transfers), "message")));
+  Schedule schedule = lower(flow, options.placement);
+  schedule.name = algorithm.spelling();
+  schedule.source = algorithm.program->main().source.name;
+  schedule.place = {schedule.source};
+  for (Rank& rank : schedule.ranks) rank.place = schedule.place;
+  return schedule;
+}
+
+VerifiedSchedule compile(const Algorithm& algorithm, const CompileOptions& options) {
+  return verified(compile_unverified(algorithm, options), options);
+}
+
+Schedule load_unverified(std::string_view spelling, const CompileOptions& options) {
+  if (!names_xml(spelling)) return compile_unverified(find_algorithm(spelling), options);
+  announce(options, fmt::format("reading {}", printable(spelling)));
+  Schedule schedule = read_schedule(spelling);
+  if (options.ranks != 0 && options.ranks != schedule.rank_count()) {
+    throw UsageError(fmt::format("{} is a schedule for {}, not {}", printable(spelling),
+                                 counted(schedule.rank_count(), "rank"), options.ranks));
+  }
+  return schedule;
+}
+
+VerifiedSchedule load(std::string_view spelling, const CompileOptions& options) {
+  return verified(load_unverified(spelling, options), options);
+}
+
+}  // namespace collc

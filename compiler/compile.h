@@ -1,0 +1,32 @@
+// The whole road from a program, or from XML, to a verified schedule.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "compiler/catalog.h"
+#include "compiler/verify/verify.h"
+
+namespace collc {
+
+/// Receives a line of text.
+using Listener = std::function<void(std::string_view)>;
+
+struct CompileOptions {
+  int ranks = 0;  ///< 0 if the user gave none
+  int root = 0;
+  std::vector<std::vector<int>> nodes{};  ///< the ranks of each host; empty for one host
+  Placement placement = Placement::out_of_place;
+  int instances = 1;
+  Listener on_print{};  ///< the program's `print`
+  Listener on_stage{};  ///< what a long job is doing now
+};
+
+Schedule compile_unverified(const Algorithm& algorithm, const CompileOptions& options);
+VerifiedSchedule compile(const Algorithm& algorithm, const CompileOptions& options);
+
+/// Reads XML, or compiles an algorithm. XML must agree with `options.ranks` if that is given.
+Schedule load_unverified(std::string_view spelling, const CompileOptions& options);
+VerifiedSchedule load(std::string_view spelling, const CompileOptions& options);
+
+}  // namespace collc

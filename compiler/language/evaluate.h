@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "compiler/language/dataflow.h"
+#include "compiler/language/limits.h"
+#include "compiler/language/program.h"
+
+namespace collc {
+
+/// What a program is given.
+struct Givens {
+  int ranks = 1;
+  int root = 0;
+  std::vector<std::vector<int>> nodes{};            ///< the ranks of each host; empty for one host
+  std::map<std::string, std::string> parameters{};  ///< values are expressions
+  std::function<void(std::string_view)> print{};    ///< receives each line of `print`
+  Budget budget{};
+};
+
+/// Hosts of `ranks_per_node` consecutive ranks; the last may have fewer.
+std::vector<std::vector<int>> consecutive_nodes(int ranks, int ranks_per_node);
+
+/// Runs the program. Throws ScheduleError if it is wrong, and UsageError if the givens are.
+Dataflow evaluate(const Program& program, const Givens& givens);
+
+}  // namespace collc

@@ -1,0 +1,179 @@
+// The top level of a program, the collective that it implements, and how errors are told.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "collc/error.h"
+#include "compiler/language/interpreter.h"
+#include "compiler/language/operators.h"
+#include "compiler/language/parser.h"
+#include "compiler/schedule/text.h"
+
+namespace collc {
+namespace {
+
+/// An output with no `from` holds the contribution of every rank that has the chunk.
+void complete_sources(Declaration& declaration) {
+  std::unordered_map<int, std::vector<int>> holders;
+  for (int rank = 0; rank < std::ssize(declaration.ranks); ++rank) {
+    for (const int chunk : declaration.ranks[rank].input) holders[chunk].push_back(rank);
+  }
+  for (int rank = 0; rank < std::ssize(declaration.ranks); ++rank) {
+    Declaration::Part& part = declaration.ranks[rank];
+    for (std::size_t i = 0; i < part.output.size(); ++i) {
+      const std::vector<int>& have = holders[part.output[i]];
+      if (have.empty())
+        throw ProgramFault(
+            fmt::format("rank {} wants chunk {}, which is in no rank's input", rank, part.output[i]));
+      if (part.sources[i].empty()) part.sources[i] = to_ranges(have);
+      for (const Range sources : part.sources[i]) {
+        if (std::ranges::lower_bound(have, sources.end) - std::ranges::lower_bound(have, sources.begin) ==
+            sources.size())
+          continue;
+        throw ProgramFault(
+            fmt::format("rank {} wants chunk {} from a rank whose input does not have it; it is on rank{} {}",
+                        rank, part.output[i], have.size() > 1 ? "s" : "", listed(have)));
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Interpreter::Interpreter(const Program& program, const Givens& givens)
+    : program_(program), givens_(givens), meter_(givens.budget), context_{meter_, givens.ranks} {
+  std::vector<Datum> nodes;
+  for (const std::vector<int>& node : givens.nodes) nodes.emplace_back(node, meter_);
+  given_["ranks"] = Datum(givens.ranks);
+  given_["root"] = Datum(givens.root);
+  given_["world"] = make_range(0, givens.ranks, meter_);
+  if (nodes.empty()) nodes.push_back(given_["world"]);
+  given_["nodes"] = Datum(std::move(nodes), meter_);
+}
+
+Ledger& Interpreter::run() {
+  stack_base_ = static_cast<const std::byte*>(__builtin_frame_address(0));
+  for (const Module* module : program_.library()) initialise(*module);
+  initialise(program_.main());
+  frames_.push_back({&program_.main(), 0});
+  Collective collective = define_collective(program_.algorithm());
+  Ledger& ledger = ledger_.emplace(std::move(collective), givens_.budget);
+  execute(program_.algorithm().body);
+  return ledger;
+}
+
+void Interpreter::blame(const Ledger::WrongResult& wrong) {
+  to_blame_ = &wrong;
+  run();
+  fail(program_.algorithm().position, wrong.message);
+}
+
+void Interpreter::initialise(const Module& module) {
+  if (!globals_.try_emplace(&module).second) return;
+  frames_.push_back({&module, locals_.size()});
+  for (const syntax::Statement& statement : module.syntax.statements) {
+    const Scope scope(locals_);
+    execute(statement);
+    if (!locals_.empty()) globals_[&module].insert_or_assign(locals_.back().name, locals_.back().value);
+  }
+  frames_.pop_back();
+}
+
+void Interpreter::define(const syntax::Param& param) {
+  const auto given = givens_.parameters.find(std::string(param.name));
+  if (given == givens_.parameters.end()) return locals_.push_back({param.name, evaluate(*param.value)});
+  auto& [source, expression] =
+      overrides_.emplace_back(Source{fmt::format("parameter {}", param.name), given->second}, nullptr);
+  try {
+    expression = parse_lone_expression(source);
+    locals_.push_back({param.name, evaluate(*expression)});
+  } catch (const ScheduleError& error) {
+    throw UsageError(error.what());
+  }
+}
+
+void Interpreter::check_size(std::int64_t chunks, Position position) const {
+  if (chunks <= limits::kBufferChunks && 2 * chunks * givens_.ranks <= givens_.budget.total_chunks) return;
+  fail(position, fmt::format("a buffer of {} on each of {} is past the limits of {} a buffer and {} in all",
+                             counted(chunks, "chunk"), counted(givens_.ranks, "rank"),
+                             with_commas(limits::kBufferChunks), with_commas(givens_.budget.total_chunks)));
+}
+
+Collective Interpreter::define_collective(const syntax::Algorithm& algorithm) {
+  const Module::Names<Module::Definition>& declared = program_.main().collectives;
+  const auto definition = declared.find(algorithm.collective);
+  const std::optional<CollectiveKind> kind =
+      definition != declared.end() ? CollectiveKind::declared : find_collective(algorithm.collective);
+  if (!kind) {
+    std::vector<std::string_view> known(kCollectiveNames.begin(), kCollectiveNames.end());
+    for (const auto& [name, unused] : declared) known.push_back(name);
+    fail(algorithm.collective_position,
+         fmt::format("unknown collective \"{}\": it is none of {}{}", algorithm.collective,
+                     fmt::join(known, ", "), did_you_mean(algorithm.collective, known)));
+  }
+
+  const Position position = algorithm.chunks ? algorithm.chunks->position : algorithm.position;
+  const Datum value = algorithm.chunks ? evaluate(*algorithm.chunks) : Datum(1);
+  const std::int64_t chunks = at(position, [&] { return value.integer("chunks"); });
+  if (chunks < 1) fail(position, fmt::format("chunks must be at least 1, but is {}", chunks));
+  check_size(chunks, position);
+  if (has_rank_blocks(*kind)) check_size(chunks * givens_.ranks, position);
+  given_["chunks"] = value;
+  context_.kind = *kind;
+  context_.block_chunks = static_cast<int>(chunks);
+  if (definition != declared.end()) return declare(definition->second);
+  return {*kind, givens_.ranks, context_.block_chunks, has_root(*kind) ? givens_.root : 0};
+}
+
+Collective Interpreter::declare(const Module::Definition& definition) {
+  const Position position = definition.syntax->position;
+  Declaration declaration{std::string(definition.syntax->name), context_.block_chunks, {}};
+  std::int64_t largest = 0;
+  for (int rank = 0; rank < givens_.ranks; ++rank) {
+    declaring_ = &declaration.ranks.emplace_back();
+    enter(definition, {Datum(rank)}, program_.algorithm().collective_position);
+    for (const std::vector<int>* chunks : {&declaring_->input, &declaring_->output}) {
+      largest = std::max(largest, std::ssize(*chunks));
+      check_size(largest, position);
+      if (std::set(chunks->begin(), chunks->end()).size() != chunks->size()) {
+        fail(position, fmt::format("rank {} has a chunk twice in its {}; a rank holds one version of each",
+                                   rank, chunks == &declaring_->input ? "input" : "output"));
+      }
+    }
+  }
+  declaring_ = nullptr;
+  if (largest == 0) fail(position, "no rank has an input or an output");
+  at(position, [&] { complete_sources(declaration); });
+  for (const Declaration::Part& part : declaration.ranks) {
+    if (!part.has_whole_blocks(declaration.block_chunks)) declaration.block_chunks = 1;
+  }
+  return Collective(std::make_shared<const Declaration>(std::move(declaration)));
+}
+
+void Interpreter::fail(Position position, std::string_view message) const {
+  constexpr std::size_t kShownAtEachEnd = 4;
+  std::string notes;
+  for (std::size_t i = frames_.size(); i-- > 0;) {
+    if (i >= kShownAtEachEnd && i + kShownAtEachEnd < frames_.size()) {
+      if (i == kShownAtEachEnd)
+        notes += fmt::format("\n  note: and {} more calls", frames_.size() - 2 * kShownAtEachEnd);
+      continue;
+    }
+    const Frame& frame = frames_[i];
+    std::vector<std::string> values;
+    const std::size_t end = i + 1 < frames_.size() ? frames_[i + 1].first_local : locals_.size();
+    for (const Binding& local : std::span(locals_).subspan(frame.first_local, end - frame.first_local)) {
+      if (local.shown_in_errors)
+        values.push_back(fmt::format("{} = {}", local.name, local.value.to_string()));
+    }
+    if (i == 0) values.push_back(fmt::format("ranks = {}", givens_.ranks));
+    if (i == 0 && has_root(context_.kind)) values.push_back(fmt::format("root = {}", givens_.root));
+    if (!values.empty()) notes += fmt::format("\n  note: with {}", fmt::join(values, ", "));
+    if (!frame.function.empty())
+      notes += fmt::format("\n  note: in {}, called from {}", frame.function, to_string(frame.called_from));
+  }
+  fail_at(position, message, notes);
+}
+
+}  // namespace collc

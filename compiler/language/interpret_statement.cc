@@ -1,0 +1,195 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "compiler/language/interpreter.h"
+#include "compiler/language/rank_tree.h"
+#include "compiler/schedule/text.h"
+
+namespace collc {
+
+Interpreter::Outcome Interpreter::execute(const syntax::Block& block) {
+  const Scope scope(locals_);
+  for (const syntax::Statement& statement : block) {
+    if (Outcome returned = execute(statement)) return returned;
+  }
+  return std::nullopt;
+}
+
+Interpreter::Outcome Interpreter::execute(const syntax::Statement& statement) {
+  return at(statement.position, [&] {
+    meter_.spend(1);
+    return std::visit([&](const auto& node) { return perform(node, statement.position); }, statement.node);
+  });
+}
+
+Interpreter::Outcome Interpreter::perform(const syntax::Let& let, Position /*position*/) {
+  Datum value = evaluate(*let.value);
+  locals_.push_back({let.name, std::move(value)});
+  return std::nullopt;
+}
+
+Interpreter::Outcome Interpreter::perform(const syntax::Param& param, Position /*position*/) {
+  define(param);
+  return std::nullopt;
+}
+
+Interpreter::Outcome Interpreter::perform(const syntax::Import& import, Position /*position*/) {
+  const Module* importer = frames_.back().module;
+  const Module& imported = *importer->imports.at(import.path);
+  initialise(imported);
+  for (const auto& [name, value] : globals_[&imported]) globals_[importer].insert_or_assign(name, value);
+  return std::nullopt;
+}
+
+Interpreter::Outcome Interpreter::perform(const syntax::For& loop, Position /*position*/) {
+  const Datum list = evaluate(*loop.items);
+  for (const Datum& item : at(loop.items->position, [&] { return list.items("what a loop goes over"); })) {
+    const Scope scope(locals_);
+    locals_.push_back({loop.variable, item, true});
+    meter_.spend(1);
+    if (Outcome returned = execute(loop.body)) return returned;
+  }
+  return std::nullopt;
+}
+
+Interpreter::Outcome Interpreter::perform(const syntax::If& branch, Position /*position*/) {
+  return execute(holds(*branch.condition) ? branch.if_true : branch.if_false);
+}
+
+Interpreter::Outcome Interpreter::perform(const syntax::Return& leave, Position /*position*/) {
+  return leave.value ? evaluate(*leave.value) : Datum();
+}
+
+std::string Interpreter::joined(const std::vector<syntax::ExpressionPtr>& values, std::size_t most_items) {
+  std::string text;
+  for (const syntax::ExpressionPtr& value : values) {
+    if (!text.empty()) text += ' ';
+    text += evaluate(*value).to_string(most_items);
+  }
+  meter_.spend(std::ssize(text));
+  return text;
+}
+
+Interpreter::Outcome Interpreter::perform(const syntax::Require& require, Position /*position*/) {
+  constexpr std::size_t kMostItems = 16;
+  if (holds(*require.condition)) return std::nullopt;
+  if (!require.message.empty()) throw ProgramFault(joined(require.message, kMostItems));
+  throw ProgramFault(fmt::format("the requirement {} does not hold", in_quotes(require.condition_text)));
+}
+
+Interpreter::Outcome Interpreter::perform(const syntax::Print& print, Position /*position*/) {
+  const std::string line = joined(print.values, meter_.budget().list_items);
+  if (givens_.print) givens_.print(line);
+  return std::nullopt;
+}
+
+Interpreter::Outcome Interpreter::perform(const syntax::Perform& perform, Position position) {
+  const auto* made = std::get_if<syntax::Call>(&perform.call->node);
+  if (made == nullptr) throw ProgramFault("this value is not used; a statement may only be a call");
+  call(*made, position);
+  return std::nullopt;
+}
+
+Ledger& Interpreter::ledger(std::string_view statement) {
+  if (!ledger_) throw ProgramFault(fmt::format("\"{}\" can run only inside the algorithm", statement));
+  return *ledger_;
+}
+
+int Interpreter::line_in_main(Position position) const {
+  const Source* main = &program_.main().source;
+  for (auto frame = frames_.rbegin(); position.source != main; ++frame) position = frame->called_from;
+  return position.line;
+}
+
+Interpreter::Outcome Interpreter::perform(const syntax::Transfer& transfer, Position position) {
+  Ledger& books = ledger(transfer.reduces ? "reduce" : "send");
+  const Datum chunks = evaluate(*transfer.chunks);
+  const Datum from = evaluate(*transfer.from);
+  const Datum to = transfer.to ? evaluate(*transfer.to) : Datum();
+  if (to_blame_ != nullptr && to_blame_->statement == transfers_run_) throw ProgramFault(to_blame_->message);
+  meter_.spend(chunks.weight());
+  books.select(chunks.flattened("a chunk"), {transfers_run_++, line_in_main(position)});
+  route(transfer, from, to);
+  return std::nullopt;
+}
+
+void Interpreter::route(const syntax::Transfer& transfer, const Datum& from, const Datum& to) {
+  using Route = syntax::Transfer::Route;
+  Ledger& books = ledger("send");
+  const auto hop = [&](int sender, int receiver) {
+    meter_.spend(1);
+    transfer.reduces ? books.reduce(sender, receiver) : books.send(sender, receiver);
+  };
+  if (transfer.route != Route::direct && books.in_round()) {
+    throw ProgramFault(
+        "a round cannot hold a statement of several hops, since each hop needs the one before; "
+        "write \"from a to b\", or leave the round");
+  }
+  if (transfer.route == Route::along) {
+    if (!from.is_list()) from.refuse("a path", "a list of ranks");
+    const std::vector<int> path = context_.group(from, "a rank on the path");
+    for (std::size_t i = 1; i < path.size(); ++i) hop(path[i - 1], path[i]);
+  } else if (transfer.route == Route::tree) {
+    const RankTree& tree = from.tree(transfer.reduces ? "what follows \"up\"" : "what follows \"down\"");
+    const std::vector<int>& order = tree.top_down();
+    if (transfer.reduces)
+      std::for_each(order.rbegin(), order.rend(), [&](int rank) { hop(rank, tree.parent(rank)); });
+    if (!transfer.reduces) std::ranges::for_each(order, [&](int rank) { hop(tree.parent(rank), rank); });
+  } else if (transfer.reduces && from.is_list()) {
+    books.fold(context_.group(from, "a sender"), context_.rank(to, "the receiver"));
+  } else if (!transfer.reduces && to.is_list()) {
+    const int sender = context_.rank(from, "the sender");
+    for (const int receiver : context_.group(to, "a receiver")) hop(sender, receiver);
+  } else {
+    const int sender = context_.rank(from, "the sender");
+    hop(sender, context_.rank(to, "the receiver"));
+  }
+}
+
+Interpreter::Outcome Interpreter::perform(const syntax::Round& round, Position /*position*/) {
+  Ledger& books = ledger("round");
+  if (books.in_round()) throw ProgramFault("a round cannot be inside another round");
+  books.begin_round();
+  Outcome outcome = execute(round.body);
+  books.end_round();
+  return outcome;
+}
+
+Interpreter::Outcome Interpreter::perform(const syntax::Channel& channel, Position /*position*/) {
+  Ledger& books = ledger("channel");
+  const Datum number = evaluate(*channel.number);
+  if (number.integer("a channel") < 0) number.refuse("a channel", "0 or more");
+  const std::int64_t outer = books.channel();
+  books.use_channel(number.integer(""));
+  Outcome outcome = execute(channel.body);
+  books.use_channel(outer);
+  return outcome;
+}
+
+Interpreter::Outcome Interpreter::perform(const syntax::Holds& holds, Position /*position*/) {
+  if (declaring_ == nullptr)
+    throw ProgramFault(R"("input" and "output" belong in a collective's declaration)");
+  const std::vector<std::int64_t> chunks = evaluate(*holds.chunks).flattened("a chunk");
+  std::vector<int> sources;
+  if (holds.sources) {
+    sources = context_.group(evaluate(*holds.sources), "a contributor");
+    std::ranges::sort(sources);
+    if (sources.empty() && !chunks.empty()) throw ProgramFault("an output needs at least one contributor");
+    if (std::ranges::adjacent_find(sources) != sources.end())
+      throw ProgramFault("a contributor is listed twice");
+  }
+  const std::vector<Range> ranges = to_ranges(sources);
+  meter_.allocate(std::ssize(chunks) * (1 + std::ssize(ranges)));
+  std::vector<int>& buffer = holds.is_output ? declaring_->output : declaring_->input;
+  for (const std::int64_t chunk : chunks) {
+    if (chunk < 0 || chunk >= limits::kTotalChunks) {
+      throw ProgramFault(fmt::format("chunk {} is outside 0..{}", chunk, limits::kTotalChunks));
+    }
+    buffer.push_back(static_cast<int>(chunk));
+  }
+  if (holds.is_output) declaring_->sources.resize(buffer.size(), ranges);
+  return std::nullopt;
+}
+
+}  // namespace collc

@@ -1,0 +1,127 @@
+// Walks the syntax tree. Its members are spread over interpret_*.cc by what they walk.
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "compiler/language/evaluate.h"
+#include "compiler/language/ledger.h"
+#include "compiler/language/primitives.h"
+
+namespace collc {
+
+class Interpreter {
+ public:
+  Interpreter(const Program& program, const Givens& givens);
+
+  Ledger& run();
+  /// Runs up to the statement that is to blame, and reports the fault there.
+  [[noreturn]] void blame(const Ledger::WrongResult& wrong);
+
+ private:
+  struct Binding {
+    std::string_view name;
+    Datum value;
+    bool shown_in_errors = false;  ///< arguments and loop variables
+  };
+  struct Frame {
+    const Module* module;
+    std::size_t first_local;
+    std::string_view function{};
+    Position called_from{};
+  };
+  /// Ends the life of the names bound since it began.
+  class Scope {
+   public:
+    explicit Scope(std::vector<Binding>& locals) : locals_(locals), size_(locals.size()) {}
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope() { locals_.erase(locals_.begin() + static_cast<std::ptrdiff_t>(size_), locals_.end()); }
+
+   private:
+    std::vector<Binding>& locals_;
+    std::size_t size_;
+  };
+  /// Set once a `return` has run.
+  using Outcome = std::optional<Datum>;
+
+  // interpret_program.cc
+  void initialise(const Module& module);
+  void define(const syntax::Param& param);
+  Collective define_collective(const syntax::Algorithm& algorithm);
+  void check_size(std::int64_t chunks, Position position) const;
+  Collective declare(const Module::Definition& definition);
+  [[noreturn]] void fail(Position position, std::string_view message) const;
+
+  /// Gives a ProgramFault inside `action` this position.
+  template <class Action>
+  auto at(Position position, Action&& action) {
+    try {
+      return action();
+    } catch (const ProgramFault& fault) {
+      fail(position, fault.what());
+    }
+  }
+
+  // interpret_expression.cc
+  Datum evaluate(const syntax::Expression& expression);
+  bool holds(const syntax::Expression& condition);
+  static Datum value_of(const syntax::Literal& literal);
+  Datum value_of(const syntax::Name& name);
+  Datum value_of(const syntax::Unary& unary);
+  Datum value_of(const syntax::Binary& binary);
+  Datum value_of(const syntax::Conditional& conditional);
+  Datum value_of(const syntax::List& list);
+  Datum value_of(const syntax::Comprehension& comprehension);
+  Datum value_of(const syntax::Index& index);
+  Datum value_of(const syntax::Slice& slice);
+  void collect(const syntax::Comprehension& comprehension, std::size_t clause, std::vector<Datum>& items);
+  [[noreturn]] void refuse_name(std::string_view name, bool called) const;
+
+  // interpret_call.cc
+  Datum call(const syntax::Call& call, Position position);
+  Datum call_primitive(const Primitive& primitive, const syntax::Call& call);
+  std::vector<std::optional<Datum>> match_arguments(const syntax::Function& function,
+                                                    const syntax::Call& call);
+  Datum enter(const Module::Definition& function, std::vector<std::optional<Datum>> arguments,
+              Position position);
+
+  // interpret_statement.cc
+  Outcome execute(const syntax::Block& block);
+  Outcome execute(const syntax::Statement& statement);
+  Outcome perform(const syntax::Let& let, Position position);
+  Outcome perform(const syntax::Param& param, Position position);
+  Outcome perform(const syntax::Import& import, Position position);
+  Outcome perform(const syntax::For& loop, Position position);
+  Outcome perform(const syntax::If& branch, Position position);
+  Outcome perform(const syntax::Return& leave, Position position);
+  Outcome perform(const syntax::Require& require, Position position);
+  Outcome perform(const syntax::Print& print, Position position);
+  Outcome perform(const syntax::Perform& perform, Position position);
+  Outcome perform(const syntax::Transfer& transfer, Position position);
+  Outcome perform(const syntax::Round& round, Position position);
+  Outcome perform(const syntax::Channel& channel, Position position);
+  Outcome perform(const syntax::Holds& holds, Position position);
+  void route(const syntax::Transfer& transfer, const Datum& from, const Datum& to);
+  std::string joined(const std::vector<syntax::ExpressionPtr>& values, std::size_t most_items);
+  Ledger& ledger(std::string_view statement);
+  int line_in_main(Position position) const;
+
+  const Program& program_;
+  const Givens& givens_;
+  Meter meter_;  ///< before all that holds a list, so that it dies after them
+  PrimitiveContext context_;
+  std::deque<std::pair<Source, syntax::ExpressionPtr>> overrides_;
+  Module::Names<Datum> given_;
+  std::unordered_map<const Module*, Module::Names<Datum>> globals_;
+  std::vector<Binding> locals_;
+  std::vector<Frame> frames_;
+  const std::byte* stack_base_ = nullptr;
+
+  Declaration::Part* declaring_ = nullptr;
+  std::optional<Ledger> ledger_;
+  std::int64_t transfers_run_ = 0;
+  const Ledger::WrongResult* to_blame_ = nullptr;
+};
+
+}  // namespace collc

@@ -1,0 +1,252 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "compiler/language/parser.h"
+#include "compiler/schedule/text.h"
+
+namespace collc {
+namespace {
+
+constexpr std::array<std::string_view, 5> kDefinitionWords{"algorithm", "collective", "def", "param",
+                                                           "import"};
+constexpr std::array<std::string_view, 12> kStatementWords{"send",    "reduce", "round", "channel",
+                                                           "let",     "for",    "if",    "return",
+                                                           "require", "print",  "input", "output"};
+
+class StatementParser {
+ public:
+  explicit StatementParser(const Source& source) : tokens_(source) {}
+
+  syntax::File file() {
+    syntax::File file;
+    for (skip_separators(); !tokens_.at(Token::Kind::end); end_statement()) {
+      const Position position = tokens_.peek().position;
+      if (tokens_.accept("def")) {
+        add_unique(file.functions, function(position));
+      } else if (tokens_.accept("collective")) {
+        add_unique(file.collectives, collective(position));
+      } else if (tokens_.accept("algorithm")) {
+        if (file.algorithm) {
+          fail_at(position, fmt::format("a file has one algorithm, and it is on line {}",
+                                        file.algorithm->position.line));
+        }
+        file.algorithm = algorithm(position);
+      } else {
+        file.statements.push_back({position, top_level_statement()});
+      }
+    }
+    return file;
+  }
+
+ private:
+  using Node = decltype(syntax::Statement::node);
+
+  syntax::ExpressionPtr expression() { return parse_expression(tokens_); }
+
+  void skip_separators() {
+    while (tokens_.at(Token::Kind::newline) || tokens_.at(";")) tokens_.take();
+  }
+
+  void end_statement() {
+    if (tokens_.at("}") || tokens_.at(Token::Kind::end)) return;
+    if (!tokens_.at(Token::Kind::newline) && !tokens_.at(";")) tokens_.fail_expecting("the end of the line");
+    skip_separators();
+  }
+
+  static void add_unique(std::vector<syntax::Function>& list, syntax::Function added) {
+    const auto twin = std::ranges::find(list, added.name, &syntax::Function::name);
+    if (twin != list.end()) {
+      fail_at(added.position,
+              fmt::format("\"{}\" is already defined on line {}", added.name, twin->position.line));
+    }
+    list.push_back(std::move(added));
+  }
+
+  syntax::Function function(Position position) {
+    syntax::Function function{position, tokens_.expect_name("a name"), {}, {}};
+    tokens_.expect("(", "after the name");
+    while (!tokens_.accept(")")) {
+      const Position at = tokens_.peek().position;
+      const std::string_view name = tokens_.expect_name("a parameter's name");
+      if (std::ranges::count(function.parameters, name, &syntax::Function::Parameter::name) > 0) {
+        fail_at(at, fmt::format("there are two parameters named \"{}\"", name));
+      }
+      function.parameters.push_back({name, tokens_.accept("=") ? expression() : nullptr});
+      if (!tokens_.at(")")) tokens_.expect(",", "or \")\" after a parameter");
+    }
+    function.body = block();
+    return function;
+  }
+
+  syntax::Function collective(Position position) {
+    syntax::Function declaration = function(position);
+    if (declaration.parameters.size() != 1) {
+      fail_at(position, fmt::format("a collective takes the rank that it describes: collective {}(rank)",
+                                    declaration.name));
+    }
+    return declaration;
+  }
+
+  syntax::Algorithm algorithm(Position position) {
+    const Position name_position = tokens_.peek().position;
+    syntax::Algorithm algorithm{
+        position, tokens_.expect_name("the name of a collective"), name_position, {}, {}};
+    if (tokens_.accept("(") && !tokens_.accept(")")) {
+      tokens_.expect("chunks", "as in (chunks = ranks)");
+      tokens_.expect("=", "after \"chunks\"");
+      algorithm.chunks = expression();
+      tokens_.expect(")", "after the number of chunks");
+    }
+    algorithm.body = block();
+    return algorithm;
+  }
+
+  Node top_level_statement() {
+    if (tokens_.accept("param")) {
+      const std::string_view name = tokens_.expect_name("the parameter's name");
+      tokens_.expect("=", "and a default value");
+      const Position start = tokens_.peek().position;
+      return syntax::Param{name, expression(), tokens_.text_since(start)};
+    }
+    if (tokens_.accept("import")) {
+      if (!tokens_.at(Token::Kind::string)) tokens_.fail_expecting("a file name in double quotes");
+      return syntax::Import{unquote(tokens_.take().text)};
+    }
+    if (tokens_.at("let") || tokens_.at("require") || tokens_.at("print")) return statement();
+    const Token& token = tokens_.peek();
+    if (std::ranges::count(kStatementWords, token.text) > 0) {
+      fail_at(token.position,
+              fmt::format("\"{}\" belongs inside an algorithm, a collective or a function", token.text));
+    }
+    fail_at(token.position,
+            fmt::format("expected algorithm, collective, def, param, let or import, but found {}{}",
+                        in_quotes(token.text), did_you_mean(token.text, kDefinitionWords)));
+  }
+
+  syntax::Block block() {
+    const TokenStream::Nesting nesting(tokens_);
+    tokens_.expect("{", "to start the block");
+    syntax::Block block;
+    for (skip_separators(); !tokens_.accept("}"); end_statement()) {
+      const Position position = tokens_.peek().position;
+      block.push_back({position, statement()});
+    }
+    return block;
+  }
+
+  Node statement() {
+    if (tokens_.accept("send")) return transfer(false);
+    if (tokens_.accept("reduce")) return transfer(true);
+    if (tokens_.accept("round")) return syntax::Round{block()};
+    if (tokens_.accept("channel")) return syntax::Channel{expression(), block()};
+    if (tokens_.accept("let")) return let();
+    if (tokens_.accept("for")) return loop();
+    if (tokens_.accept("if")) return branch();
+    if (tokens_.accept("return")) return syntax::Return{at_end_of_statement() ? nullptr : expression()};
+    if (tokens_.accept("require")) return require();
+    if (tokens_.accept("print")) return print();
+    if (tokens_.accept("input")) return syntax::Holds{false, expression(), nullptr};
+    if (tokens_.accept("output"))
+      return syntax::Holds{true, expression(), tokens_.accept("from") ? expression() : nullptr};
+    return call();
+  }
+
+  bool at_end_of_statement() const {
+    return tokens_.at(Token::Kind::newline) || tokens_.at(";") || tokens_.at("}");
+  }
+
+  syntax::Transfer transfer(bool reduces) {
+    using Route = syntax::Transfer::Route;
+    syntax::Transfer transfer{.reduces = reduces, .chunks = expression(), .from = {}, .to = {}};
+    const std::string_view tree_word = reduces ? "up" : "down";
+    if (tokens_.accept_continuation("along")) {
+      transfer.route = Route::along;
+    } else if (tokens_.accept_continuation(tree_word)) {
+      transfer.route = Route::tree;
+    } else if (!tokens_.accept_continuation("from")) {
+      tokens_.fail_expecting(fmt::format(R"("from", "along" or "{}" after the chunks)", tree_word));
+    }
+    transfer.from = expression();
+    if (transfer.route != Route::direct) return transfer;
+    tokens_.expect(reduces ? "into" : "to", "and the receiver");
+    transfer.to = expression();
+    return transfer;
+  }
+
+  syntax::Let let() {
+    const std::string_view name = tokens_.expect_name("a name");
+    tokens_.expect("=", "after the name");
+    tokens_.skip_newlines();
+    return {name, expression()};
+  }
+
+  syntax::For loop() {
+    const std::string_view variable = tokens_.expect_name("the loop's variable");
+    tokens_.expect("in", "after the loop's variable");
+    return {variable, expression(), block()};
+  }
+
+  syntax::If branch() {
+    const TokenStream::Nesting nesting(tokens_);
+    syntax::If branch{expression(), {}, {}};
+    if (tokens_.at("=")) fail_at(tokens_.peek().position, R"(write "==" to compare)");
+    branch.if_true = block();
+    if (!tokens_.accept_continuation("else")) return branch;
+    const Position position = tokens_.peek().position;
+    if (tokens_.accept("if")) {
+      branch.if_false.push_back({position, this->branch()});
+    } else {
+      branch.if_false = block();
+    }
+    return branch;
+  }
+
+  std::vector<syntax::ExpressionPtr> expressions() {
+    std::vector<syntax::ExpressionPtr> values;
+    do {
+      tokens_.skip_newlines();
+      values.push_back(expression());
+    } while (tokens_.accept(","));
+    return values;
+  }
+
+  syntax::Require require() {
+    const Position start = tokens_.peek().position;
+    syntax::Require require{expression(), tokens_.text_since(start), {}};
+    if (tokens_.accept(",")) require.message = expressions();
+    return require;
+  }
+
+  syntax::Print print() {
+    if (!tokens_.accept("(")) return {expressions()};
+    syntax::Print print{expressions()};
+    tokens_.expect(")", "after what to print");
+    return print;
+  }
+
+  syntax::Perform call() {
+    const Token& token = tokens_.peek();
+    if (std::ranges::count(kDefinitionWords, token.text) > 0) {
+      fail_at(token.position, fmt::format("\"{}\" belongs at the top level of the file", token.text));
+    }
+    if (token.kind == Token::Kind::word && tokens_.at("=", 1)) {
+      fail_at(token.position,
+              fmt::format("a name never changes; define a new one with \"let {} = ...\"", token.text));
+    }
+    if (token.kind != Token::Kind::word || !tokens_.at("(", 1)) {
+      fail_at(token.position, fmt::format("expected a statement, but found {}{}", in_quotes(token.text),
+                                          did_you_mean(token.text, kStatementWords)));
+    }
+    return {expression()};
+  }
+
+  TokenStream tokens_;
+};
+
+}  // namespace
+
+syntax::File parse_file(const Source& source) { return StatementParser(source).file(); }
+
+}  // namespace collc

@@ -1,0 +1,47 @@
+#include "compiler/language/source.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "collc/error.h"
+#include "compiler/schedule/text.h"
+
+namespace collc {
+namespace {
+
+std::string_view text_before(Position position) {
+  const std::string_view before = std::string_view(position.source->text).substr(0, position.offset);
+  return before.substr(before.rfind('\n') + 1);
+}
+
+std::size_t characters_in(std::string_view text) {
+  return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
+}
+
+std::string displayed(std::string_view text) {
+  std::string plain(text);
+  std::ranges::replace(plain, '\t', ' ');
+  std::erase(plain, '\r');
+  return printable(plain);
+}
+
+}  // namespace
+
+std::string to_string(Position position) {
+  return fmt::format("{}:{}:{}", printable(position.source->name), position.line,
+                     characters_in(text_before(position)) + 1);
+}
+
+void fail_at(Position position, std::string_view message, std::string_view notes) {
+  constexpr std::size_t kMostShown = 120;  // on either side of the caret
+  std::string_view before = text_before(position);
+  if (before.size() > kMostShown) before.remove_prefix(before.size() - kMostShown);
+  const std::string_view after = std::string_view(position.source->text).substr(position.offset, kMostShown);
+  const std::string left = displayed(before);
+  throw ScheduleError(fmt::format("{}: error: {}\n{}{}\n{}^{}", to_string(position), message, left,
+                                  displayed(after.substr(0, after.find('\n'))),
+                                  std::string(characters_in(left), ' '), notes));
+}
+
+}  // namespace collc

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace collc {
+
+/// The text of a `.coll` file.
+struct Source {
+  std::string name;  ///< a path, or for a built-in file its path under algorithms/
+  std::string text;
+  bool built_in = false;
+};
+
+struct Position {
+  const Source* source = nullptr;
+  int line = 1;
+  int offset = 0;  ///< in bytes, from the start of the text
+};
+
+/// "ring.coll:5:5". Columns count characters.
+std::string to_string(Position position);
+
+/// Throws a ScheduleError that shows the source line with a caret, followed by `notes`.
+[[noreturn]] void fail_at(Position position, std::string_view message, std::string_view notes = "");
+
+}  // namespace collc

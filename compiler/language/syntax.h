@@ -1,0 +1,188 @@
+// The syntax tree. Names and other text are views into the Source, which must outlive it.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "compiler/language/source.h"
+
+namespace collc::syntax {
+
+struct Expression;
+using ExpressionPtr = std::unique_ptr<Expression>;
+
+enum class Operator : std::uint8_t {
+  logical_or,
+  logical_and,
+  logical_not,
+  equal,
+  not_equal,
+  less,
+  less_equal,
+  greater,
+  greater_equal,
+  in,
+  not_in,
+  range,
+  bit_or,
+  bit_xor,
+  bit_and,
+  shift_left,
+  shift_right,
+  add,
+  subtract,
+  multiply,
+  divide,
+  remainder,
+  negate,
+};
+
+struct Literal {
+  std::variant<std::int64_t, bool, std::string> value;
+};
+struct Name {
+  std::string_view name;
+};
+struct Unary {
+  Operator op;
+  ExpressionPtr operand;
+};
+struct Binary {
+  Operator op;
+  std::string_view spelling;
+  ExpressionPtr left, right;
+};
+struct Conditional {
+  ExpressionPtr condition, if_true, if_false;
+};
+struct List {
+  std::vector<ExpressionPtr> items;
+};
+struct Comprehension {
+  /// `for variable in expression`, or with no variable, `if expression`.
+  struct Clause {
+    std::string_view variable;
+    ExpressionPtr expression;
+  };
+  ExpressionPtr item;
+  std::vector<Clause> clauses;
+};
+struct Index {
+  ExpressionPtr list, index;
+};
+struct Slice {
+  ExpressionPtr list, begin, end;  ///< either bound may be null
+};
+struct Call {
+  struct Argument {
+    std::string_view name;  ///< empty if given by position
+    ExpressionPtr value;
+  };
+  std::string_view function;
+  std::vector<Argument> arguments;
+};
+
+struct Expression {
+  Position position;
+  std::variant<Literal, Name, Unary, Binary, Conditional, List, Comprehension, Index, Slice, Call> node;
+};
+
+struct Statement;
+using Block = std::vector<Statement>;
+
+struct Let {
+  std::string_view name;
+  ExpressionPtr value;
+};
+struct Param {
+  std::string_view name;
+  ExpressionPtr value;
+  std::string_view value_text;
+};
+struct Import {
+  std::string path;
+};
+struct For {
+  std::string_view variable;
+  ExpressionPtr items;
+  Block body;
+};
+struct If {
+  ExpressionPtr condition;
+  Block if_true, if_false;
+};
+struct Return {
+  ExpressionPtr value;  ///< may be null
+};
+struct Require {
+  ExpressionPtr condition;
+  std::string_view condition_text;
+  std::vector<ExpressionPtr> message;
+};
+struct Print {
+  std::vector<ExpressionPtr> values;
+};
+/// A call made for its transfers.
+struct Perform {
+  ExpressionPtr call;
+};
+struct Transfer {
+  enum class Route : std::uint8_t { direct, along, tree };
+  bool reduces = false;
+  Route route = Route::direct;
+  ExpressionPtr chunks;
+  ExpressionPtr from;  ///< the sender, the path or the tree
+  ExpressionPtr to;    ///< only if direct
+};
+struct Round {
+  Block body;
+};
+struct Channel {
+  ExpressionPtr number;
+  Block body;
+};
+/// `input` or `output`, in a collective's declaration.
+struct Holds {
+  bool is_output = false;
+  ExpressionPtr chunks;
+  ExpressionPtr sources;  ///< may be null
+};
+
+struct Statement {
+  Position position;
+  std::variant<Let, Param, Import, For, If, Return, Require, Print, Perform, Transfer, Round, Channel, Holds>
+      node;
+};
+
+struct Function {
+  struct Parameter {
+    std::string_view name;
+    ExpressionPtr fallback;  ///< may be null
+  };
+  Position position;
+  std::string_view name;
+  std::vector<Parameter> parameters;
+  Block body;
+};
+
+struct Algorithm {
+  Position position;
+  std::string_view collective;
+  Position collective_position;
+  ExpressionPtr chunks;  ///< null for one chunk
+  Block body;
+};
+
+struct File {
+  Block statements;  ///< let, param, import, require and print
+  std::vector<Function> functions;
+  std::vector<Function> collectives;  ///< each with one parameter, the rank
+  std::optional<Algorithm> algorithm;
+};
+
+}  // namespace collc::syntax

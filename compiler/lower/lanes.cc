@@ -1,0 +1,136 @@
+// A lane holds one connection each way. Sharing it lets steps fuse, and orders them with no dependency.
+#include <algorithm>
+#include <map>
+
+#include "compiler/lower/passes.h"
+
+namespace collc {
+namespace {
+
+/// Votes for a pairing; a better reason outweighs any number of lesser ones in practice.
+constexpr std::int64_t kCouldFuse = 1 << 20;
+constexpr std::int64_t kSameRound = 1 << 10;
+constexpr std::int64_t kSamePeer = 1;
+
+/// The connections of one direction, numbered by first use.
+class Connections {
+ public:
+  struct Connection {
+    int peer;
+    int channel;
+    int partner = -1;  ///< a connection of the other direction
+    int lane = -1;
+  };
+
+  int add(int peer, int channel) {
+    const auto [found, is_new] = numbers_.try_emplace({peer, channel}, static_cast<int>(all_.size()));
+    if (is_new) all_.push_back({peer, channel});
+    return found->second;
+  }
+  const std::map<std::pair<int, int>, int>& numbers() const { return numbers_; }
+  Connection& operator[](int number) { return all_[number]; }
+
+ private:
+  std::map<std::pair<int, int>, int> numbers_;
+  std::vector<Connection> all_;
+};
+
+class LaneAssigner {
+ public:
+  LaneAssigner(const Dataflow& flow, const std::vector<VersionUse>& uses) : flow_(flow), uses_(uses) {}
+
+  std::vector<Lane> run(std::vector<Operation>& operations) {
+    for (const Operation& operation : operations) count_votes(operation);
+    count_pair_votes();
+    pair_connections();
+    for (Operation& operation : operations) {
+      operation.lane = operation.send != kNoTransfer ? lane_of(outgoing(operation.send), -1)
+                                                     : lane_of(-1, incoming(operation.receive));
+    }
+    return std::move(lanes_);
+  }
+
+ private:
+  struct RoundMembers {
+    std::vector<int> incoming;
+    std::vector<int> outgoing;
+  };
+
+  int outgoing(int index) { return outgoing_.add(flow_.transfers[index].to, flow_.transfers[index].channel); }
+
+  /// A rank adds its own term to a fold in the lane that received the term before it.
+  int incoming(int index) {
+    const Transfer& transfer = flow_.transfers[flow_.transfers[index].is_local() ? index - 1 : index];
+    return incoming_.add(transfer.from, transfer.channel);
+  }
+
+  void count_votes(const Operation& operation) {
+    const bool sends = operation.send != kNoTransfer;
+    const Transfer& transfer = flow_.transfers[sends ? operation.send : operation.receive];
+    const int connection = sends ? outgoing(operation.send) : incoming(operation.receive);
+    if (transfer.round != kNoRound) {
+      RoundMembers& members = rounds_[{transfer.round, transfer.channel}];
+      (sends ? members.outgoing : members.incoming).push_back(connection);
+    }
+    if (!sends) return;
+    const int maker = uses_[flow_.moves_of(transfer)[0].sent].maker;
+    if (maker != kNoTransfer && forwards(flow_, maker, operation.send))
+      votes_[{incoming(maker), connection}] += kCouldFuse;
+  }
+
+  void count_pair_votes() {
+    for (const auto& [round, members] : rounds_) {
+      if (members.incoming.size() != 1 || members.outgoing.size() != 1) continue;
+      votes_[{members.incoming[0], members.outgoing[0]}] += kSameRound;
+    }
+    for (const auto& [peer_and_channel, in] : incoming_.numbers()) {
+      const auto out = outgoing_.numbers().find(peer_and_channel);
+      if (out != outgoing_.numbers().end()) votes_[{in, out->second}] += kSamePeer;
+    }
+  }
+
+  void pair_connections() {
+    std::vector<std::pair<std::pair<int, int>, std::int64_t>> ranking(votes_.begin(), votes_.end());
+    std::ranges::stable_sort(ranking, std::greater(), [](const auto& entry) { return entry.second; });
+    for (const auto& [pair, votes] : ranking) {
+      const auto [in, out] = pair;
+      if (incoming_[in].partner >= 0 || outgoing_[out].partner >= 0) continue;
+      incoming_[in].partner = out;
+      outgoing_[out].partner = in;
+    }
+  }
+
+  /// Given one of the two connections, and -1 for the other.
+  int lane_of(int out, int in) {
+    const Connections::Connection known = out >= 0 ? outgoing_[out] : incoming_[in];
+    if (known.lane >= 0) return known.lane;
+    (out >= 0 ? in : out) = known.partner;
+    Lane& lane = lanes_.emplace_back(Lane{.id = static_cast<int>(lanes_.size()), .channel = known.channel});
+    if (out >= 0) {
+      lane.send_peer = outgoing_[out].peer;
+      outgoing_[out].lane = lane.id;
+    }
+    if (in >= 0) {
+      lane.recv_peer = incoming_[in].peer;
+      incoming_[in].lane = lane.id;
+    }
+    return lane.id;
+  }
+
+  const Dataflow& flow_;
+  const std::vector<VersionUse>& uses_;
+  Connections incoming_;
+  Connections outgoing_;
+  std::map<std::pair<int, int>, RoundMembers> rounds_;  ///< by round and channel
+  std::map<std::pair<int, int>, std::int64_t> votes_;   ///< by incoming and outgoing connection
+  std::vector<Lane> lanes_;
+};
+
+}  // namespace
+
+std::vector<Lane> assign_lanes(const Dataflow& flow, const std::vector<VersionUse>& uses,
+                               std::vector<Operation>& operations) {
+  return LaneAssigner(flow, uses).run(operations);
+}
+
+}  // namespace collc

@@ -1,0 +1,162 @@
+#include "compiler/schedule/collective.h"
+
+#include <algorithm>
+
+#include "compiler/schedule/text.h"
+
+namespace collc {
+namespace {
+
+using enum CollectiveKind;
+
+std::string without_separators(std::string_view name) {
+  std::string plain = lower_case(name);
+  std::erase_if(plain, [](char c) { return c == '_' || c == '-'; });
+  return plain;
+}
+
+std::optional<int> index_within(std::int64_t index, int size) {
+  if (index < 0 || index >= size) return std::nullopt;
+  return static_cast<int>(index);
+}
+
+std::optional<int> index_in(const std::unordered_map<int, int>& indexes, int chunk) {
+  const auto found = indexes.find(chunk);
+  if (found == indexes.end()) return std::nullopt;
+  return found->second;
+}
+
+}  // namespace
+
+std::string_view name_of(CollectiveKind kind) {
+  return kind < declared ? kCollectiveNames[static_cast<int>(kind)] : "custom";
+}
+
+std::optional<CollectiveKind> find_collective(std::string_view name) {
+  const std::string wanted = without_separators(name);
+  for (std::size_t i = 0; i < kCollectiveNames.size(); ++i) {
+    if (without_separators(kCollectiveNames[i]) == wanted) return static_cast<CollectiveKind>(i);
+  }
+  return std::nullopt;
+}
+
+bool has_root(CollectiveKind kind) {
+  return kind == reduce || kind == broadcast || kind == gather || kind == scatter;
+}
+
+bool has_rank_blocks(CollectiveKind kind) { return kind >= reduce_scatter && kind <= alltoall; }
+
+std::vector<Range> to_ranges(const std::vector<int>& numbers) {
+  std::vector<Range> ranges;
+  for (const int number : numbers) {
+    if (ranges.empty() || ranges.back().end != number) ranges.push_back({number, number});
+    ++ranges.back().end;
+  }
+  return ranges;
+}
+
+bool Declaration::Part::has_whole_blocks(int block) const {
+  for (const std::vector<int>* chunks : {&input, &output}) {
+    if (chunks->size() % block != 0) return false;
+    for (int i = 0; i < std::ssize(*chunks); ++i) {
+      const int first = i - i % block;
+      if ((*chunks)[first] % block != 0 || (*chunks)[i] != (*chunks)[first] + i % block) return false;
+      if (chunks == &output && sources[i] != sources[first]) return false;
+    }
+  }
+  return true;
+}
+
+Collective::Collective(CollectiveKind kind, int ranks, int block_chunks, int root)
+    : kind_(kind),
+      ranks_(ranks),
+      block_chunks_(block_chunks),
+      loop_chunks_(has_rank_blocks(kind) ? block_chunks * ranks : block_chunks),
+      root_(root) {}
+
+Collective::Collective(std::shared_ptr<const Declaration> declaration)
+    : Collective(declared, static_cast<int>(declaration->ranks.size()), declaration->block_chunks) {
+  declaration_ = std::move(declaration);
+  std::vector<Indexes> indexes(ranks_);
+  for (int rank = 0; rank < ranks_; ++rank) {
+    for (int i = 0; i < input_size(rank); ++i) indexes[rank].input[input_chunk(rank, i)] = i;
+    for (int i = 0; i < output_size(rank); ++i) indexes[rank].output[output_chunk(rank, i)] = i;
+    loop_chunks_ = std::max({loop_chunks_, input_size(rank), output_size(rank)});
+  }
+  indexes_ = std::make_shared<const std::vector<Indexes>>(std::move(indexes));
+}
+
+std::int64_t Collective::chunk_count() const {
+  if (!declaration_) return std::int64_t{loop_chunks_} * (kind_ == alltoall ? ranks_ : 1);
+  std::int64_t count = 0;
+  for (const Declaration::Part& part : declaration_->ranks) {
+    for (const int chunk : part.input) count = std::max(count, std::int64_t{chunk} + 1);
+  }
+  return count;
+}
+
+bool Collective::input_is_one_block() const { return kind_ == allgather || kind_ == gather; }
+bool Collective::output_is_one_block() const { return kind_ == reduce_scatter || kind_ == scatter; }
+
+int Collective::input_size(int rank) const {
+  if (declaration_) return static_cast<int>(declaration_->ranks[rank].input.size());
+  return input_is_one_block() ? block_chunks_ : loop_chunks_;
+}
+
+int Collective::output_size(int rank) const {
+  if (declaration_) return static_cast<int>(declaration_->ranks[rank].output.size());
+  return output_is_one_block() ? block_chunks_ : loop_chunks_;
+}
+
+bool Collective::has_input(int rank) const {
+  return kind_ == broadcast || kind_ == scatter ? rank == root_ : input_size(rank) > 0;
+}
+
+bool Collective::has_output(int rank) const {
+  return kind_ == reduce || kind_ == gather ? rank == root_ : output_size(rank) > 0;
+}
+
+int Collective::input_start(int rank) const { return input_is_one_block() ? rank * block_chunks_ : 0; }
+int Collective::output_start(int rank) const { return output_is_one_block() ? rank * block_chunks_ : 0; }
+
+int Collective::input_chunk(int rank, int index) const {
+  if (declaration_) return declaration_->ranks[rank].input[index];
+  return (kind_ == alltoall ? rank * loop_chunks_ : input_start(rank)) + index;
+}
+
+int Collective::output_chunk(int rank, int index) const {
+  if (declaration_) return declaration_->ranks[rank].output[index];
+  if (kind_ != alltoall) return output_start(rank) + index;
+  const int sender = index / block_chunks_;
+  return input_chunk(sender, rank * block_chunks_ + index % block_chunks_);
+}
+
+std::optional<int> Collective::input_index(int rank, int chunk) const {
+  if (declaration_) return index_in((*indexes_)[rank].input, chunk);
+  if (!has_input(rank)) return std::nullopt;
+  return index_within(std::int64_t{chunk} - input_chunk(rank, 0), input_size(rank));
+}
+
+std::optional<int> Collective::output_index(int rank, int chunk) const {
+  if (declaration_) return index_in((*indexes_)[rank].output, chunk);
+  if (!has_output(rank)) return std::nullopt;
+  if (kind_ != alltoall) return index_within(std::int64_t{chunk} - output_start(rank), output_size(rank));
+  const int block = chunk / block_chunks_;
+  if (block % ranks_ != rank) return std::nullopt;
+  return block / ranks_ * block_chunks_ + chunk % block_chunks_;
+}
+
+std::vector<Range> Collective::sources(int rank, int index) const {
+  if (declaration_) return declaration_->ranks[rank].sources[index];
+  if (kind_ == allreduce || kind_ == reduce || kind_ == reduce_scatter) return {{0, ranks_}};
+  const int source = kind_ == broadcast || kind_ == scatter ? root_ : index / block_chunks_;
+  return {{source, source + 1}};
+}
+
+double Collective::bus_factor() const {
+  const double remote_share = static_cast<double>(ranks_ - 1) / ranks_;
+  if (kind_ == allreduce) return 2 * remote_share;
+  return kind_ == broadcast || kind_ == reduce ? 1 : remote_share;
+}
+
+}  // namespace collc

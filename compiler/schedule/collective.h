@@ -1,0 +1,122 @@
+// What each collective means: the one definition behind compiling, verifying, replaying and running.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+namespace collc {
+
+enum class CollectiveKind : std::uint8_t {
+  allreduce,
+  reduce,
+  broadcast,
+  reduce_scatter,
+  allgather,
+  gather,
+  scatter,
+  alltoall,
+  declared,  ///< defined by a `collective` declaration
+  unknown,   ///< `coll="custom"` with no definition, or no `coll` at all
+};
+
+inline constexpr std::array<std::string_view, 8> kCollectiveNames{
+    "allreduce", "reduce", "broadcast", "reduce_scatter", "allgather", "gather", "scatter", "alltoall"};
+
+std::string_view name_of(CollectiveKind kind);
+/// One of the eight named collectives, in any letter case, with or without underscores.
+std::optional<CollectiveKind> find_collective(std::string_view name);
+bool has_root(CollectiveKind kind);
+/// Whether the larger buffer holds one block for each rank.
+bool has_rank_blocks(CollectiveKind kind);
+
+/// The half-open range `begin..end`.
+struct Range {
+  int begin = 0;
+  int end = 0;
+
+  int size() const { return end - begin; }
+  bool operator==(const Range&) const = default;
+};
+
+/// Runs of consecutive numbers, in the order given: 4 5 6 1 becomes 4..7 1..2.
+std::vector<Range> to_ranges(const std::vector<int>& numbers);
+
+/// A collective that the user defined.
+struct Declaration {
+  struct Part {
+    std::vector<int> input;                   ///< chunk numbers, in buffer order
+    std::vector<int> output;                  ///< the same
+    std::vector<std::vector<Range>> sources;  ///< for each output chunk, the ranks that contribute to it
+
+    /// Whether both buffers consist of aligned runs of `block` chunks, each with one set of contributors.
+    /// Only then does it not matter how a block's elements are shared out among its chunks.
+    bool has_whole_blocks(int block) const;
+  };
+
+  std::string name;
+  int block_chunks = 1;
+  std::vector<Part> ranks;
+};
+
+/// A collective for a number of ranks and chunks. Buffers consist of blocks, and blocks of chunks.
+/// An "index" is a position in a rank's buffer; a "chunk" is a number that all ranks share.
+class Collective {
+ public:
+  Collective(CollectiveKind kind, int ranks, int block_chunks, int root = 0);
+  explicit Collective(std::shared_ptr<const Declaration> declaration);
+
+  CollectiveKind kind() const { return kind_; }
+  std::string_view name() const { return declaration_ ? declaration_->name : name_of(kind_); }
+  const std::shared_ptr<const Declaration>& declaration() const { return declaration_; }
+  int ranks() const { return ranks_; }
+  int root() const { return root_; }
+  int block_chunks() const { return block_chunks_; }
+  /// Chunks of the largest buffer: `nchunksperloop`.
+  int loop_chunks() const { return loop_chunks_; }
+  /// Chunks are numbered `0..chunk_count()`.
+  std::int64_t chunk_count() const;
+
+  /// A buffer has its size even where it carries nothing, as a non-root's output does.
+  int input_size(int rank) const;
+  int output_size(int rank) const;
+  bool has_input(int rank) const;
+  bool has_output(int rank) const;
+  /// In place, where each buffer starts in the memory that they share.
+  int input_start(int rank) const;
+  int output_start(int rank) const;
+
+  int input_chunk(int rank, int index) const;
+  int output_chunk(int rank, int index) const;
+  std::optional<int> input_index(int rank, int chunk) const;
+  std::optional<int> output_index(int rank, int chunk) const;
+  /// The ranks whose input chunk `output_chunk(rank, index)` must be in that output, each once.
+  std::vector<Range> sources(int rank, int index) const;
+
+  /// nccl-tests' factor from size / time to bus bandwidth.
+  double bus_factor() const;
+
+ private:
+  struct Indexes {
+    std::unordered_map<int, int> input;
+    std::unordered_map<int, int> output;
+  };
+
+  bool input_is_one_block() const;
+  bool output_is_one_block() const;
+
+  CollectiveKind kind_;
+  int ranks_;
+  int block_chunks_;
+  int loop_chunks_;
+  int root_ = 0;
+  std::shared_ptr<const Declaration> declaration_;
+  std::shared_ptr<const std::vector<Indexes>> indexes_;
+};
+
+}  // namespace collc

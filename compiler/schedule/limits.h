@@ -1,0 +1,19 @@
+// The largest schedules that are read or compiled. docs/schedules.md states them for users.
+#pragma once
+
+#include <cstdint>
+
+namespace collc::limits {
+
+inline constexpr std::int64_t kScheduleBytes = std::int64_t{4} << 30;
+inline constexpr int kXmlNesting = 16;
+inline constexpr int kRanks = 1 << 16;
+inline constexpr int kChannels = 1 << 16;
+inline constexpr int kBufferChunks = 1 << 24;
+/// Input, output and scratch chunks of all ranks together.
+inline constexpr std::int64_t kTotalChunks = 1 << 27;
+inline constexpr std::int64_t kSteps = 1 << 26;
+/// The sum of `cnt` over all steps, which is what checking costs.
+inline constexpr std::int64_t kChunkMoves = 1 << 28;
+
+}  // namespace collc::limits

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <string_view>
+
+namespace collc {
+
+/// A file that appears whole at `commit`, or not at all. Failures throw UsageError.
+/// "-" is standard output; it, pipes and devices are written directly.
+class OutputFile {
+ public:
+  explicit OutputFile(std::filesystem::path path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  void write(std::string_view text);
+  /// Finishes writing, which is what can fail on a full disk, but does not show the file yet.
+  void close();
+  void commit();
+
+ private:
+  [[noreturn]] void fail() const;
+
+  std::filesystem::path path_;
+  std::filesystem::path target_;  ///< `path_` with links followed
+  std::filesystem::path draft_;   ///< empty once committed, or if writing directly
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream_;
+};
+
+void write_file(const std::filesystem::path& path, std::string_view text);
+
+/// Makes the directory and its parents.
+void make_directory(const std::filesystem::path& path);
+
+}  // namespace collc

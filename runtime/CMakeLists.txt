@@ -1,0 +1,13 @@
+collc_library(engine FOLDER engine PUBLIC collc_schedule PRIVATE hwy::hwy nlohmann_json::nlohmann_json)
+# Highway includes the kernels' source once for each instruction set. Those before SSE4 are left to its plain C++.
+set_source_files_properties(engine/kernels.cc PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=HWY_SSSE3")
+set_source_files_properties(engine/pattern.cc PROPERTIES COMPILE_OPTIONS -O3)
+
+if(NOT COLLC_WITH_RUNTIME)
+  return()
+endif()
+
+collc_library(ucx FOLDER ucx PUBLIC collc_engine PkgConfig::UCX)
+collc_library(bootstrap SOURCES mpi/mpi_bootstrap.cc mpi/mpi_types.cc PUBLIC collc_ucx MPI::MPI_C)
+target_compile_definitions(collc_bootstrap PUBLIC OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)

@@ -1,0 +1,249 @@
+#include "runtime/engine/executor.h"
+
+#include <fmt/core.h>
+
+#include "compiler/schedule/hash.h"
+#include "compiler/schedule/text.h"
+#include "runtime/engine/data_type.h"
+
+namespace collc {
+namespace {
+
+/// An output this large would not stay in the cache anyway.
+constexpr std::size_t kStreamingBytes = 16 << 20;
+/// No link gains from sending less than this without a copy, so we do not ask.
+constexpr std::size_t kLeastLoanBytes = 4096;
+
+std::size_t slot_of(std::int64_t slice) { return slice % kLargestWindow; }
+
+}  // namespace
+
+Executor::Executor(const Plan& plan, Links& links, LinkLimits limits, PageBuffer& workspace)
+    : plan_(plan), limits_(limits), window_(window_of(plan)), memory_(plan, workspace) {
+  for (const PlanLane& lane : plan.lanes) {
+    for (const PlanStep& step : lane.steps) {
+      piece_bytes_.push_back(step.does.sends || step.does.receives ? piece_bytes(step.count, limits)
+                                                                   : SIZE_MAX);
+    }
+  }
+  const std::size_t* pieces = piece_bytes_.data();
+  for (const PlanLane& lane : plan.lanes) {
+    lanes_.push_back({lane.steps.data(), lane.steps.data() + lane.steps.size(), pieces,
+                      lane.out ? &links.outlet(lane.out.peer, lane.out.index) : nullptr,
+                      lane.in ? &links.inlet(lane.in.peer, lane.in.index) : nullptr});
+    pieces += lane.steps.size();
+  }
+}
+
+void Executor::set_up(const Call& call) {
+  const Slicing slicing = cut_slices(plan_.shape, limits_, call.count, size_of(call.type));
+  const bool streams =
+      slicing.block_bytes * plan_.output_space_blocks >= kStreamingBytes && call.op != ReduceOp::avg;
+  const Stores final_stores = streams ? Stores::streaming : Stores::cached;
+  setup_ = {.count = call.count,
+            .type = call.type,
+            .op = call.op,
+            .slicing = slicing,
+            .hash = hash_with(plan_.shape.hash, call.count, call.type, call.op, slicing.slice_bytes),
+            .copy = copy_kernel(),
+            .reduce = reduce_kernel(call.type, call.op),
+            .final_copy = copy_kernel(final_stores),
+            .final_reduce = reduce_kernel(call.type, call.op, final_stores)};
+}
+
+void Executor::start(const Call& call, std::uint64_t number) {
+  if (call.count != setup_.count || call.type != setup_.type || call.op != setup_.op ||
+      setup_.copy == nullptr)
+    set_up(call);
+  stamp_ = static_cast<Stamp>(setup_.hash + number);
+  memory_.begin(setup_.slicing, static_cast<const std::byte*>(call.input),
+                static_cast<std::byte*>(call.output));
+  for (LaneState& lane : lanes_) {
+    lane.step = lane.first;
+    lane.slice = 0;
+  }
+  opened_ = closed_ = 0;
+  done_ = false;
+  turn_slices();
+}
+
+bool Executor::progress() {
+  bool moved = false;
+  for (LaneState& lane : lanes_) {
+    while (advance(lane)) moved = true;
+  }
+  return turn_slices() || moved;
+}
+
+bool Executor::turn_slices() {
+  const std::int64_t slices = setup_.slicing.slices();
+  const std::int64_t before = opened_ + closed_;
+  while (closed_ < opened_ && lanes_left_[slot_of(closed_)] == 0) {
+    const Frame& frame = frames_[slot_of(closed_)];
+    if (!run_copies(plan_.epilogue, frame) || (setup_.op == ReduceOp::avg && !average(frame))) break;
+    ++closed_;
+  }
+  while (opened_ < slices && opened_ < closed_ + window_) {
+    memory_.describe(opened_, frames_[slot_of(opened_)]);
+    if (!run_copies(plan_.prologue, frames_[slot_of(opened_)])) break;
+    lanes_left_[slot_of(opened_++)] = static_cast<int>(lanes_.size());
+  }
+  if (closed_ < slices || done_) return opened_ + closed_ > before;
+  const bool collected = !loans_.empty() && loans_.collect();
+  if (!loans_.empty()) return collected || opened_ + closed_ > before;
+  memory_.end();
+  done_ = true;
+  return true;
+}
+
+bool Executor::run_copies(const std::vector<PlanStep>& copies, const Frame& frame) {
+  for (const PlanStep& copy : copies) {
+    if (!loans_.free_to_write(frame.extent(copy.dst, copy.count, 0, frame.width))) return false;
+  }
+  for (const PlanStep& copy : copies) compute(copy, frame, 0, frame.width, nullptr, nullptr);
+  return true;
+}
+
+bool Executor::average(const Frame& frame) {
+  for (const auto& [first, count, divisor] : plan_.averages) {
+    if (!loans_.free_to_write(frame.extent(first, count, 0, frame.width))) return false;
+  }
+  for (const auto& [first, count, divisor] : plan_.averages) {
+    for (int i = 0; i < count; ++i) divide(frame.address(first, i), frame.width, setup_.type, divisor);
+  }
+  return true;
+}
+
+bool Executor::is_released(const LaneState& lane) const {
+  const Dependency after = lane.step->after;
+  if (!after) return true;
+  const LaneState& other = lanes_[after.lane];
+  return other.slice > lane.slice || (other.slice == lane.slice && other.step > other.first + after.step);
+}
+
+bool Executor::advance(LaneState& lane) {
+  if (lane.slice >= opened_ || !is_released(lane)) return false;
+  const Frame& frame = frames_[slot_of(lane.slice)];
+  const std::size_t bytes = std::min(lane.piece_bytes[lane.step - lane.first], frame.width - lane.offset);
+  if (!transfer_piece(lane, frame, bytes)) return false;
+  if ((lane.offset += bytes) < frame.width) return true;
+  lane.offset = 0;
+  if (++lane.step != lane.end) return true;
+  lane.step = lane.first;
+  --lanes_left_[slot_of(lane.slice++)];
+  return true;
+}
+
+bool Executor::transfer_piece(LaneState& lane, const Frame& frame, std::size_t bytes) {
+  const PlanStep& step = *lane.step;
+  const std::size_t message_bytes = bytes * step.count;
+  const Message* received = nullptr;
+  if (step.does.receives) {
+    received = lane.inlet->peek();
+    lane.has_message = received != nullptr;
+    if (received == nullptr) return false;
+    if (received->stamp != stamp_ || received->bytes != message_bytes) refuse_message(lane);
+  }
+  if (step.does.writes_dst && !loans_.empty() && step.count > 0 &&
+      !loans_.free_to_write(frame.extent(step.dst, step.count, lane.offset, bytes))) {
+    return false;
+  }
+
+  std::byte* outgoing = nullptr;
+  Strided loan;
+  if (step.does.sends) {
+    const Operand& kept = step.does.writes_dst ? step.dst : step.src;
+    if (message_bytes >= kLeastLoanBytes && (step.does.writes_dst || !step.does.receives) &&
+        frame.is_regular(kept, step.count)) {
+      loan = frame.extent(kept, step.count, lane.offset, bytes);
+      if (!lane.outlet->borrows(loan)) loan = {};
+    }
+    outgoing = lane.outlet->reserve(message_bytes, loan.count > 0 ? nullptr : received);
+    if (outgoing == nullptr) return false;
+  }
+  if (received != nullptr && received->lent_stride != 0 && !lane.inlet->claim()) return false;
+
+  const double began = tracer_ != nullptr ? Tracer::now() : 0;
+  compute(step, frame, lane.offset, bytes, received, loan.count > 0 ? nullptr : outgoing);
+  if (received != nullptr) lane.inlet->release();
+  if (loan.count > 0) {
+    loans_.lend(*lane.outlet, loan, stamp_);
+  } else if (outgoing != nullptr) {
+    lane.outlet->commit(message_bytes, stamp_);
+  }
+  if (tracer_ != nullptr)
+    tracer_->record(plan_, plan_.lanes[&lane - lanes_.data()], step, lane.slice, message_bytes, began,
+                    Tracer::now());
+  return true;
+}
+
+void Executor::compute(const PlanStep& step, const Frame& frame, std::size_t offset, std::size_t bytes,
+                       const Message* received, std::byte* outgoing) const {
+  const StepTraits& does = step.does;
+  const bool final = step.final_store && (outgoing != nullptr || !does.sends);
+  const Kernel kernel = does.reduces() ? (final ? setup_.final_reduce : setup_.reduce)
+                                       : (final ? setup_.final_copy : setup_.copy);
+  const std::size_t received_stride =
+      received != nullptr && received->lent_stride != 0 ? received->lent_stride : bytes;
+  const auto is_packed = [&](Operand operand) {
+    return frame.layout(operand).chunk_stride == bytes && frame.is_regular(operand, step.count);
+  };
+  const bool at_once = step.count > 1 && received_stride == bytes &&
+                       (!does.reads_src || is_packed(step.src)) && (!does.writes_dst || is_packed(step.dst));
+
+  for (int i = 0; i < (at_once ? 1 : step.count); ++i) {
+    const std::byte* src = does.reads_src ? frame.address(step.src, i) + offset : nullptr;
+    std::byte* dst = does.writes_dst ? frame.address(step.dst, i) + offset : nullptr;
+    std::byte* sent = outgoing != nullptr ? outgoing + i * bytes : nullptr;
+    const std::byte* first = received != nullptr ? received->data + i * received_stride
+                             : does.reads_dst    ? dst
+                                                 : src;
+    if (sent == first && !does.reduces()) sent = nullptr;  // the message moves on in its own buffer
+    if (dst == nullptr && sent == nullptr) return;
+    kernel(dst != nullptr ? dst : sent, dst != nullptr ? sent : nullptr, first, src,
+           at_once ? bytes * step.count : bytes);
+  }
+}
+
+std::string Executor::name_step(const LaneState& lane) const {
+  return fmt::format("rank {} tb {} step {} ({})", plan_.rank, plan_.lanes[&lane - lanes_.data()].id,
+                     lane.step->id, lane.step->does.name);
+}
+
+void Executor::refuse_message(const LaneState& lane) const {
+  throw MismatchError(
+      fmt::format("{} of {} got a message from rank {} that belongs to another call: the two disagree on the "
+                  "schedule, count, type, "
+                  "operator or root, or on the order of calls (here: count {}, {}, {})",
+                  name_step(lane), printable(plan_.name), plan_.lanes[&lane - lanes_.data()].in.peer,
+                  setup_.count, name_of(setup_.type), name_of(setup_.op)));
+}
+
+std::vector<Executor::Wait> Executor::waits() const {
+  std::vector<Wait> waits;
+  for (const LaneState& lane : lanes_) {
+    if (lane.slice >= opened_) continue;
+    const PlanLane& planned = plan_.lanes[&lane - lanes_.data()];
+    const Dependency after = lane.step->after;
+    if (!is_released(lane)) {
+      waits.push_back(
+          {kNoPeer, fmt::format("{} waits for tb {} step {}", name_step(lane), plan_.lanes[after.lane].id,
+                                plan_.lanes[after.lane].steps[after.step].id)});
+    } else if (lane.step->does.receives && !lane.has_message) {
+      waits.push_back({planned.in.peer,
+                       fmt::format("{} waits for a message from rank {}", name_step(lane), planned.in.peer)});
+    } else if (lane.step->does.sends) {
+      waits.push_back({planned.out.peer, fmt::format("{} waits for rank {} to take its messages",
+                                                     name_step(lane), planned.out.peer)});
+    }
+  }
+  for (const LaneState& lane : lanes_) {
+    if (!loans_.involve(lane.outlet)) continue;
+    const PlanLane& planned = plan_.lanes[&lane - lanes_.data()];
+    waits.push_back({planned.out.peer, fmt::format("rank {} tb {} waits for rank {} to read what it sent",
+                                                   plan_.rank, planned.id, planned.out.peer)});
+  }
+  return waits;
+}
+
+}  // namespace collc

@@ -1,0 +1,107 @@
+// Runs one rank's plan. All lanes are state machines on the caller's thread, and nothing here blocks.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "collc/types.h"
+#include "runtime/engine/frames.h"
+#include "runtime/engine/kernels.h"
+#include "runtime/engine/loans.h"
+#include "runtime/engine/trace.h"
+
+namespace collc {
+
+struct Call {
+  const void* input = nullptr;
+  void* output = nullptr;
+  std::size_t count = 0;  ///< elements of a block
+  DataType type = DataType::float32;
+  ReduceOp op = ReduceOp::sum;
+};
+
+class Executor {
+ public:
+  /// A lane that cannot go on.
+  struct Wait {
+    int peer;  ///< kNoPeer if it waits for another lane
+    std::string description;
+  };
+
+  /// The arguments must outlive it. Executors that never run at once may share a workspace.
+  Executor(const Plan& plan, Links& links, LinkLimits limits, PageBuffer& workspace);
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+
+  const Plan& plan() const { return plan_; }
+  void trace_to(Tracer* tracer) { tracer_ = tracer; }
+
+  /// `number` counts the calls on these links.
+  void start(const Call& call, std::uint64_t number);
+  bool done() const { return done_; }
+  Stamp stamp() const { return stamp_; }
+  /// Does all that can be done now, and says whether that was anything. Throws MismatchError.
+  bool progress();
+
+  /// The parts of `progress`, for a caller that wants to choose the interleaving.
+  bool turn_slices();
+  bool advance_lane(int lane) { return advance(lanes_[lane]); }
+
+  std::vector<Wait> waits() const;
+
+ private:
+  struct LaneState {
+    const PlanStep* first;
+    const PlanStep* end;
+    const std::size_t* piece_bytes;  ///< by step
+    Outlet* outlet;
+    Inlet* inlet;
+    const PlanStep* step = nullptr;
+    std::int64_t slice = 0;
+    std::size_t offset = 0;    ///< bytes of each chunk that this step has done
+    bool has_message = false;  ///< when it last looked
+  };
+  /// What depends only on a call's count, type and operator, which programs tend to repeat.
+  struct Setup {
+    std::size_t count = 0;
+    DataType type{};
+    ReduceOp op{};
+    Slicing slicing{};
+    std::uint64_t hash = 0;
+    Kernel copy = nullptr;
+    Kernel reduce = nullptr;
+    Kernel final_copy = nullptr;
+    Kernel final_reduce = nullptr;
+  };
+
+  void set_up(const Call& call);
+  bool advance(LaneState& lane);
+  bool is_released(const LaneState& lane) const;
+  bool transfer_piece(LaneState& lane, const Frame& frame, std::size_t bytes);
+  void compute(const PlanStep& step, const Frame& frame, std::size_t offset, std::size_t bytes,
+               const Message* received, std::byte* outgoing) const;
+  bool run_copies(const std::vector<PlanStep>& copies, const Frame& frame);
+  bool average(const Frame& frame);
+  [[noreturn]] void refuse_message(const LaneState& lane) const;
+  std::string name_step(const LaneState& lane) const;
+
+  const Plan& plan_;
+  LinkLimits limits_;
+  int window_;
+  std::vector<std::size_t> piece_bytes_;
+  std::vector<LaneState> lanes_;
+  CallMemory memory_;
+  Tracer* tracer_ = nullptr;
+
+  Setup setup_;
+  Stamp stamp_ = 0;
+  bool done_ = true;
+  std::int64_t opened_ = 0;  ///< slices
+  std::int64_t closed_ = 0;
+  std::array<Frame, kLargestWindow> frames_{};
+  std::array<int, kLargestWindow> lanes_left_{};
+  Loans loans_;
+};
+
+}  // namespace collc

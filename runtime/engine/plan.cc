@@ -1,0 +1,154 @@
+#include "runtime/engine/plan.h"
+
+#include <algorithm>
+#include <map>
+
+#include "runtime/engine/memory_map.h"
+
+namespace collc {
+namespace {
+
+/// By peer and channel. Both ends number their connections by rising channel, so they agree.
+using LinkNumbers = std::map<std::pair<int, int>, int>;
+
+LinkNumbers number_links(const Rank& part, bool StepTraits::*direction, int Lane::*peer) {
+  LinkNumbers numbers;
+  for (const Lane& lane : part.lanes) {
+    if (lane.uses(direction)) numbers[{lane.*peer, lane.channel}] = 0;
+  }
+  int previous_peer = kNoPeer;
+  int index = 0;
+  for (auto& [connection, number] : numbers) {
+    number = index = connection.first == previous_peer ? index + 1 : 0;
+    previous_peer = connection.first;
+  }
+  return numbers;
+}
+
+PlanStep copy_step(Operand src, Operand dst, int count) {
+  return {.does = traits_of(StepType::cpy), .src = src, .dst = dst, .count = count, .after = {}};
+}
+
+PlanStep plan_step(const Step& step, const MemoryMap& memory, const std::vector<int>& lane_positions) {
+  PlanStep planned{step.traits(), {}, {}, step.count, step.after, step.id, step.source_line};
+  if (planned.does.reads_src) planned.src = memory(step.src);
+  if (planned.does.writes_dst) planned.dst = memory(step.dst);
+  if (step.type == StepType::nop || (step.type == StepType::cpy && planned.src == planned.dst)) {
+    planned.does = traits_of(StepType::nop);
+    planned.count = 0;
+  }
+  if (step.after) planned.after.lane = lane_positions[step.after.lane];
+  return planned;
+}
+
+void plan_lanes(const Rank& part, const MemoryMap& memory, Plan& plan) {
+  const LinkNumbers outgoing = number_links(part, &StepTraits::sends, &Lane::send_peer);
+  const LinkNumbers incoming = number_links(part, &StepTraits::receives, &Lane::recv_peer);
+  std::vector<int> positions{0};
+  for (const Lane& lane : part.lanes) positions.push_back(positions.back() + (lane.steps.empty() ? 0 : 1));
+  for (const Lane& lane : part.lanes) {
+    if (lane.steps.empty()) continue;
+    PlanLane& planned = plan.lanes.emplace_back();
+    planned.id = lane.id;
+    if (lane.uses(&StepTraits::sends))
+      planned.out = {lane.send_peer, outgoing.at({lane.send_peer, lane.channel})};
+    if (lane.uses(&StepTraits::receives))
+      planned.in = {lane.recv_peer, incoming.at({lane.recv_peer, lane.channel})};
+    planned.steps.reserve(lane.steps.size());
+    for (const Step& step : lane.steps) planned.steps.push_back(plan_step(step, memory, positions));
+  }
+}
+
+void mark_final_stores(Plan& plan) {
+  const auto first_chunk = [&](Operand operand) {
+    return operand.block * plan.shape.block_chunks + operand.chunk;
+  };
+  std::vector<bool> is_read(static_cast<std::size_t>(plan.output_space_blocks) * plan.shape.block_chunks);
+  for (const PlanLane& lane : plan.lanes) {
+    for (const PlanStep& step : lane.steps) {
+      const Operand read = step.does.reads_dst ? step.dst : step.src;
+      for (const Operand operand : {read, step.src}) {
+        if (operand.space == Space::output)
+          std::fill_n(is_read.begin() + first_chunk(operand), step.count, true);
+      }
+    }
+  }
+  for (PlanLane& lane : plan.lanes) {
+    for (PlanStep& step : lane.steps) {
+      if (step.dst.space != Space::output) continue;
+      const auto first = is_read.begin() + first_chunk(step.dst);
+      step.final_store = std::find(first, first + step.count, true) == first + step.count;
+    }
+  }
+}
+
+void plan_averages(const Collective& collective, Plan& plan) {
+  for (int block = 0; block < plan.output.count; ++block) {
+    int contributors = 0;
+    for (const Range ranks : collective.sources(plan.rank, block * collective.block_chunks()))
+      contributors += ranks.size();
+    Operand first = plan.output.first;
+    first.block += block;
+    if (contributors > 1) plan.averages.push_back({first, collective.block_chunks(), contributors});
+  }
+}
+
+}  // namespace
+
+PlanShape shape_of(const Schedule& schedule, int buffering, Placement placement) {
+  const Collective collective = schedule.collective();
+  PlanShape shape{
+      .block_chunks = collective.block_chunks(), .buffering = buffering, .hash = hash_of(schedule)};
+  for_each_step(schedule, [&](StepId, const Step& step) {
+    if (step.traits().sends) shape.longest_message = std::max(shape.longest_message, step.count);
+  });
+  for (int rank = 0; rank < schedule.rank_count(); ++rank) {
+    for (const Placement own : {Placement::out_of_place, Placement::in_place}) {
+      if (own != placement && !has_root(schedule.kind)) continue;
+      shape.most_own_chunks =
+          std::max(shape.most_own_chunks, MemoryMap(schedule, collective, rank, own).own_chunks());
+    }
+    for (const auto& [connection, index] :
+         number_links(schedule.ranks[rank], &StepTraits::sends, &Lane::send_peer)) {
+      shape.links_per_peer = std::max(shape.links_per_peer, index + 1);
+    }
+  }
+  return shape;
+}
+
+Plan make_plan(const Schedule& schedule, const PlanShape& shape, int rank, Placement placement) {
+  const Collective collective = schedule.collective();
+  const MemoryMap memory(schedule, collective, rank, placement);
+  Plan plan;
+  plan.name = schedule.name;
+  plan.rank = rank;
+  plan.shape = shape;
+  plan.own_chunks = memory.own_chunks();
+  const int input_chunks = collective.has_input(rank) ? collective.input_size(rank) : 0;
+  const int output_chunks = collective.has_output(rank) ? collective.output_size(rank) : 0;
+  plan.input_space_blocks = input_chunks / shape.block_chunks;
+  plan.output_space_blocks = output_chunks / shape.block_chunks;
+
+  // In place, the root of a broadcast or scatter has its result already, and its buffer may be read-only.
+  const bool spreads = schedule.kind == CollectiveKind::broadcast || schedule.kind == CollectiveKind::scatter;
+  const bool has_result = spreads && placement == Placement::in_place && rank == collective.root();
+  plan.input = {memory.callers_input(), plan.input_space_blocks};
+  plan.output = {memory.callers_output(), has_result ? 0 : plan.output_space_blocks};
+
+  const Operand input = memory({Buffer::input, 0});
+  const Operand output = memory({Buffer::output, 0});
+  if (plan.input.count > 0 && input != plan.input.first)
+    plan.prologue.push_back(copy_step(plan.input.first, input, input_chunks));
+  for (const InitialCopy& copy : schedule.ranks[rank].copies) {
+    plan.prologue.push_back(
+        copy_step(memory({Buffer::input, copy.input_index}), memory({Buffer::output, copy.output_index}), 1));
+  }
+  if (plan.output.count > 0 && output != plan.output.first)
+    plan.epilogue.push_back(copy_step(output, plan.output.first, output_chunks));
+  plan_lanes(schedule.ranks[rank], memory, plan);
+  mark_final_stores(plan);
+  if (schedule.kind != CollectiveKind::unknown) plan_averages(collective, plan);
+  return plan;
+}
+
+}  // namespace collc

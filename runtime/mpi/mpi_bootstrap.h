@@ -1,0 +1,41 @@
+#pragma once
+
+#include <mpi.h>
+
+#include "runtime/ucx/bootstrap.h"
+
+namespace collc {
+
+/// Throws RunError unless `code` is MPI_SUCCESS.
+void check_mpi(int code, std::string_view action);
+
+/// Calls MPI by its profiling names, so that it works under the preload layer too.
+class MpiBootstrap final : public Bootstrap {
+ public:
+  /// Borrows the communicator.
+  explicit MpiBootstrap(MPI_Comm communicator);
+
+  /// For each exchange; 0 is none.
+  void set_timeout(double seconds) { timeout_ = seconds; }
+
+  int rank() const override { return rank_; }
+  int size() const override { return size_; }
+  std::vector<std::string> allgather(std::string_view mine) override;
+  /// Every rank's bytes on rank 0, and nothing on the others.
+  std::vector<std::string> gather(std::string_view mine);
+
+  MPI_Comm communicator() const { return communicator_; }
+  /// Lets MPI move its own messages, which a peer may need before it can join our collective.
+  void keep_mpi_moving() const;
+
+ private:
+  std::vector<std::string> collect(std::string_view mine, bool everywhere);
+  void wait(MPI_Request& request) const;
+
+  MPI_Comm communicator_;
+  double timeout_ = 0;
+  int rank_ = 0;
+  int size_ = 0;
+};
+
+}  // namespace collc

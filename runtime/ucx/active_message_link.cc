@@ -1,0 +1,41 @@
+// Each message is an active message, eager or by rendezvous. Buffers are taken only as messages arrive.
+#include <cstring>
+
+#include "runtime/ucx/network_link.h"
+
+namespace collc {
+namespace {
+
+class ActiveMessageLink final : public NetworkLink {
+ public:
+  using NetworkLink::NetworkLink;
+
+ private:
+  void start(Send& send, const ucx::Payload& payload) override {
+    send.request = endpoint_.send(send.envelope.as_header(), payload,
+                                  commons_.prefers_eager ? UCP_AM_SEND_FLAG_EAGER : 0);
+    note_credit_sent();
+  }
+
+  void take_in(const Envelope& envelope, const ucx::Arrival& arrival) override {
+    Receive& slot = receive_slot(envelope.number);
+    slot.present = true;
+    slot.buffer = commons_.take_buffer();
+    slot.message = {.data = slot.buffer.data(), .bytes = arrival.bytes, .stamp = envelope.stamp};
+    if (arrival.rendezvous) {
+      slot.request = commons_.peers.worker().fetch(arrival, slot.buffer.data());
+    } else if (arrival.bytes > 0) {
+      std::memcpy(slot.buffer.data(), arrival.data, arrival.bytes);
+    }
+  }
+
+  void recycle(Receive& receive) override { commons_.give_back(receive.buffer); }
+};
+
+}  // namespace
+
+std::unique_ptr<NetworkLink> make_active_message_link(NetworkCommons& commons, int peer, int index) {
+  return std::make_unique<ActiveMessageLink>(commons, peer, index);
+}
+
+}  // namespace collc

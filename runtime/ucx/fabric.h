@@ -1,0 +1,75 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "runtime/engine/plan.h"
+#include "runtime/ucx/network_link.h"
+#include "runtime/ucx/slot_link.h"
+#include "runtime/ucx/transport.h"
+
+namespace collc {
+
+/// What plans ask of links. The defaults suit every built-in algorithm, so one fabric usually serves all
+/// plans.
+struct LinkNeeds {
+  int links_per_peer = 2;
+  int buffering = 2;
+  int longest_message = 1;  ///< in chunks
+
+  /// Enough for both.
+  LinkNeeds with(const PlanShape& shape) const;
+};
+
+/// All of a rank's links, with one geometry that all ranks share. Links come into being as plans ask for
+/// them.
+class Fabric final : public Links {
+ public:
+  struct Surroundings {
+    Bootstrap& bootstrap;
+    Peers& peers;
+    const Hosts& hosts;
+    const LendableSegments& segments;
+    Transport transport;
+  };
+
+  /// Collective.
+  Fabric(const Surroundings& surroundings, int id, LinkNeeds needs);
+
+  bool suits(const PlanShape& shape) const;
+  const LinkNeeds& needs() const { return needs_; }
+  LinkLimits limits() const { return limits_; }
+  /// Never `automatic`.
+  Transport transport_to(int peer) const;
+  std::size_t shared_bytes() const { return arena_ ? arena_->size() : 0; }
+
+  Outlet& outlet(int peer, int index) override;
+  Inlet& inlet(int peer, int index) override;
+  NetworkLink& network_link(int peer, int index);
+
+  /// Moves sends along. True once UCX is done with all, and only then may a call end: nobody drives UCX after
+  /// it.
+  bool finish_sends();
+  /// The peers of the sends that are not finished.
+  std::vector<int> receivers() const;
+  /// Before the endpoints close.
+  void cancel();
+
+ private:
+  using Key = std::pair<int, int>;
+
+  bool network_is_tcp();
+  void open_arena();
+  void size_network_links(bool tcp);
+
+  Surroundings around_;
+  LinkNeeds needs_;
+  LinkLimits limits_;
+  NetworkCommons commons_;
+  std::unique_ptr<SlotArena> arena_;
+  std::map<Key, SlotOutlet> slot_outlets_;
+  std::map<Key, SlotInlet> slot_inlets_;
+  std::map<Key, std::unique_ptr<NetworkLink>> network_links_;
+};
+
+}  // namespace collc

@@ -1,0 +1,243 @@
+#include "runtime/ucx/session.h"
+
+#include <fmt/core.h>
+#include <sched.h>
+
+#include <algorithm>
+
+#include "compiler/schedule/hash.h"
+#include "compiler/schedule/text.h"
+
+namespace collc {
+namespace {
+
+/// Waiting has three stages: spin, yield, sleep.
+constexpr int kSpinPolls = 2000;
+constexpr int kSpinPollsOnNetwork = 50;  ///< each is a system call
+constexpr double kYieldSeconds = 2e-3;
+/// Stores to shared memory wake nobody, so a sleep is short: a part of the time already waited, up to this.
+constexpr double kLongestSleep = 1e-3;
+constexpr double kSleepShare = 1.0 / 16;
+constexpr double kFirstInspection = 100e-6;
+
+}  // namespace
+
+Routine::Routine(Plan plan, Fabric& fabric, PageBuffer& workspace)
+    : plan_(std::move(plan)), fabric_(fabric), executor_(plan_, fabric, fabric.limits(), workspace) {
+  const auto is_remote = [&](LinkId link) {
+    return link && fabric.transport_to(link.peer) != Transport::shm;
+  };
+  uses_network_ = std::ranges::any_of(
+      plan_.lanes, [&](const PlanLane& lane) { return is_remote(lane.in) || is_remote(lane.out); });
+}
+
+Session::Session(Bootstrap& bootstrap, SessionOptions options)
+    : bootstrap_(bootstrap),
+      options_(std::move(options)),
+      hosts_(Hosts::discover(bootstrap)),
+      peers_(bootstrap, options_.context,
+             [this](const Envelope& envelope, const ucx::Arrival& arrival) { dispatch(envelope, arrival); }),
+      watch_(peers_, options_.timeout),
+      segments_(std::make_shared<LendableSegments>()) {
+  bootstrap.require_same("the transport", name_of(options_.transport));
+  open_fabric({});
+}
+
+Session::~Session() {
+  try {
+    if (!failure_) watch_.say_goodbye(options_.on_idle);
+  } catch (const std::exception&) {
+    // All our calls are over, so a peer's trouble now changes no result of ours.
+  }
+  disconnect();
+}
+
+void Session::disconnect() {
+  for (Fabric& fabric : fabrics_) fabric.cancel();
+  for (const auto& [id, segment] : *segments_) segment->detach();
+  peers_.disconnect();
+}
+
+void Session::dispatch(const Envelope& envelope, const ucx::Arrival& arrival) {
+  if (!envelope.is_for_link()) return watch_.receive(envelope, arrival);
+  if (!failure_)
+    fabrics_.at(envelope.fabric).network_link(envelope.source, envelope.link).receive(envelope, arrival);
+}
+
+Fabric& Session::open_fabric(LinkNeeds needs) {
+  return fabrics_.emplace_back(
+      Fabric::Surroundings{bootstrap_, peers_, hosts_, *segments_, options_.transport},
+      static_cast<int>(fabrics_.size()), needs);
+}
+
+std::unique_ptr<Routine> Session::prepare(const Schedule& schedule, int buffering, Placement placement) {
+  if (failure_) std::rethrow_exception(failure_);
+  if (schedule.rank_count() != size()) {
+    throw UsageError(fmt::format("{} is a schedule for {}, but there {} {}",
+                                 to_string(Place{schedule.place.file}),
+                                 counted(schedule.rank_count(), "rank"), size() == 1 ? "is" : "are", size()));
+  }
+  const PlanShape shape = shape_of(schedule, buffering, placement);
+  const auto suitable =
+      std::ranges::find_if(fabrics_, [&](const Fabric& fabric) { return fabric.suits(shape); });
+  Fabric& fabric = suitable != fabrics_.end() ? *suitable : open_fabric(fabrics_.back().needs().with(shape));
+  return std::make_unique<Routine>(make_plan(schedule, shape, rank(), placement), fabric, workspace_);
+}
+
+void Session::start(Routine& routine, const Call& call) {
+  if (failure_) std::rethrow_exception(failure_);
+  try {
+    routine.executor_.trace_to(tracer_);
+    routine.executor_.start(call, watch_.next_call());
+  } catch (...) {
+    fail();
+  }
+  watch_.begin_call(routine.executor_.stamp());
+  running_ = &routine;
+  stall_.polls = 0;
+}
+
+bool Session::poll() {
+  Routine& routine = *running_;
+  bool moved = routine.executor_.progress();
+  if (routine.executor_.done() && (!routine.uses_network_ || routine.fabric_.finish_sends())) {
+    running_ = nullptr;
+    return true;
+  }
+  if (routine.uses_network_) {
+    moved |= peers_.worker().progress();
+    routine.fabric_.finish_sends();
+  }
+  if (moved) stall_.polls = 0;
+  return moved;
+}
+
+bool Session::test() {
+  if (failure_) std::rethrow_exception(failure_);
+  try {
+    while (running_ != nullptr && poll()) {
+    }
+    if (running_ == nullptr) return true;
+    if (stall_.polls == 0) stall_ = {.polls = 1};
+    inspect_stall();
+    return false;
+  } catch (...) {
+    fail();
+  }
+}
+
+void Session::wait() {
+  if (failure_) std::rethrow_exception(failure_);
+  try {
+    while (running_ != nullptr) {
+      if (!poll()) idle();
+    }
+  } catch (...) {
+    fail();
+  }
+}
+
+void Session::run(Routine& routine, const Call& call) {
+  start(routine, call);
+  wait();
+}
+
+void Session::idle() {
+  const bool on_network = running_ == nullptr || running_->uses_network_;
+  const int spins = hosts_.oversubscribed ? 0 : on_network ? kSpinPollsOnNetwork : kSpinPolls;
+  if (stall_.polls == 0) stall_.since = 0;
+  if (stall_.polls <= spins && stall_.polls++ < spins) return;
+  const double stalled = inspect_stall();
+  if (stalled < kYieldSeconds) {
+    sched_yield();
+  } else {
+    peers_.worker().sleep(std::min(stalled * kSleepShare, kLongestSleep));
+  }
+}
+
+double Session::inspect_stall() {
+  const double now = Tracer::now();
+  if (stall_.since == 0) {
+    stall_.since = now;
+    stall_.next_inspection = now + kFirstInspection;
+  }
+  if (now >= stall_.next_inspection) {
+    stall_.next_inspection = now + kFirstInspection;
+    if (options_.on_idle) options_.on_idle();
+    peers_.worker().progress();
+    watch_.inspect(now - stall_.since, [this] { return waits(); });
+  }
+  return now - stall_.since;
+}
+
+void Session::barrier() {
+  if (failure_) std::rethrow_exception(failure_);
+  watch_.begin_call(static_cast<Stamp>(hash_with(0, watch_.next_call())));
+  ++barriers_;
+  try {
+    // Dissemination: after the round at distance d, news of 2d ranks has reached each.
+    for (int distance = 1; distance < size(); distance *= 2) {
+      peers_.post((rank() + distance) % size(), {.kind = Envelope::Kind::barrier});
+      barrier_peer_ = (rank() + size() - distance) % size();
+      for (stall_.polls = 0; watch_.barriers_from(barrier_peer_) < barriers_ || !peers_.all_posted();) {
+        if (!peers_.worker().progress()) idle();
+      }
+    }
+  } catch (...) {
+    fail();
+  }
+  barrier_peer_ = kNoPeer;
+}
+
+Watch::Waits Session::waits() const {
+  if (barrier_peer_ != kNoPeer) {
+    const int next = (2 * rank() + size() - barrier_peer_) % size();
+    const int peer = watch_.barriers_from(barrier_peer_) < barriers_ ? barrier_peer_ : next;
+    return {{peer, fmt::format("rank {} waits for rank {} in a barrier", rank(), peer)}};
+  }
+  if (running_ == nullptr) return {};
+  Watch::Waits waits = running_->executor_.waits();
+  for (const int peer : waits.empty() ? running_->fabric_.receivers() : std::vector<int>()) {
+    waits.push_back(
+        {peer, fmt::format("rank {} waits for its last messages to leave for rank {}", rank(), peer)});
+  }
+  return waits;
+}
+
+void Session::fail() {
+  std::string packed = pack_error(std::current_exception());
+  if (!watch_.has_heard_of_failure()) packed += describe_waits();
+  try {
+    throw_packed_error(packed);
+  } catch (const Error&) {
+    failure_ = std::current_exception();
+  }
+  running_ = nullptr;
+  reports_failure_ = watch_.spread_failure(packed);
+  disconnect();
+  std::rethrow_exception(failure_);
+}
+
+std::string Session::describe_waits() const {
+  constexpr std::size_t kMostShown = 6;
+  Watch::Waits all = waits();
+  std::ranges::stable_partition(
+      all, [&](const Executor::Wait& wait) { return wait.peer != kNoPeer && watch_.is_suspect(wait.peer); });
+  std::string text;
+  for (const Executor::Wait& wait : std::span(all).first(std::min(all.size(), kMostShown)))
+    text += "\n  " + wait.description;
+  if (running_ != nullptr)
+    text += fmt::format("\n  in call {}, of {}", watch_.next_call(), printable(running_->plan().name));
+  return text;
+}
+
+std::shared_ptr<std::byte> Session::allocate(std::size_t bytes) {
+  if (failure_) std::rethrow_exception(failure_);
+  auto segment = std::make_shared<SharedSegment>(bootstrap_, peers_, hosts_, bytes);
+  const std::uint32_t id = allocations_++;
+  if (segment->is_shared()) (*segments_)[id] = segment.get();
+  if (!segment->is_shared()) segment->detach();
+  return {segment->own(), [segment, id, registry = segments_](std::byte*) { registry->erase(id); }};
+}
+
+}  // namespace collc

@@ -1,0 +1,1 @@
+collc_library(sim FOLDER . PUBLIC collc_engine collc_compiler PRIVATE Boost::headers)

@@ -1,0 +1,16 @@
+collc_library(cli FOLDER cli PUBLIC collc_compiler nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11 Threads::Threads)
+target_compile_definitions(collc_cli PRIVATE COLLC_VERSION="${PROJECT_VERSION}")
+
+function(collc_program name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cc)
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE ${ARGN})
+endfunction()
+
+collc_program(collc collc_cli)
+collc_program(collsim collc_cli collc_sim)
+
+if(COLLC_WITH_RUNTIME)
+  collc_library(harness FOLDER harness PUBLIC collc_cli collc_bootstrap)
+  collc_program(collrun collc_harness)
+endif()

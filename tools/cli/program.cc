@@ -1,0 +1,100 @@
+#include "tools/cli/program.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "collc/error.h"
+#include "compiler/schedule/output_file.h"
+#include "compiler/schedule/text.h"
+
+namespace collc::cli {
+namespace {
+
+std::string list_commands(const Program& program) {
+  std::string text = "Commands (each has its own --help):";
+  for (const Command& command : program.commands) {
+    if (!command.name.empty()) text += fmt::format("\n  {:<12}{}", command.name, command.summary);
+  }
+  return text;
+}
+
+/// For a program that needs a command, and was given none that it has.
+[[noreturn]] void refuse_command(const Program& program, CommandLine& line, const std::string& first) {
+  line.examples(program.examples);
+  if (first.starts_with('-')) line.parse();
+  std::vector<std::string> names;
+  for (const Command& command : program.commands) names.push_back(command.name);
+  const bool named = !first.empty() && !first.starts_with('-');
+  throw UsageError(fmt::format(
+      "{}\n{}",
+      named ? fmt::format("there is no command {}{}", in_quotes(first), did_you_mean(first, names))
+            : "a command is needed",
+      list_commands(program)));
+}
+
+std::pair<ExitCode, std::string> classify_current_error() {
+  try {
+    throw;
+  } catch (const ScheduleError& error) {
+    return {kWrong, error.what()};
+  } catch (const UsageError& error) {
+    return {kBadUsage, error.what()};
+  } catch (const std::filesystem::filesystem_error& error) {
+    return {kBadUsage, error.what()};
+  } catch (const std::bad_alloc&) {
+    return {kRunFailed, "out of memory"};
+  } catch (const std::length_error&) {
+    return {kRunFailed, "out of memory"};
+  } catch (const std::exception& error) {
+    return {kRunFailed, error.what()};
+  }
+}
+
+}  // namespace
+
+void print(std::string_view text) { write_file("-", text); }
+
+void print_json(const Json& object) {
+  print(object.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+}
+
+void print_note(std::string_view line) { fmt::print(stderr, "{}\n", line); }
+
+ExitCode run_program(const Program& program, int argc, const char* const* argv) {
+  std::vector<std::string> arguments(argv + 1, argv + argc);
+  if (arguments.size() > 1 && arguments[0] == "--json") std::swap(arguments[0], arguments[1]);
+  const std::string first = arguments.empty() ? "" : arguments[0];
+  auto command = std::ranges::find(program.commands, first, &Command::name);
+  const bool is_named = command != program.commands.end() && !first.empty();
+  if (is_named) {
+    arguments.erase(arguments.begin());
+  } else {
+    command = std::ranges::find(program.commands, "", &Command::name);
+  }
+
+  CommandLine line(is_named ? program.name + " " + first : program.name,
+                   is_named ? command->summary : program.summary, arguments);
+  if (!is_named && program.commands.size() > 1) line.append_help(list_commands(program));
+  try {
+    if (command == program.commands.end()) refuse_command(program, line, first);
+    return command->run(line);
+  } catch (const HelpText& help) {
+    if (program.speaks()) fmt::print("{}", help.text);
+    return kFine;
+  } catch (const std::exception&) {
+    const auto [code, message] = classify_current_error();
+    if (!program.speaks()) return code;
+    // A located error names its file first, so that editors can jump to it.
+    const bool is_located = message.substr(0, message.find('\n')).find(": error: ") != std::string::npos;
+    print_note(is_located ? message : fmt::format("{}: error: {}", program.name, message));
+    if (line.json())
+      fmt::print("{}\n", Json{{"error", message}, {"exit_code", code}}.dump(2, ' ', false,
+                                                                            Json::error_handler_t::replace));
+    return code;
+  }
+}
+
+}  // namespace collc::cli

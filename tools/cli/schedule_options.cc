@@ -1,0 +1,78 @@
+#include "tools/cli/schedule_options.h"
+
+#include <fmt/format.h>
+
+#include "compiler/language/evaluate.h"
+#include "compiler/schedule/text.h"
+
+namespace collc::cli {
+
+ScheduleOptions::ScheduleOptions(CommandLine& line, Ranks ranks) {
+  if (ranks == Ranks::given_by_user) {
+    line.integer("--ranks", "N", ranks_, 1, limits::kRanks, "The number of ranks, for an algorithm");
+    line.integer("--ranks-per-node", "K", ranks_per_node_, 1, limits::kRanks,
+                 "Consecutive ranks that share a host");
+  }
+  line.integer("-r,--root", "R", root_, 0, limits::kRanks - 1, "The root rank (default: 0, or the file's)");
+  line.option("--set", "NAME=VALUE", "Set a parameter of the algorithm; may be repeated",
+              [this](const std::string& assignment) { assignments_.push_back(assignment); });
+  line.integer("--instances", "K", instances_, 1, limits::kChannels,
+               "Run K copies side by side, each on 1/K of the data");
+  line.flag("--in-place", in_place_, "Input and output share memory");
+  line.flag("--out-of-place", out_of_place_, "Input and output are separate");
+}
+
+std::vector<Placement> ScheduleOptions::placements() const {
+  std::vector<Placement> placements;
+  if (out_of_place_) placements.push_back(Placement::out_of_place);
+  if (in_place_) placements.push_back(Placement::in_place);
+  return placements;
+}
+
+CompileOptions ScheduleOptions::compile_options(Progress* progress, int ranks_per_node) const {
+  CompileOptions options{.ranks = ranks_,
+                         .root = root_.value_or(0),
+                         .placement = in_place_ ? Placement::in_place : Placement::out_of_place,
+                         .instances = instances_};
+  if (ranks_per_node_ > 0) ranks_per_node = ranks_per_node_;
+  if (ranks_per_node > 0) options.nodes = consecutive_nodes(ranks_, ranks_per_node);
+  if (progress != nullptr) {
+    options.on_print = [progress](std::string_view line) { progress->note(line); };
+    options.on_stage = [progress](std::string_view stage) { progress->show(stage); };
+  }
+  return options;
+}
+
+std::string ScheduleOptions::spelling(const std::string& schedule) const {
+  if (assignments_.empty() || names_xml(schedule)) return schedule;
+  Algorithm algorithm = find_algorithm(schedule);
+  for (const std::string& assignment : assignments_) algorithm.set(assignment);
+  return algorithm.spelling();
+}
+
+Schedule ScheduleOptions::load(const std::string& schedule, const CompileOptions& options) const {
+  if (!names_xml(schedule)) return load_unverified(spelling(schedule), options);
+  if (!assignments_.empty() || instances_ != 1) {
+    throw UsageError(fmt::format("--set and --instances are for algorithms, but {} is compiled already",
+                                 printable(schedule)));
+  }
+  Schedule loaded = load_unverified(schedule, options);
+  if (root_ && has_root(loaded.kind) && loaded.root.value_or(*root_) != *root_) {
+    throw UsageError(
+        fmt::format("{} is a schedule for root {}, not {}", printable(schedule), *loaded.root, *root_));
+  }
+  if (root_) loaded.root = root_;
+  return loaded;
+}
+
+std::string describe(const Schedule& schedule) {
+  std::vector<std::string_view> placements;
+  for (const Placement placement : schedule.placements()) placements.push_back(name_of(placement));
+  return fmt::format("{} on {}{}, {}",
+                     printable(schedule.declaration ? schedule.declaration->name : name_of(schedule.kind)),
+                     counted(schedule.rank_count(), "rank"),
+                     has_root(schedule.kind) && schedule.root ? fmt::format(", root {}", *schedule.root) : "",
+                     fmt::join(placements, " and "));
+}
+
+}  // namespace collc::cli

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "compiler/compile.h"
+#include "tools/cli/command_line.h"
+#include "tools/cli/progress.h"
+
+namespace collc::cli {
+
+inline constexpr const char* kScheduleHelp =
+    "An XML file, a directory of rank files, a .coll file or a built-in algorithm";
+
+/// The options that turn an algorithm into a schedule, spelled alike by every command.
+class ScheduleOptions {
+ public:
+  /// Under mpirun, the ranks and their hosts are facts, not options.
+  enum class Ranks : bool { given_by_mpirun, given_by_user };
+
+  explicit ScheduleOptions(CommandLine& line, Ranks ranks = Ranks::given_by_user);
+  ScheduleOptions(const ScheduleOptions&) = delete;
+  ScheduleOptions& operator=(const ScheduleOptions&) = delete;
+
+  /// `ranks_per_node` counts if the user gave none.
+  CompileOptions compile_options(Progress* progress, int ranks_per_node = 0) const;
+  /// With the values of --set. A schedule that is XML comes back as it is.
+  std::string spelling(const std::string& schedule) const;
+  /// Applies --root to XML too. The schedule is not verified.
+  Schedule load(const std::string& schedule, const CompileOptions& options) const;
+
+  int ranks() const { return ranks_; }
+  int ranks_per_node() const { return ranks_per_node_; }
+  std::optional<int> root() const { return root_; }
+  /// Those asked for; empty if neither was.
+  std::vector<Placement> placements() const;
+
+ private:
+  int ranks_ = 0;
+  int ranks_per_node_ = 0;
+  std::optional<int> root_;
+  int instances_ = 1;
+  bool in_place_ = false;
+  bool out_of_place_ = false;
+  std::vector<std::string> assignments_;
+};
+
+/// "allreduce on 8 ranks, out of place".
+std::string describe(const Schedule& schedule);
+
+}  // namespace collc::cli

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "tools/cli/program.h"
+
+namespace collc::cli {
+
+ExitCode compile_command(CommandLine& line);
+ExitCode list_command(CommandLine& line);
+
+}  // namespace collc::cli

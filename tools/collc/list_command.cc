@@ -1,0 +1,43 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "compiler/catalog.h"
+#include "tools/collc/commands.h"
+
+namespace collc::cli {
+
+ExitCode list_command(CommandLine& line) {
+  std::string shown;
+  line.text("--source", "NAME", shown, "Print that algorithm's program, to read or to start from");
+  line.examples({"collc list", "collc list --source allreduce/ring > mine.coll"});
+  line.parse();
+
+  if (!shown.empty()) {
+    const std::string text = built_in_algorithm(shown).program->main().source.text;
+    line.json() ? print_json({{"name", shown}, {"source", text}}) : print(text);
+    return kFine;
+  }
+
+  Json algorithms = Json::array();
+  std::string table;
+  for (const std::string& name : built_in_names()) {
+    const std::shared_ptr<const collc::Program> program = built_in_algorithm(name).program;
+    Json parameters = Json::object();
+    std::vector<std::string> settings;
+    for (const auto& [parameter, fallback] : program->parameters()) {
+      parameters[parameter] = fallback;
+      settings.push_back(fmt::format("{}={}", parameter, fallback));
+    }
+    algorithms.push_back({{"name", name},
+                          {"collective", program->algorithm().collective},
+                          {"summary", program->summary()},
+                          {"parameters", parameters}});
+    table += fmt::format("{:<34}{}{}\n", name, program->summary(),
+                         settings.empty() ? "" : fmt::format(" ({})", fmt::join(settings, ", ")));
+  }
+  line.json() ? print_json({{"algorithms", algorithms}}) : print(table);
+  return kFine;
+}
+
+}  // namespace collc::cli

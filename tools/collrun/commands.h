@@ -1,0 +1,9 @@
+#pragma once
+
+#include "tools/harness/job.h"
+
+namespace collc::cli {
+
+ExitCode run_command(Job& job, CommandLine& line);
+
+}  // namespace collc::cli

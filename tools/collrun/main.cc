@@ -1,0 +1,14 @@
+#include "tools/collrun/commands.h"
+
+int main(int argc, char** argv) {
+  namespace cli = collc::cli;
+  cli::Job job;
+  const auto in_job = [&](auto command) {
+    return [&job, command](cli::CommandLine& line) { return command(job, line); };
+  };
+  return job.run(
+      {.name = "collrun",
+       .summary = "Runs a schedule over UCX, checks every element, and times it. Start it with mpirun.",
+       .commands = {{"", "", in_job(cli::run_command)}}},
+      argc, argv);
+}

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "tools/cli/program.h"
+
+namespace collc::cli {
+
+ExitCode simulate_command(CommandLine& line);
+
+}  // namespace collc::cli

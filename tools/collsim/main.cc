@@ -1,0 +1,10 @@
+#include "tools/collsim/commands.h"
+
+int main(int argc, char** argv) {
+  namespace cli = collc::cli;
+  const cli::Program program{
+      .name = "collsim",
+      .summary = "Replays a schedule with real data, and predicts its time on a modelled network.",
+      .commands = {{"", "", cli::simulate_command}}};
+  return cli::run_program(program, argc, argv);
+}

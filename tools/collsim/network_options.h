@@ -1,0 +1,27 @@
+#pragma once
+
+#include "sim/network.h"
+#include "tools/cli/command_line.h"
+
+namespace collc::cli {
+
+/// --latency and --bandwidth.
+class NetworkOptions {
+ public:
+  explicit NetworkOptions(CommandLine& line);
+  NetworkOptions(const NetworkOptions&) = delete;
+  NetworkOptions& operator=(const NetworkOptions&) = delete;
+
+  /// `ranks_per_node` overrides the network's, unless it is 0.
+  Network network(int ranks_per_node) const;
+
+ private:
+  std::string name_;
+  double latency_ = 2e-6;
+  double bandwidth_ = 12.5e9;
+};
+
+/// "flat (2 us, 100 Gbit/s)".
+std::string describe(const Network& network);
+
+}  // namespace collc::cli

@@ -1,0 +1,227 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+
+#include "compiler/schedule/output_file.h"
+#include "compiler/schedule/text.h"
+#include "compiler/schedule/units.h"
+#include "runtime/engine/data_type.h"
+#include "sim/lower_bound.h"
+#include "sim/replay.h"
+#include "sim/timing.h"
+#include "tools/cli/schedule_options.h"
+#include "tools/collsim/commands.h"
+#include "tools/collsim/network_options.h"
+
+namespace collc::cli {
+namespace {
+
+class Simulation {
+ public:
+  explicit Simulation(CommandLine& line) : line_(line), schedule_options_(line), network_options_(line) {
+    line.positional("SCHEDULE", spelling_, kScheduleHelp);
+    line.size("--size", size_, "The larger of a rank's input and output (default: 1M)");
+    line.integer("--count", "N", count_, 0, std::int64_t{1} << 40,
+                 "Or an exact number of elements (a block's, if there are blocks)");
+    line.option("-d,--type", "TYPE",
+                "int8, uint8, int32, uint32, int64, uint64, half, bfloat16, float (default), double",
+                [this](const std::string& name) { replay_.type = parse_type(name); });
+    line.option("-o,--op", "OP", "sum (default), prod, min, max, avg",
+                [this](const std::string& name) { replay_.op = parse_op(name); });
+    line.integer("--seed", "N", replay_.seed, 0, INT64_MAX,
+                 "Chooses the data and the interleaving (default: 1)");
+    line.flag("--no-data", no_data_, "Only predict the time");
+    line.flag("--no-verify", no_verify_, "Run a wrong schedule, to see its fault happen");
+    line.text("--trace", "FILE", trace_path_, "Write the predicted run as a Perfetto trace");
+    line.exclude("--size", "--count");
+    line.exclude("--no-data", "--no-verify");
+    line.exclude("--in-place", "--out-of-place");
+    line.examples({"collsim ring8.xml --size 1M",
+                   "collsim allreduce/tree --ranks 64 --size 64K --latency 5us --bandwidth 25Gbit"});
+    line.parse();
+  }
+
+  ExitCode run() {
+    const ExitCode code = simulate();
+    line_.json() ? print_json(json_) : print(text_);
+    if (!faults_.empty()) print_note(faults_);
+    return code;
+  }
+
+ private:
+  ExitCode simulate() {
+    Progress progress;
+    const Network network = network_options_.network(schedule_options_.ranks_per_node());
+    load(progress, network);
+    Routes routes(network, schedule_.rank_count());
+    if (!no_data_) {
+      progress.show("replaying with data (--no-data skips this)");
+      if (!replay_all()) return kWrong;
+    }
+    if (!report_.sound()) return kWrong;
+    progress.show("predicting the time");
+    predict(routes);
+    return kFine;
+  }
+
+  void add_line(std::string_view label, std::string_view text) {
+    text_ += fmt::format("{:<15}{}\n", label, text);
+  }
+
+  void load(Progress& progress, const Network& network) {
+    const int ranks_per_node = network.buffering ? network.ranks_per_node : 0;
+    schedule_ =
+        schedule_options_.load(spelling_, schedule_options_.compile_options(&progress, ranks_per_node));
+    progress.show(fmt::format("verifying {}", counted(schedule_.step_count(), "step")));
+    report_ = verify(schedule_);
+    if (!no_verify_ || report_.verdict == Verdict::malformed) throw_if_unsound(schedule_, report_);
+    schedule_.root = report_.root;
+
+    const Collective collective = schedule_.collective();
+    replay_.count = count_.value_or(count_for_size(collective, size_.value_or(1 << 20), replay_.type));
+    // Where the verifier stopped early, links must hold everything, so that only the real fault can block a
+    // lane.
+    replay_.buffering = report_.verdict > Verdict::race ? report_.summary.buffering : 1 << 24;
+    placements_ =
+        schedule_options_.placements().empty() ? schedule_.placements() : schedule_options_.placements();
+    bytes_ = Pattern(collective, replay_.count, replay_.type, replay_.op, 0).largest_bytes();
+    add_line("schedule",
+             fmt::format("{}: {}: {}", printable(spelling_), describe(schedule_), name_of(report_.verdict)));
+    add_line("data",
+             fmt::format("{} of {}{}", format_size(static_cast<double>(bytes_)), name_of(replay_.type),
+                         report_.summary.reduces ? fmt::format(", {}", name_of(replay_.op)) : ""));
+    json_ = {{"schedule", spelling_},
+             {"verdict", name_of(report_.verdict)},
+             {"collective", collective.name()},
+             {"ranks", collective.ranks()},
+             {"bytes", bytes_},
+             {"count", replay_.count},
+             {"type", name_of(replay_.type)},
+             {"op", name_of(replay_.op)},
+             {"seed", replay_.seed},
+             {"wrong", nullptr},
+             {"time_us", nullptr},
+             {"lower_bound_us", nullptr}};
+  }
+
+  void require_memory() const {
+    const double needed = replay_bytes(schedule_, replay_);
+    const double present =
+        static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+    if (needed < present * 0.8) return;
+    throw RunError(
+        fmt::format("a replay needs {} for all ranks' buffers, and this machine has {}; use --no-data, or a "
+                    "smaller --size",
+                    format_size(needed), format_size(present)));
+  }
+
+  /// A race shows under only some interleavings, so a wrong schedule gets several.
+  bool replay_all() {
+    constexpr int kSeedsForAFault = 32;
+    const int seeds = report_.sound() || line_.given("--seed") ? 1 : kSeedsForAFault;
+    const std::uint64_t first_seed = replay_.seed;
+    for (int attempt = 0; attempt < seeds; ++attempt) {
+      replay_.seed = first_seed + attempt;
+      for (const Placement placement : placements_) {
+        replay_.placement = placement;
+        require_memory();
+        const ReplayResult result = replay(schedule_, replay_);
+        if (result.mistakes.count == 0 && result.stuck.empty()) continue;
+        report_fault(result);
+        return false;
+      }
+    }
+    json_["wrong"] = 0;
+    if (!report_.sound())
+      faults_ =
+          fmt::format("the fault did not show with {}; `collc check` explains it", counted(seeds, "seed"));
+    add_line("replay", report_.verdict == Verdict::unchecked
+                           ? "finished; the collective has no definition to check it by"
+                           : "0 wrong elements");
+    return true;
+  }
+
+  void report_fault(const ReplayResult& result) {
+    constexpr std::size_t kMostShown = 32;
+    json_["seed"] = replay_.seed;
+    json_["wrong"] = result.mistakes.count;
+    json_["stuck"] = result.stuck;
+    const std::string outcome = result.stuck.empty() ? counted(result.mistakes.count, "wrong element")
+                                                     : counted(std::ssize(result.stuck), "stuck lane");
+    add_line("replay", outcome);
+    faults_ = fmt::format("collsim: error: {} {}; repeat it with --seed {}", outcome,
+                          name_of(replay_.placement), replay_.seed);
+    if (result.stuck.empty())
+      faults_ += "\n  " + (json_["first_wrong"] = result.mistakes.first).get<std::string>();
+    for (std::size_t i = 0; i < std::min(result.stuck.size(), kMostShown); ++i)
+      faults_ += "\n  " + result.stuck[i];
+    if (result.stuck.size() > kMostShown) faults_ += "\n  ...; --json lists all";
+  }
+
+  void predict(Routes& routes) {
+    Tracer tracer;
+    const Collective collective = schedule_.collective();
+    const Prediction prediction =
+        TimingModel(schedule_, report_.summary.buffering, placements_[0], routes)
+            .predict(replay_.count, replay_.type, trace_path_.empty() ? nullptr : &tracer);
+    const double bound =
+        lower_bound(collective, static_cast<double>(replay_.count * size_of(replay_.type)), routes);
+    const double algorithm_rate =
+        prediction.seconds > 0 ? static_cast<double>(bytes_) / prediction.seconds * 1e-9 : 0;
+    const CriticalPath& path = prediction.path;
+
+    add_line("network", describe(routes.network()));
+    add_line("time", fmt::format("{}, bus bandwidth {:.3g} GB/s", format_time(prediction.seconds),
+                                 algorithm_rate * collective.bus_factor()));
+    if (bound > 0)
+      add_line("lower bound",
+               fmt::format("{}; the time is {:.2f}x that", format_time(bound), prediction.seconds / bound));
+    add_line("critical path",
+             fmt::format("{} latency + {} wire + {} compute + {} waiting", format_time(path.latency),
+                         format_time(path.wire), format_time(path.compute), format_time(path.waiting)));
+    Json links = Json::array();
+    for (const auto& [name, bytes, busy] : prediction.busiest_links) {
+      add_line(links.empty() ? "busiest links" : "",
+               fmt::format("{}: {}, busy {:.0f}% of the time", name, format_size(bytes), busy * 100));
+      links.push_back({{"name", name}, {"bytes", bytes}, {"busy", busy}});
+    }
+    json_.update({{"time_us", prediction.seconds * 1e6},
+                  {"lower_bound_us", bound * 1e6},
+                  {"algbw", algorithm_rate},
+                  {"busbw", algorithm_rate * collective.bus_factor()},
+                  {"messages", prediction.messages},
+                  {"critical_path_us",
+                   {{"latency", path.latency * 1e6},
+                    {"wire", path.wire * 1e6},
+                    {"compute", path.compute * 1e6},
+                    {"waiting", path.waiting * 1e6}}},
+                  {"busiest_links", links}});
+    if (!trace_path_.empty()) write_file(trace_path_, chrome_trace(tracer.events(), schedule_.name));
+  }
+
+  CommandLine& line_;
+  ScheduleOptions schedule_options_;
+  NetworkOptions network_options_;
+  std::string spelling_;
+  std::optional<std::int64_t> size_;
+  std::optional<std::size_t> count_;
+  bool no_data_ = false;
+  bool no_verify_ = false;
+  std::string trace_path_;
+  ReplayOptions replay_;
+
+  Schedule schedule_;
+  Report report_;
+  std::vector<Placement> placements_;
+  std::size_t bytes_ = 0;
+  Json json_;
+  std::string text_;
+  std::string faults_;
+};
+
+}  // namespace
+
+ExitCode simulate_command(CommandLine& line) { return Simulation(line).run(); }
+
+}  // namespace collc::cli

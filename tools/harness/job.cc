@@ -1,0 +1,78 @@
+#include "tools/harness/job.h"
+
+#include <cstdlib>
+#include <thread>
+
+#include "compiler/schedule/text.h"
+#include "compiler/schedule/units.h"
+
+namespace collc::cli {
+namespace {
+
+/// As the launcher tells it, with no need to start MPI.
+std::optional<std::int64_t> launched_rank() {
+  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"}) {
+    if (const char* value = std::getenv(name)) return parse_integer(value);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Job::~Job() {
+  session_.reset();
+  if (bootstrap_) MPI_Finalize();
+}
+
+void Job::add_options(CommandLine& line) {
+  line.option("--transport", "KIND", "auto (default), shm, tag, am or rma",
+              [this](const std::string& name) { options_.transport = parse_transport(name); });
+  line.option("--timeout", "SECONDS", "Give up after this long with no progress; 0 never does (default: 60)",
+              [this](const std::string& text) {
+                const bool has_unit = !text.empty() && text.back() == 's';
+                options_.timeout = parse_time(has_unit ? text : text + "s");
+              });
+}
+
+MpiBootstrap& Job::bootstrap() {
+  if (!bootstrap_) {
+    check_mpi(MPI_Init(nullptr, nullptr), "start");
+    bootstrap_.emplace(MPI_COMM_WORLD);
+  }
+  return *bootstrap_;
+}
+
+Session& Job::session() {
+  if (!session_) {
+    bootstrap().set_timeout(options_.timeout);
+    session_ = std::make_unique<Session>(bootstrap(), options_);
+  }
+  return *session_;
+}
+
+bool Job::speaks() {
+  try {
+    throw;
+  } catch (const HelpText&) {
+    return launched_rank().value_or(0) == 0;
+  } catch (const std::exception&) {
+    // A rank that left early would make mpirun kill rank 0 before it has spoken, so all wait in MPI_Finalize.
+    if (!bootstrap_) return !launched_rank() || rank() == 0;
+    if (bootstrap_->is_agreed(std::current_exception())) return rank() == 0;
+    failed_alone_ = true;
+    const bool reports = !session_ || !session_->has_failed() || session_->reports_failure();
+    if (!reports) std::this_thread::sleep_for(std::chrono::milliseconds(300));  // for the rank that does
+    return reports;
+  }
+}
+
+int Job::run(Program program, int argc, const char* const* argv) {
+  program.speaks = [this] { return speaks(); };
+  const ExitCode code = run_program(program, argc, argv);
+  if (!failed_alone_) return code;
+  // MPI_Finalize would wait for ranks that may never come. An exit makes mpirun end them.
+  std::fflush(nullptr);
+  std::_Exit(code);
+}
+
+}  // namespace collc::cli

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "runtime/mpi/mpi_bootstrap.h"
+#include "runtime/ucx/session.h"
+#include "tools/cli/program.h"
+
+namespace collc::cli {
+
+/// This process as one rank of an mpirun job. MPI starts when it is first needed, so --help needs none.
+class Job {
+ public:
+  Job() = default;
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+  ~Job();
+
+  /// --transport and --timeout.
+  void add_options(CommandLine& line);
+  void set_default_timeout(double seconds) { options_.timeout = seconds; }
+  MpiBootstrap& bootstrap();
+  /// Collective the first time.
+  Session& session();
+  int rank() { return bootstrap().rank(); }
+
+  /// Runs the program on this rank. One rank tells of an error, and a failed run ends the whole job.
+  int run(Program program, int argc, const char* const* argv);
+
+ private:
+  bool speaks();
+
+  SessionOptions options_{.timeout = 60};
+  std::optional<MpiBootstrap> bootstrap_;
+  std::unique_ptr<Session> session_;
+  bool failed_alone_ = false;  ///< the other ranks may not know, or may be gone
+};
+
+}  // namespace collc::cli

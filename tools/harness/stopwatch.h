@@ -1,0 +1,43 @@
+// Fair timing of collectives. Speed drifts on shared machines, so rivals take turns and we keep medians.
+#pragma once
+
+#include <cstring>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "runtime/ucx/bootstrap.h"
+
+namespace collc::cli {
+
+struct Contest {
+  std::vector<std::function<void()>> rivals;
+  /// Rewrites the input, as an application would. Else a peer that reads it in place finds it in its own
+  /// cache.
+  std::function<void()> rewrite_input;
+  std::function<void()> barrier;
+  std::size_t bytes = 0;
+  int warmups = 0;
+  int samples = 1;
+};
+
+/// For each rival, the seconds of one call in each sample, on the slowest rank. Collective.
+std::vector<std::vector<double>> time_contest(const Contest& contest, Bootstrap& bootstrap);
+
+double median(std::vector<double> values);
+double median_ratio(std::span<const double> numerators, std::span<const double> denominators);
+double geometric_mean(std::span<const double> values);
+
+template <class Item>
+std::string_view as_bytes(const std::vector<Item>& items) {
+  return {reinterpret_cast<const char*>(items.data()), items.size() * sizeof(Item)};
+}
+
+template <class Item>
+std::vector<Item> from_bytes(std::string_view bytes) {
+  std::vector<Item> items(bytes.size() / sizeof(Item));
+  if (!items.empty()) std::memcpy(items.data(), bytes.data(), items.size() * sizeof(Item));
+  return items;
+}
+
+}  // namespace collc::cli

@@ -1,0 +1,139 @@
+#include "tools/harness/sweep.h"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "compiler/schedule/output_file.h"
+#include "compiler/schedule/units.h"
+#include "runtime/engine/kernels.h"
+#include "runtime/engine/rank_buffers.h"
+#include "tools/harness/mpi_call.h"
+#include "tools/harness/stopwatch.h"
+#include "tools/harness/sweep_report.h"
+#include "tools/harness/trace_gathering.h"
+
+namespace collc::cli {
+namespace {
+
+class Sweep {
+ public:
+  Sweep(Job& job, Subject& subject, const SweepOptions& options)
+      : job_(job),
+        session_(job.session()),
+        subject_(subject),
+        options_(options),
+        collective_(subject.collective()) {}
+
+  ExitCode run(bool json) {
+    SweepReport report(subject_, options_, session_.hosts(), json);
+    job_.bootstrap().require_same("their arguments", options_.spelling());
+    job_.bootstrap().agree_on_success([&] {
+      options_.counts(collective_, options_.types[0]);
+      if (job_.rank() == 0 && !options_.trace_path.empty()) OutputFile{options_.trace_path};
+    });
+    if (job_.rank() == 0) report.begin();
+    for (const DataType type : options_.types) {
+      for (const ReduceOp op : reduces(collective_) ? options_.ops : std::vector{ReduceOp::sum}) {
+        for (const std::size_t count : options_.counts(collective_, type)) {
+          std::vector<Row> rows;
+          for (const Placement placement : subject_.placements())
+            rows.push_back(measure({.count = count, .type = type, .op = op}, placement));
+          if (job_.rank() == 0) report.add(rows);
+        }
+      }
+    }
+    if (!options_.trace_path.empty()) write_trace(job_, tracer_, options_.trace_path, subject_.name());
+    if (job_.rank() == 0) report.end();
+    return all_right_ ? kFine : kWrong;
+  }
+
+ private:
+  std::shared_ptr<std::byte> allocate(std::size_t bytes) {
+    if (options_.shared_buffers) return session_.allocate(bytes);
+    std::shared_ptr<std::byte> memory;
+    job_.bootstrap().agree_on_success([&] {
+      try {
+        memory = RankBuffers::allocate_pages(bytes);
+      } catch (const std::bad_alloc&) {
+        throw RunError(
+            fmt::format("out of memory for a buffer of {}", format_size(static_cast<double>(bytes))));
+      }
+    });
+    return memory;
+  }
+
+  Row measure(Call call, Placement placement) {
+    const Pattern pattern(collective_, call.count, call.type, call.op, ++seed_);
+    const RankBuffers buffers(pattern, job_.rank(), placement,
+                              [this](std::size_t bytes) { return allocate(bytes); });
+    call.input = buffers.input();
+    call.output = buffers.output();
+    Row row{.bytes = pattern.largest_bytes(), .call = call, .placement = placement};
+    if (options_.checks == 0) buffers.reset();
+    if (options_.checks > 0) check(buffers, row);
+    time(buffers.input(), pattern.input_bytes(job_.rank()), row);
+    if (!options_.trace_path.empty()) {
+      session_.barrier();
+      session_.trace_to(&tracer_);
+      subject_.run(call, placement);
+      session_.trace_to(nullptr);
+    }
+    row.choice = subject_.choice();
+    session_.barrier();
+    return row;
+  }
+
+  void check(const RankBuffers& buffers, Row& row) {
+    Mistakes mine;
+    for (int i = 0; i < options_.checks; ++i) {
+      buffers.reset();
+      subject_.run(row.call, row.placement);
+      mine += buffers.check();
+    }
+    session_.barrier();  // if a peer has stopped, this names it, which MPI's exchange would not
+    Mistakes all;
+    for (const std::string& theirs :
+         job_.bootstrap().allgather(fmt::format("{} {}", mine.count, mine.first))) {
+      all += {std::stoll(theirs), theirs.substr(theirs.find(' ') + 1)};
+    }
+    all_right_ &= all.count == 0;
+    if (collective_.kind() != CollectiveKind::unknown) row.mistakes = all;
+  }
+
+  void time(std::byte* input, std::size_t input_bytes, Row& row) {
+    const Kernel copy = copy_kernel();
+    Contest contest{.rivals = {[&] { subject_.run(row.call, row.placement); }},
+                    .rewrite_input = [&] { copy(input, nullptr, input, nullptr, input_bytes); },
+                    .barrier = [&] { session_.barrier(); },
+                    .bytes = row.bytes,
+                    .warmups = options_.warmups,
+                    .samples = options_.iterations};
+    if (auto mpi = mpi_call(kProfilingMpi, collective_, job_.rank(), row.call, row.placement);
+        mpi && options_.versus_mpi) {
+      contest.rivals.push_back(std::move(mpi));
+    }
+    const std::vector<std::vector<double>> seconds = time_contest(contest, job_.bootstrap());
+    row.seconds = median(seconds[0]);
+    if (seconds.size() == 1) return;
+    row.mpi_seconds = median(seconds[1]);
+    row.speedup = median_ratio(seconds[1], seconds[0]);
+  }
+
+  Job& job_;
+  Session& session_;
+  Subject& subject_;
+  const SweepOptions& options_;
+  Collective collective_;
+  Tracer tracer_;
+  std::uint64_t seed_ = 0;
+  bool all_right_ = true;
+};
+
+}  // namespace
+
+ExitCode sweep(Job& job, Subject& subject, const SweepOptions& options, bool json) {
+  return Sweep(job, subject, options).run(json);
+}
+
+}  // namespace collc::cli

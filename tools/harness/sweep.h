@@ -1,0 +1,70 @@
+// Checks and times a collective over a range of sizes, as nccl-tests does.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/engine/pattern.h"
+#include "tools/harness/job.h"
+
+namespace collc::cli {
+
+/// What is measured: one schedule, or the automatic choice among several.
+class Subject {
+ public:
+  virtual ~Subject() = default;
+
+  virtual std::string name() const = 0;
+  /// Only its blocks count, not its chunks.
+  virtual Collective collective() const = 0;
+  virtual std::vector<Placement> placements() const = 0;
+  virtual void run(const Call& call, Placement placement) = 0;
+  /// What the last `run` used, if that can vary.
+  virtual std::string choice() const { return ""; }
+};
+
+class SweepOptions {
+ public:
+  explicit SweepOptions(CommandLine& line);
+  SweepOptions(const SweepOptions&) = delete;
+  SweepOptions& operator=(const SweepOptions&) = delete;
+
+  /// The elements of a block, for each size. Throws UsageError.
+  std::vector<std::size_t> counts(const Collective& collective, DataType type) const;
+  /// All that ranks must agree on.
+  std::string spelling() const;
+
+  int iterations = 20;
+  int warmups = 5;
+  int checks = 1;
+  std::vector<DataType> types{DataType::float32};
+  std::vector<ReduceOp> ops{ReduceOp::sum};
+  bool versus_mpi = false;
+  bool shared_buffers = false;
+  std::string trace_path;
+
+ private:
+  std::optional<std::int64_t> min_bytes_;
+  std::optional<std::int64_t> max_bytes_;
+  std::optional<std::int64_t> size_;
+  std::optional<std::int64_t> step_bytes_;
+  std::int64_t factor_ = 2;
+  std::optional<std::size_t> count_;
+};
+
+struct Row {
+  std::size_t bytes = 0;
+  Call call{};
+  Placement placement{};
+  double seconds = 0;
+  std::optional<Mistakes> mistakes{};  ///< none if nothing was checked
+  std::optional<double> mpi_seconds{};
+  double speedup = 0;  ///< over MPI: the median of the ratios
+  std::string choice{};
+};
+
+/// Collective. Prints the table, or JSON, on rank 0.
+ExitCode sweep(Job& job, Subject& subject, const SweepOptions& options, bool json);
+
+}  // namespace collc::cli

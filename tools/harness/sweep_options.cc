@@ -1,0 +1,89 @@
+#include <fmt/format.h>
+
+#include <limits>
+
+#include "runtime/engine/data_type.h"
+#include "tools/harness/sweep.h"
+
+namespace collc::cli {
+namespace {
+
+constexpr std::int64_t kMostElements = std::int64_t{1} << 40;
+constexpr std::int64_t kMostSizes = 100'000;
+
+template <class Choice>
+std::vector<Choice> one_or_all(const std::string& name, std::size_t choices,
+                               Choice (*parse)(std::string_view)) {
+  if (name != "all") return {parse(name)};
+  std::vector<Choice> all;
+  for (std::size_t i = 0; i < choices; ++i) all.push_back(static_cast<Choice>(i));
+  return all;
+}
+
+}  // namespace
+
+SweepOptions::SweepOptions(CommandLine& line) {
+  constexpr int kMost = std::numeric_limits<int>::max();
+  line.size("-b,--minbytes,--min-bytes", min_bytes_,
+            "The first size: the larger of a rank's input and output (default: 8)");
+  line.size("-e,--maxbytes,--max-bytes", max_bytes_,
+            "The last size (default: 1M, or the first if that is given)");
+  line.integer("-f,--stepfactor,--factor", "K", factor_, 2, 1 << 20,
+               "Multiply the size by this (default: 2)");
+  line.size("-i,--stepbytes", step_bytes_, "Or add this to it");
+  line.size("--size", size_, "Or one size");
+  line.integer("--count", "N", count_, 0, kMostElements,
+               "Or one number of elements (a block's, if there are blocks)");
+  line.integer("-n,--iters", "N", iterations, 1, kMost,
+               "Timed samples, not ranks: those come from mpirun -n (default: 20)");
+  line.integer("-w,--warmup,--warmup_iters", "N", warmups, 0, kMost, "Calls before timing (default: 5)");
+  line.integer("-c,--check", "N", checks, 0, kMost, "Calls in which every element is checked (default: 1)");
+  line.option("-d,--type,--datatype", "TYPE",
+              "int8, uint8, int32, uint32, int64, uint64, half, bfloat16, float (default), double, all",
+              [this](const std::string& name) { types = one_or_all(name, kTypeNames.size(), parse_type); });
+  line.option("-o,--op", "OP", "sum (default), prod, min, max, avg, all",
+              [this](const std::string& name) { ops = one_or_all(name, kOpNames.size(), parse_op); });
+  line.flag("--vs-mpi", versus_mpi, "Also time MPI's own collective, alternately, on the same buffers");
+  line.flag("--shared-buffers", shared_buffers, "Use buffers that peers on the host read in place");
+  line.text("--trace", "FILE", trace_path, "Write a Perfetto trace of one call of each row");
+  for (const char* range : {"--minbytes", "--maxbytes"}) {
+    line.exclude("--count", range);
+    line.exclude("--size", range);
+  }
+  line.exclude("--count", "--size");
+  line.exclude("--stepbytes", "--stepfactor");
+}
+
+std::vector<std::size_t> SweepOptions::counts(const Collective& collective, DataType type) const {
+  if (count_) return {*count_};
+  const std::int64_t first =
+      size_.value_or(min_bytes_.value_or(std::min<std::int64_t>(8, max_bytes_.value_or(8))));
+  const std::int64_t last = size_.value_or(max_bytes_.value_or(min_bytes_.value_or(1 << 20)));
+  if (first > last)
+    throw UsageError(fmt::format("the first size (-b {}) is above the last (-e {})", first, last));
+  if (last > kMostElements) throw UsageError(fmt::format("a size of {} is above the limit of 1 TiB", last));
+  if (step_bytes_ && (*step_bytes_ == 0 || (last - first) / *step_bytes_ > kMostSizes)) {
+    throw UsageError(fmt::format("-i {} gives more than {} sizes", *step_bytes_, kMostSizes));
+  }
+  std::vector<std::size_t> counts;
+  for (std::int64_t size = first; size <= last;
+       size = step_bytes_ ? size + *step_bytes_ : std::max<std::int64_t>(size * factor_, 1)) {
+    counts.push_back(count_for_size(collective, size, type));
+  }
+  return counts;
+}
+
+std::string SweepOptions::spelling() const {
+  std::string text = fmt::format("-n {} -w {} -c {} -f {}", iterations, warmups, checks, factor_);
+  for (const auto& [name, value] :
+       {std::pair{"-b", min_bytes_}, {"-e", max_bytes_}, {"--size", size_}, {"-i", step_bytes_}}) {
+    if (value) text += fmt::format(" {} {}", name, *value);
+  }
+  if (count_) text += fmt::format(" --count {}", *count_);
+  text += fmt::format(" -d {} -o {}", types.size() > 1 ? "all" : name_of(types[0]),
+                      ops.size() > 1 ? "all" : name_of(ops[0]));
+  return text + (versus_mpi ? " --vs-mpi" : "") + (shared_buffers ? " --shared-buffers" : "") +
+         (trace_path.empty() ? "" : " --trace");
+}
+
+}  // namespace collc::cli

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "tools/harness/sweep.h"
+
+namespace collc::cli {
+
+/// nccl-tests' table, line by line as the results come, or one JSON object at the end.
+class SweepReport {
+ public:
+  SweepReport(const Subject& subject, const SweepOptions& options, const Hosts& hosts, bool json);
+
+  void begin() const;
+  /// One size, in each placement.
+  void add(const std::vector<Row>& rows);
+  void end() const;
+
+ private:
+  double algorithm_rate(const Row& row) const;
+  std::string cells(const Row& row) const;
+  void end_table() const;
+  void end_json() const;
+
+  const Subject& subject_;
+  const SweepOptions& options_;
+  const Hosts& hosts_;
+  Collective collective_;
+  bool json_;
+  std::vector<Row> rows_;
+  Mistakes mistakes_;
+  std::vector<double> speedups_;
+};
+
+/// Whether the operator plays any part.
+bool reduces(const Collective& collective);
+
+}  // namespace collc::cli

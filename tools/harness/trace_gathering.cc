@@ -1,0 +1,61 @@
+#include "tools/harness/trace_gathering.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "compiler/schedule/output_file.h"
+#include "compiler/schedule/text.h"
+#include "tools/harness/stopwatch.h"
+
+namespace collc::cli {
+namespace {
+
+/// Each host's clock minus rank 0's. No rank leaves a barrier before all have entered it, which bounds the
+/// difference from both sides; we take the middle of the tightest bounds. Ranks of one host share a clock.
+std::vector<double> clock_offsets(Job& job) {
+  constexpr int kBarriers = 32;
+  std::vector<double> times{Tracer::now()};
+  for (int i = 0; i < kBarriers; ++i) {
+    job.session().barrier();
+    times.push_back(Tracer::now());
+  }
+  const std::vector<std::string> all = job.bootstrap().allgather(as_bytes(times));
+  const std::vector<double> reference = from_bytes<double>(all[0]);
+  std::vector<double> offsets;
+  for (const std::vector<int>& node : job.session().hosts().nodes) {
+    const std::vector<double> theirs = from_bytes<double>(all[node[0]]);
+    double least = -std::numeric_limits<double>::infinity();
+    double most = std::numeric_limits<double>::infinity();
+    for (int i = 0; i < kBarriers; ++i) {
+      least = std::max(least, theirs[i] - reference[i + 1]);
+      most = std::min(most, theirs[i + 1] - reference[i]);
+    }
+    offsets.push_back(least <= 0 && most >= 0 ? 0 : (least + most) / 2);
+  }
+  return offsets;
+}
+
+}  // namespace
+
+void write_trace(Job& job, Tracer& tracer, const std::string& path, std::string_view title) {
+  const double offset = clock_offsets(job)[job.session().hosts().node_of[job.rank()]];
+  for (TraceEvent& event : tracer.events()) {
+    event.begin -= offset;
+    event.end -= offset;
+  }
+  std::vector<TraceEvent> events;
+  for (const std::string& bytes : job.bootstrap().gather(as_bytes(tracer.events()))) {
+    std::ranges::copy(from_bytes<TraceEvent>(bytes), std::back_inserter(events));
+  }
+  job.bootstrap().agree_on_success([&] {
+    if (job.rank() != 0) return;
+    write_file(path, chrome_trace(events, title));
+    if (tracer.dropped() > 0)
+      print_note(
+          fmt::format("warning: the trace stops after {} of a rank", counted(Tracer::kMostEvents, "event")));
+  });
+}
+
+}  // namespace collc::cli
