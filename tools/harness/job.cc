@@ -21,7 +21,7 @@ std::optional<std::int64_t> launched_rank() {
 
 Job::~Job() {
   session_.reset();
-  if (bootstrap_) MPI_Finalize();
+  if (started_mpi_) MPI_Finalize();
 }
 
 void Job::add_options(CommandLine& line) {
@@ -36,7 +36,10 @@ void Job::add_options(CommandLine& line) {
 
 MpiBootstrap& Job::bootstrap() {
   if (!bootstrap_) {
-    check_mpi(MPI_Init(nullptr, nullptr), "start");
+    int running = 0;
+    check_mpi(MPI_Initialized(&running), "tell whether it runs");
+    if (running == 0) check_mpi(MPI_Init(nullptr, nullptr), "start");
+    started_mpi_ = running == 0;
     bootstrap_.emplace(MPI_COMM_WORLD);
   }
   return *bootstrap_;

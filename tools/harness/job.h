@@ -34,6 +34,7 @@ class Job {
   SessionOptions options_{.timeout = 60};
   std::optional<MpiBootstrap> bootstrap_;
   std::unique_ptr<Session> session_;
+  bool started_mpi_ = false;
   bool failed_alone_ = false;  ///< the other ranks may not know, or may be gone
 };
 

@@ -1,0 +1,37 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+collc_library(test_support FOLDER support PUBLIC collc_compiler collc_sim GTest::gmock nlohmann_json::nlohmann_json)
+target_compile_definitions(collc_test_support PUBLIC
+  COLLC_SOURCE_DIR="${PROJECT_SOURCE_DIR}" COLLC_BINARY_DIR="${PROJECT_BINARY_DIR}")
+
+# A test program from all .cc files in FOLDERS. They share one precompiled header.
+function(collc_test_program name)
+  cmake_parse_arguments(arg "" "" "FOLDERS;LIBRARIES" ${ARGN})
+  list(TRANSFORM arg_FOLDERS APPEND /*.cc)
+  file(GLOB sources CONFIGURE_DEPENDS ${arg_FOLDERS})
+  add_executable(${name} ${sources})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(${name} PRIVATE collc_test_support ${arg_LIBRARIES})
+  target_compile_options(${name} PRIVATE -O0) # tests only call the optimised libraries, and build twice as fast
+  target_precompile_headers(${name} PRIVATE <gmock/gmock.h> <fmt/format.h> <nlohmann/json.hpp> <filesystem> <random>)
+endfunction()
+
+add_subdirectory(fuzz)
+
+collc_test_program(unit_tests
+  FOLDERS algorithms compiler compiler/* runtime/engine sim
+  LIBRARIES collc_export GTest::gmock_main hwy::hwy rapidcheck)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
+
+if(COLLC_WITH_RUNTIME)
+  # This one runs under mpirun, started by tests in runtime/ and tools/.
+  collc_test_program(rank_tests FOLDERS runtime/ranks LIBRARIES collc_harness)
+  collc_test_program(program_tests FOLDERS runtime tools tools/mpirun LIBRARIES GTest::gmock_main)
+  add_dependencies(program_tests collrun rank_tests)
+else()
+  collc_test_program(program_tests FOLDERS tools LIBRARIES GTest::gmock_main)
+endif()
+add_dependencies(program_tests collc collsim)
+gtest_discover_tests(program_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 900)

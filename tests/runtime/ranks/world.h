@@ -1,0 +1,67 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <cstdlib>
+
+#include "runtime/engine/rank_buffers.h"
+#include "runtime/mpi/mpi_bootstrap.h"
+#include "runtime/ucx/session.h"
+#include "tests/support/schedules.h"
+
+namespace collc::test {
+
+/// A session of all ranks, on the transport that TRANSPORT names.
+class World : public ::testing::Test {
+ protected:
+  explicit World(double timeout = 60)
+      : session_(bootstrap_, {.transport = chosen_transport(), .timeout = timeout}) {}
+
+  static Transport chosen_transport() {
+    const char* name = std::getenv("TRANSPORT");
+    return parse_transport(name != nullptr ? name : "auto");
+  }
+
+  int rank() const { return session_.rank(); }
+  int size() const { return session_.size(); }
+
+  struct Prepared {
+    Collective collective;
+    Placement placement;
+    std::unique_ptr<Routine> routine;
+  };
+
+  Prepared prepare(const VerifiedSchedule& verified, Placement placement) {
+    return {verified.schedule.collective(), placement,
+            session_.prepare(verified.schedule, verified.report.summary.buffering, placement)};
+  }
+
+  Prepared prepare(std::string_view name, Placement placement = Placement::out_of_place, int root = 0) {
+    return prepare(
+        compile(built_in_algorithm(name),
+                {.ranks = size(), .root = root, .nodes = session_.hosts().nodes, .placement = placement}),
+        placement);
+  }
+
+  ::testing::AssertionResult runs_right(
+      const Prepared& prepared, Call call,
+      const RankBuffers::Allocator& allocate = RankBuffers::allocate_pages) {
+    const Pattern pattern(prepared.collective, call.count, call.type, call.op, ++seed_);
+    const RankBuffers buffers(pattern, rank(), prepared.placement, allocate);
+    buffers.reset();
+    call.input = buffers.input();
+    call.output = buffers.output();
+    session_.run(*prepared.routine, call);
+    const Mistakes mistakes = buffers.check();
+    if (mistakes.count == 0) return ::testing::AssertionSuccess();
+    return ::testing::AssertionFailure()
+           << prepared.routine->plan().name << " " << name_of(prepared.placement) << ", count " << call.count
+           << ": " << mistakes.first;
+  }
+
+  MpiBootstrap bootstrap_{MPI_COMM_WORLD};
+  Session session_;
+  std::uint64_t seed_ = 0;
+};
+
+}  // namespace collc::test

@@ -1,0 +1,91 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "tests/support/process.h"
+
+namespace collc::test {
+namespace {
+
+using Collrun = InDirectory;
+using CollrunOnHosts = OnCluster;
+
+void expect_rows(const Outcome& outcome, std::size_t rows) {
+  ASSERT_THAT(outcome, Exits(0));
+  EXPECT_EQ(outcome.err, "");
+  const nlohmann::json report = outcome.json();
+  ASSERT_EQ(report["rows"].size(), rows);
+  for (const nlohmann::json& row : report["rows"]) EXPECT_EQ(row["wrong"], 0);
+}
+
+TEST_F(Collrun, RingAndTreeAreRightAtAnyCount) {
+  for (const char* name : {"allreduce/ring", "allreduce/tree"}) {
+    for (const int ranks : {1, 2, 3, 8}) {
+      for (const int count : {0, 1, 7, 100'003}) {
+        const Outcome outcome =
+            run(fmt::format("mpirun -n {} collrun {} --count {} -n 1 -w 0 --json", ranks, name, count));
+        expect_rows(outcome, 2);
+        EXPECT_EQ(outcome.json()["rows"][1]["count"], count);
+        EXPECT_EQ(outcome.json()["rows"][1]["in_place"], true);
+      }
+    }
+  }
+}
+
+TEST_F(CollrunOnHosts, RunsFromRankFiles) {
+  for (const char* name : {"allreduce/ring", "allreduce/tree"}) {
+    for (const char* placement : {"--in-place", "--out-of-place"}) {
+      ASSERT_THAT(run(fmt::format("collc compile {} --ranks 4 {} -o ranks/", name, placement)), Exits(0));
+      for (const int count : {0, 1, 7, 100'003}) {
+        const Outcome outcome =
+            run(fmt::format("cluster 2 2 collrun ranks --count {} -n 1 -w 0 --json", count));
+        expect_rows(outcome, 1);
+        EXPECT_EQ(outcome.json()["hosts"], 2);
+      }
+    }
+  }
+}
+
+TEST_F(Collrun, PrintsATableBesideMpi) {
+  const Outcome outcome =
+      run("mpirun -n 2 collrun allreduce/ring -b 1K -e 16KiB -f 4 -n 2 -d double --vs-mpi");
+  ASSERT_THAT(outcome, Exits(0));
+  EXPECT_THAT(outcome.out,
+              ::testing::ContainsRegex(
+                  "size +count +type +redop +root +time +algbw +busbw +#wrong +MPI time +speedup"));
+  EXPECT_THAT(outcome.out, ::testing::ContainsRegex("16384 +2048 +double +sum +-1 "));
+  EXPECT_THAT(outcome.out, ::testing::HasSubstr("# Out of bounds values : 0 OK"));
+}
+
+TEST_F(Collrun, TimesMpiForEveryCollective) {
+  for (const char* name : {"reduce/chain", "broadcast/chain", "gather/linear", "scatter/linear",
+                           "allgather/ring", "reduce_scatter/ring", "alltoall/direct"}) {
+    const Outcome outcome =
+        run(fmt::format("mpirun -n 3 collrun {} --size 12K -n 1 -w 0 -r 1 --vs-mpi --json", name));
+    expect_rows(outcome, 2);
+    EXPECT_GT(outcome.json()["rows"][1]["mpi_time_us"], 0);
+  }
+}
+
+TEST_F(Collrun, TellsOfAMistakeOnce) {
+  ASSERT_THAT(run("collc compile allreduce/ring --ranks 4 -o ring4.xml; sed 's/\"rrcs\"/\"rcs\"/' ring4.xml "
+                  "> wrong.xml"),
+              Exits(0));
+  const std::vector<std::tuple<std::string, int, std::string>> cases{
+      {"-n 3 collrun ring4.xml", 2,
+       "ring4.xml is a schedule for 4 ranks, but this job has 3; start it with `mpirun -n 4`"},
+      {"-n 3 collrun absent.xml", 2, "cannot read absent.xml: No such file or directory"},
+      {"-n 4 collrun wrong.xml", 1, "wrong.xml: refused: wrong-result"},
+      {"-n 3 collrun allreduce/ring --tpye float", 2, "there is no option --tpye; did you mean \"--type\"?"},
+      {"-n 3 collrun allreduce/ring -b 1M -e 1K", 2, "is above the last"},
+      {"-n 3 collrun allreduce/ring --trace no/such.json", 2, "cannot write no/such.json"},
+  };
+  for (const auto& [arguments, code, message] : cases) {
+    const Outcome outcome = run("mpirun " + arguments);
+    EXPECT_THAT(outcome, Exits(code));
+    EXPECT_EQ(occurrences(outcome.err, message), 1) << outcome;
+  }
+}
+
+}  // namespace
+}  // namespace collc::test
