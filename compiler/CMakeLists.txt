@@ -2,4 +2,5 @@ collc_library(schedule FOLDER schedule PUBLIC fmt::fmt PRIVATE Boost::headers pu
 collc_library(verify FOLDER verify PUBLIC collc_schedule PRIVATE Boost::headers)
 collc_library(language FOLDER language PUBLIC collc_schedule PRIVATE collc_algorithms Boost::headers)
 collc_library(lower FOLDER lower PUBLIC collc_language PRIVATE Boost::headers)
+collc_library(export FOLDER export PUBLIC collc_verify)
 collc_library(compiler FOLDER . PUBLIC collc_language collc_verify PRIVATE collc_algorithms collc_lower)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
 #include <utility>
 
 #include "algorithms/built_in.h"
@@ -40,6 +41,14 @@ Algorithm with_parameters(Algorithm algorithm, std::string_view list) {
     start = i + 1;
   }
   return algorithm;
+}
+
+/// For a file whose name does not tell.
+bool looks_like_a_program(std::string_view path) {
+  constexpr std::size_t kSample = 64 << 10;
+  std::string start(kSample, ' ');
+  std::ifstream(std::string(path)).read(start.data(), kSample);
+  return start.find("algorithm") != std::string::npos && start.find("<algo") == std::string::npos;
 }
 
 [[noreturn]] void refuse_name(std::string_view name) {
@@ -118,7 +127,9 @@ std::vector<std::string> built_in_names() {
 bool names_xml(std::string_view spelling) {
   const std::string name = lower_case(name_in(spelling));
   if (name.ends_with(kExtension)) return false;
-  return name.ends_with(".xml") || name.ends_with('/') || fs::exists(status_of(spelling));
+  if (name.ends_with(".xml") || name.ends_with('/')) return true;
+  const fs::file_status status = status_of(spelling);
+  return fs::is_regular_file(status) ? !looks_like_a_program(spelling) : fs::exists(status);
 }
 
 }  // namespace collc

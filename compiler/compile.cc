@@ -14,12 +14,12 @@ void announce(const CompileOptions& options, std::string_view stage) {
   if (options.on_stage) options.on_stage(stage);
 }
 
-VerifiedSchedule verified(Schedule schedule, const CompileOptions& options) {
+}  // namespace
+
+VerifiedSchedule verify_with_progress(Schedule schedule, const CompileOptions& options) {
   announce(options, fmt::format("verifying {}", counted(schedule.step_count(), "step")));
   return require_sound(std::move(schedule));
 }
-
-}  // namespace
 
 Schedule compile_unverified(const Algorithm& algorithm, const CompileOptions& options) {
   if (options.ranks == 0)
@@ -37,7 +37,7 @@ Schedule compile_unverified(const Algorithm& algorithm, const CompileOptions& op
 }
 
 VerifiedSchedule compile(const Algorithm& algorithm, const CompileOptions& options) {
-  return verified(compile_unverified(algorithm, options), options);
+  return verify_with_progress(compile_unverified(algorithm, options), options);
 }
 
 Schedule load_unverified(std::string_view spelling, const CompileOptions& options) {
@@ -49,10 +49,6 @@ Schedule load_unverified(std::string_view spelling, const CompileOptions& option
                                  counted(schedule.rank_count(), "rank"), options.ranks));
   }
   return schedule;
-}
-
-VerifiedSchedule load(std::string_view spelling, const CompileOptions& options) {
-  return verified(load_unverified(spelling, options), options);
 }
 
 }  // namespace collc

@@ -27,6 +27,8 @@ VerifiedSchedule compile(const Algorithm& algorithm, const CompileOptions& optio
 
 /// Reads XML, or compiles an algorithm. XML must agree with `options.ranks` if that is given.
 Schedule load_unverified(std::string_view spelling, const CompileOptions& options);
-VerifiedSchedule load(std::string_view spelling, const CompileOptions& options);
+
+/// `require_sound`, announced to `options.on_stage`.
+VerifiedSchedule verify_with_progress(Schedule schedule, const CompileOptions& options);
 
 }  // namespace collc

@@ -7,10 +7,14 @@ function(collc_program name)
   target_link_libraries(${name} PRIVATE ${ARGN})
 endfunction()
 
-collc_program(collc collc_cli)
+collc_program(collc collc_cli collc_export)
 collc_program(collsim collc_cli collc_sim)
 
 if(COLLC_WITH_RUNTIME)
   collc_library(harness FOLDER harness PUBLIC collc_cli collc_bootstrap)
   collc_program(collrun collc_harness)
+endif()
+
+if(COLLC_BUILD_TESTS)
+  add_subdirectory(benchmarks)
 endif()

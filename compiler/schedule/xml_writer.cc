@@ -122,12 +122,15 @@ void write_rank_files(XmlWriter& writer, int rank_count, const std::filesystem::
 
 void write_schedule(const Schedule& schedule, const std::filesystem::path& path, XmlExtensions extensions) {
   XmlWriter writer(schedule, extensions);
-  if (std::error_code ignored; !path.has_filename() || std::filesystem::is_directory(path, ignored)) {
-    return write_rank_files(writer, schedule.rank_count(), path);
-  }
+  if (is_directory_name(path)) return write_rank_files(writer, schedule.rank_count(), path);
   OutputFile file(path);
   write_ranks(writer, {0, schedule.rank_count()}, file);
   file.commit();
+}
+
+bool is_directory_name(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return !path.has_filename() || std::filesystem::is_directory(path, ignored);
 }
 
 std::string to_xml(const Schedule& schedule, XmlExtensions extensions) {

@@ -15,6 +15,8 @@ enum class XmlExtensions : bool { omit, keep };
 void write_schedule(const Schedule& schedule, const std::filesystem::path& path,
                     XmlExtensions extensions = XmlExtensions::keep);
 
+bool is_directory_name(const std::filesystem::path& path);
+
 std::string to_xml(const Schedule& schedule, XmlExtensions extensions = XmlExtensions::keep);
 
 }  // namespace collc

@@ -79,10 +79,7 @@ WaitGraph::WaitGraph(const Schedule& schedule, const StepNumbers& numbers, const
 
   const Digraph graph = make_digraph(waits_, {});
   Sorted sorted = sort_topologically(graph);
-  if (sorted.cycle_from != kNoNode) {
-    cycle_ = shortest_path(graph, sorted.cycle_to, sorted.cycle_from);
-    return;
-  }
+  if (sorted.cycle_from != kNoNode) cycle_ = shortest_path(graph, sorted.cycle_to, sorted.cycle_from);
   order_ = std::move(sorted.order);
   depth_.resize(order_.size());
   round_.resize(order_.size());

@@ -25,7 +25,8 @@ class WaitGraph {
   const StepNumbers& numbers() const { return numbers_; }
   const Waits& waits(Node node) const { return waits_[node]; }
 
-  /// A short cycle in which each step waits for the next. What follows needs it to be empty.
+  /// A short cycle in which each step waits for the next. If there is one, what follows ignores a wait of
+  /// each cycle, and is good only for drawing.
   const std::vector<Node>& cycle() const { return cycle_; }
   /// Every step after all that it waits for.
   const std::vector<Node>& order() const { return order_; }

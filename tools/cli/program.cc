@@ -35,33 +35,41 @@ std::string list_commands(const Program& program) {
       list_commands(program)));
 }
 
-std::pair<ExitCode, std::string> classify_current_error() {
-  try {
-    throw;
-  } catch (const ScheduleError& error) {
-    return {kWrong, error.what()};
-  } catch (const UsageError& error) {
-    return {kBadUsage, error.what()};
-  } catch (const std::filesystem::filesystem_error& error) {
-    return {kBadUsage, error.what()};
-  } catch (const std::bad_alloc&) {
-    return {kRunFailed, "out of memory"};
-  } catch (const std::length_error&) {
-    return {kRunFailed, "out of memory"};
-  } catch (const std::exception& error) {
-    return {kRunFailed, error.what()};
-  }
+bool is_out_of_memory(const std::exception& error) {
+  return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ||
+         dynamic_cast<const std::length_error*>(&error) != nullptr;
+}
+
+ExitCode exit_code_for(const std::exception& error) {
+  if (dynamic_cast<const ScheduleError*>(&error) != nullptr) return kWrong;
+  const bool is_usage = dynamic_cast<const UsageError*>(&error) != nullptr ||
+                        dynamic_cast<const std::filesystem::filesystem_error*>(&error) != nullptr;
+  return is_usage ? kBadUsage : kRunFailed;
+}
+
+std::string spell(const Json& object) {
+  return object.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+std::string message_of(const std::exception& error) {
+  return is_out_of_memory(error) ? "out of memory" : error.what();
 }
 
 }  // namespace
 
 void print(std::string_view text) { write_file("-", text); }
 
-void print_json(const Json& object) {
-  print(object.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
-}
+void print_json(const Json& object) { print(spell(object)); }
 
 void print_note(std::string_view line) { fmt::print(stderr, "{}\n", line); }
+
+ExitCode print_error(std::string_view program, const std::exception& error) {
+  const std::string message = message_of(error);
+  // A located error names its file first, so that editors can jump to it.
+  const bool is_located = message.substr(0, message.find('\n')).find(": error: ") != std::string::npos;
+  print_note(is_located ? message : fmt::format("{}: error: {}", program, message));
+  return exit_code_for(error);
+}
 
 ExitCode run_program(const Program& program, int argc, const char* const* argv) {
   std::vector<std::string> arguments(argv + 1, argv + argc);
@@ -84,16 +92,11 @@ ExitCode run_program(const Program& program, int argc, const char* const* argv) 
   } catch (const HelpText& help) {
     if (program.speaks()) fmt::print("{}", help.text);
     return kFine;
-  } catch (const std::exception&) {
-    const auto [code, message] = classify_current_error();
-    if (!program.speaks()) return code;
-    // A located error names its file first, so that editors can jump to it.
-    const bool is_located = message.substr(0, message.find('\n')).find(": error: ") != std::string::npos;
-    print_note(is_located ? message : fmt::format("{}: error: {}", program.name, message));
+  } catch (const std::exception& error) {
+    if (!program.speaks()) return exit_code_for(error);
     if (line.json())
-      fmt::print("{}\n", Json{{"error", message}, {"exit_code", code}}.dump(2, ' ', false,
-                                                                            Json::error_handler_t::replace));
-    return code;
+      fmt::print("{}", spell({{"error", message_of(error)}, {"exit_code", exit_code_for(error)}}));
+    return print_error(program.name, error);
   }
 }
 

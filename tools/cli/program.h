@@ -36,5 +36,6 @@ void print(std::string_view text);
 void print_json(const Json& object);
 /// A line to standard error.
 void print_note(std::string_view line);
+ExitCode print_error(std::string_view program, const std::exception& error);
 
 }  // namespace collc::cli

@@ -18,6 +18,13 @@ ScheduleOptions::ScheduleOptions(CommandLine& line, Ranks ranks) {
               [this](const std::string& assignment) { assignments_.push_back(assignment); });
   line.integer("--instances", "K", instances_, 1, limits::kChannels,
                "Run K copies side by side, each on 1/K of the data");
+  line.option("--as", "COLLECTIVE", "What XML computes, if it does not say or says otherwise",
+              [this](const std::string& name) {
+                kind_ = find_collective(name);
+                if (!kind_)
+                  throw UsageError(
+                      fmt::format("{} is none of {}", in_quotes(name), fmt::join(kCollectiveNames, ", ")));
+              });
   line.flag("--in-place", in_place_, "Input and output share memory");
   line.flag("--out-of-place", out_of_place_, "Input and output are separate");
 }
@@ -51,12 +58,23 @@ std::string ScheduleOptions::spelling(const std::string& schedule) const {
 }
 
 Schedule ScheduleOptions::load(const std::string& schedule, const CompileOptions& options) const {
-  if (!names_xml(schedule)) return load_unverified(spelling(schedule), options);
+  if (!names_xml(schedule)) {
+    if (kind_) throw UsageError(fmt::format("--as is for XML, but {} is an algorithm", printable(schedule)));
+    return load_unverified(spelling(schedule), options);
+  }
   if (!assignments_.empty() || instances_ != 1) {
     throw UsageError(fmt::format("--set and --instances are for algorithms, but {} is compiled already",
                                  printable(schedule)));
   }
   Schedule loaded = load_unverified(schedule, options);
+  if (kind_) {
+    loaded.kind = *kind_;
+    loaded.declaration = nullptr;
+  }
+  if (in_place_ || out_of_place_) {
+    loaded.in_place = in_place_;
+    loaded.out_of_place = out_of_place_;
+  }
   if (root_ && has_root(loaded.kind) && loaded.root.value_or(*root_) != *root_) {
     throw UsageError(
         fmt::format("{} is a schedule for root {}, not {}", printable(schedule), *loaded.root, *root_));

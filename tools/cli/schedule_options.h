@@ -23,7 +23,7 @@ class ScheduleOptions {
   CompileOptions compile_options(Progress* progress, int ranks_per_node = 0) const;
   /// With the values of --set. A schedule that is XML comes back as it is.
   std::string spelling(const std::string& schedule) const;
-  /// Applies --root to XML too. The schedule is not verified.
+  /// XML is taken for the collective, root and placements given, whatever it says. Nothing is verified.
   Schedule load(const std::string& schedule, const CompileOptions& options) const;
 
   int ranks() const { return ranks_; }
@@ -36,6 +36,7 @@ class ScheduleOptions {
   int ranks_ = 0;
   int ranks_per_node_ = 0;
   std::optional<int> root_;
+  std::optional<CollectiveKind> kind_;
   int instances_ = 1;
   bool in_place_ = false;
   bool out_of_place_ = false;

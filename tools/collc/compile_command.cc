@@ -1,31 +1,44 @@
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "compiler/schedule/text.h"
-#include "compiler/schedule/xml_writer.h"
 #include "tools/cli/schedule_options.h"
 #include "tools/collc/commands.h"
+#include "tools/collc/xml_output.h"
 
 namespace collc::cli {
 
 ExitCode compile_command(CommandLine& line) {
   std::string algorithm;
-  std::string output;
+  std::string path;
+  const GpuTarget* target = nullptr;
   line.positional("ALGORITHM", algorithm, "A built-in name (see `collc list`) or a .coll file");
-  line.text("-o,--output", "OUT", output, "x.xml, or dir/ for one file a rank");
+  line.text("-o,--output", "OUT", path, "x.xml, or dir/ for one file a rank");
   const ScheduleOptions options(line);
+  line.option("--target", "GPU", "Write the dialect of msccl or rccl",
+              [&](const std::string& name) { target = &find_gpu_target(name); });
+  const XmlOutput output(line);
   line.require("--output");
   line.require("--ranks");
   line.exclude("--in-place", "--out-of-place");
-  line.examples({"collc compile allreduce/ring --ranks 8 -o ring8.xml"});
+  line.examples({"collc compile allreduce/ring --ranks 8 -o ring8.xml",
+                 "collc compile allreduce/tree --set arity=4 --ranks 64 --in-place -o tree/",
+                 "collc compile mine.coll --ranks 16 --ranks-per-node 8 --target rccl -o mine.xml"});
   line.parse();
+  refuse_to_overwrite(algorithm, path);
+  if (names_xml(algorithm)) {
+    throw UsageError(fmt::format("{} is not a .coll file; for XML there are `collc check` and `collc export`",
+                                 printable(algorithm)));
+  }
 
-  Progress progress;
-  const VerifiedSchedule verified =
-      compile(find_algorithm(options.spelling(algorithm)), options.compile_options(&progress));
-  write_schedule(verified.schedule, output);
-  print(fmt::format("{}: {}: ok\n", printable(output), describe(verified.schedule)));
+  VerifiedSchedule verified;
+  {
+    Progress progress;
+    const CompileOptions compile_options = options.compile_options(&progress);
+    verified = verify_with_progress(options.load(algorithm, compile_options), compile_options);
+    progress.show(fmt::format("writing {}", printable(path)));
+    output.write(verified, target, path);
+  }
+  report_written(line, path, verified.schedule, verified.report.verdict);
   return kFine;
 }
 

@@ -5,8 +5,12 @@ int main(int argc, char** argv) {
   const cli::Program program{
       .name = "collc",
       .summary = "Compiles collective algorithms to verified schedules, and checks anybody's.",
-      .commands = {{"compile", "Compile an algorithm to MSCCL XML", cli::compile_command},
-                   {"list", "List the built-in algorithms", cli::list_command}},
-      .examples = {"collc compile allreduce/ring --ranks 8 -o ring8.xml"}};
+      .commands = {{"compile", "Compile an algorithm to MSCCL XML, and verify it", cli::compile_command},
+                   {"check", "Check schedules for deadlock, races and result", cli::check_command},
+                   {"list", "List the built-in algorithms", cli::list_command},
+                   {"graph", "Draw a schedule, or one chunk's route", cli::graph_command},
+                   {"export", "Write a schedule as C++, as GOAL, or for a GPU runtime", cli::export_command}},
+      .examples = {"collc compile allreduce/ring --ranks 8 -o ring8.xml", "collc check theirs.xml",
+                   "collc graph allreduce/tree --ranks 7 --chunk 0 -o tree.svg"}};
   return cli::run_program(program, argc, argv);
 }

@@ -1,0 +1,186 @@
+// Graphviz's own layouts tangle a ring of lanes, so we place every node, and it draws them.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "compiler/export/graphviz.h"
+#include "compiler/schedule/text.h"
+#include "compiler/verify/checks.h"
+
+namespace collc {
+namespace {
+
+// In inches.
+constexpr double kColumn = 1.05;
+constexpr double kRow = 0.52;
+constexpr double kBetweenRanks = 0.22;
+constexpr double kLabelWidth = 1.45;
+
+constexpr std::string_view kFault = "#d1242f";
+
+std::string_view fill_of(const StepTraits& does) {
+  if (does.reduces()) return "#ffe2b8";
+  return does.sends || does.receives ? "#d6e9ff" : "#ffffff";
+}
+
+class StepDrawing {
+ public:
+  StepDrawing(const Schedule& schedule, const Report& report)
+      : schedule_(schedule),
+        report_(report),
+        log_(schedule),
+        numbers_(schedule),
+        matching_(match_messages(schedule, numbers_, log_)),
+        graph_(schedule, numbers_, matching_) {
+    for (const Finding& finding : report.findings) {
+      if (finding.severity != Severity::error) continue;
+      for (const StepId id : finding.steps) faulty_.insert(numbers_.node(id));
+    }
+  }
+
+  std::string draw(const std::vector<int>& ranks) {
+    choose_nodes(ranks);
+    std::map<int, double> columns;
+    for (const Node node : shown_) columns[graph_.depth(node)] = 0;
+    for (auto& [depth, x] : columns) x = (width_ += kColumn) - kColumn / 2;
+
+    std::string steps;
+    for (const Node node : shown_)
+      steps += draw_step(node, columns[graph_.depth(node)], row_of(numbers_.id(node)));
+    finish_band();
+    std::string edges;
+    for (const Node node : shown_) edges += draw_edges(node);
+    return fmt::format(
+        "digraph schedule {{\n"
+        "  graph [layout=neato, outputorder=nodesfirst, splines=line, pad=0.2, fontname=Helvetica, "
+        "fontsize=13, labelloc=t, label=\"{}\"];\n"
+        "  node [shape=box, style=\"rounded,filled\", fixedsize=true, width=0.78, height=0.38, "
+        "color=\"#8c959f\", fontname=Helvetica, fontsize=9];\n"
+        "  edge [arrowsize=0.55];\n{}{}{}{}}}\n",
+        title(), bands_, labels_, steps, edges + draw_races());
+  }
+
+ private:
+  void choose_nodes(const std::vector<int>& ranks) {
+    const std::set<int> wanted(ranks.begin(), ranks.end());
+    for (Node node = 0; node < numbers_.size(); ++node) {
+      if (wanted.empty() || wanted.contains(numbers_.rank(node))) shown_.insert(shown_.end(), node);
+    }
+    if (shown_.size() <= kMostDrawn) return;
+    if (faulty_.empty() || faulty_.size() > kMostDrawn / 4 || !wanted.empty()) {
+      throw UsageError(fmt::format(
+          "{} are too many to draw (the limit is {}); show some ranks with --only 0,1, follow one "
+          "chunk with --chunk 0, or compile for fewer ranks",
+          counted(std::ssize(shown_), "step"), with_commas(kMostDrawn)));
+    }
+    shown_ = faulty_;
+    for (const Node node : faulty_)
+      std::ranges::copy(graph_.waits(node).all(), std::inserter(shown_, shown_.end()));
+    shown_.erase(kNoNode);
+  }
+
+  std::string title() const {
+    std::string text = dot_escaped(fmt::format(
+        "{}: {}", schedule_.name.empty() ? schedule_.place.file : schedule_.name, name_of(report_.verdict)));
+    if (std::ssize(shown_) < numbers_.size())
+      text += fmt::format(" ({} of {})", shown_.size(), counted(numbers_.size(), "step"));
+    if (!report_.sound())
+      text +=
+          "\\n" + dot_escaped(report_.findings[0].message.substr(0, report_.findings[0].message.find('\n')));
+    return text + "\\nblue arrows are messages, dashed ones dependencies; orange steps add\\n ";
+  }
+
+  /// Steps come rank by rank and lane by lane, so rows and bands are laid as they are met.
+  double row_of(StepId id) {
+    if (id.rank == current_.rank && id.lane == current_.lane) return y_;
+    if (id.rank != current_.rank) {
+      finish_band();
+      band_top_ = y_ -= kBetweenRanks;
+    }
+    y_ -= kRow;
+    current_ = id;
+    const Lane& lane = schedule_.ranks[id.rank].lanes[id.lane];
+    labels_ += fmt::format(
+        "  lane_{}_{} [shape=plaintext, style=\"\", width={}, fontsize=10, pos=\"{:.2f},{:.2f}!\", "
+        "label=\"rank {}  tb {}{}\"];\n",
+        id.rank, id.lane, kLabelWidth, kLabelWidth / 2, y_, id.rank, lane.id,
+        lane.channel > 0 ? fmt::format("  ch {}", lane.channel) : "");
+    return y_;
+  }
+
+  void finish_band() {
+    if (current_.rank < 0) return;
+    bands_ += fmt::format(
+        "  rank_{} [label=\"\", color=\"#f0f2f4\", fillcolor=\"#f0f2f4\", width={:.2f}, height={:.2f}, "
+        "pos=\"{:.2f},{:.2f}!\"];\n",
+        current_.rank, width_, band_top_ - y_, width_ / 2, (band_top_ + y_ - kRow) / 2);
+  }
+
+  std::string draw_step(Node node, double x, double y) const {
+    const StepId id = numbers_.id(node);
+    const Step& step = numbers_.step(node);
+    const StepTraits& does = step.traits();
+    const std::string operand =
+        step.type == StepType::nop ? "" : "\\n" + name_of(does.writes_dst ? step.dst : step.src, step.count);
+    const std::string source =
+        step.source_line > 0 ? fmt::format(" ({})", to_string(Place{schedule_.source, step.source_line}))
+                             : "";
+    return fmt::format(
+        "  n{} [pos=\"{:.2f},{:.2f}!\", label=\"{}: {}{}\", tooltip=\"{}\", fillcolor=\"{}\"{}];\n", node, x,
+        y, step.id, does.name, operand, dot_escaped(effect_of(schedule_, id) + source),
+        faulty_.contains(node) ? "#ffd8d3" : fill_of(does),
+        faulty_.contains(node) ? fmt::format(", color=\"{}\", penwidth=2.5", kFault) : "");
+  }
+
+  std::string draw_edges(Node node) const {
+    const WaitGraph::Waits& waits = graph_.waits(node);
+    const std::array<std::pair<Node, std::string_view>, 3> kinds{
+        {{waits.lane, R"(color="#8c959f", arrowhead=none)"},
+         {waits.dependency, R"(color="#8250df", style=dashed)"},
+         {waits.message, R"(color="#0969dab0")"}}};
+    std::string text;
+    for (const auto& [awaited, style] : kinds) {
+      if (!shown_.contains(awaited)) continue;
+      const bool in_cycle =
+          report_.verdict == Verdict::deadlock && faulty_.contains(node) && faulty_.contains(awaited);
+      text += fmt::format("  n{} -> n{} [{}];\n", awaited, node,
+                          in_cycle ? fmt::format("color=\"{}\", penwidth=2.5", kFault) : std::string(style));
+    }
+    return text;
+  }
+
+  std::string draw_races() const {
+    std::string text;
+    for (const Finding& finding : report_.findings) {
+      if (finding.kind != "race" || !shown_.contains(numbers_.node(finding.steps[0]))) continue;
+      text += fmt::format("  n{} -> n{} [color=\"{}\", penwidth=2.5, style=dotted, dir=both];\n",
+                          numbers_.node(finding.steps[0]), numbers_.node(finding.steps[1]), kFault);
+    }
+    return text;
+  }
+
+  const Schedule& schedule_;
+  const Report& report_;
+  FindingLog log_;
+  StepNumbers numbers_;
+  Matching matching_;
+  WaitGraph graph_;
+  std::set<Node> faulty_;
+  std::set<Node> shown_;
+  double width_ = kLabelWidth;
+  StepId current_{-1, -1, 0};
+  double y_ = 0;
+  double band_top_ = 0;
+  std::string bands_;
+  std::string labels_;
+};
+
+}  // namespace
+
+std::string draw_steps(const Schedule& schedule, const Report& report, const std::vector<int>& ranks) {
+  return StepDrawing(schedule, report).draw(ranks);
+}
+
+}  // namespace collc

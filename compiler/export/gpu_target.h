@@ -1,0 +1,44 @@
+// The dialects of the GPU runtimes that load MSCCL XML. All of this follows their loaders' source
+// (microsoft/msccl b23e9cd, ROCm/rccl 0cbce2a7); none of it was run on a GPU.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "compiler/verify/verify.h"
+
+namespace collc {
+
+struct GpuTarget {
+  std::string_view name;
+  int steps_per_lane;
+  int lanes_per_rank;
+  int channels;
+  std::string_view reduce_scatter;  ///< its spelling
+
+  static constexpr int kLargestCount = 71;
+  static constexpr int kLongestReduceChain = 15;
+  static constexpr std::int64_t kMscclDefaultMaxBytes = 128 << 20;
+
+  bool is_msccl() const { return name == "msccl"; }
+  /// `coll` as this loader wants it; empty if it has no such collective.
+  std::string_view spelling_of(CollectiveKind kind) const;
+};
+
+/// "msccl" or "rccl". Throws UsageError.
+const GpuTarget& find_gpu_target(std::string_view name);
+
+/// Errors for what the loader would refuse or get wrong, and warnings for what it would ignore or might hang
+/// on. The schedule must not be malformed.
+std::vector<Finding> check_for_target(const Schedule& schedule, const Report& report,
+                                      const GpuTarget& target);
+
+/// The same schedule in that dialect, verified. Throws ScheduleError naming any limit that prevents it.
+/// Write it with `XmlExtensions::omit`.
+Schedule convert_for_target(const Schedule& schedule, const GpuTarget& target);
+
+/// The same work with no `<copy>`, no empty lane, no step of more than `largest_count` chunks, and nops only
+/// where the GPU loaders take them.
+Schedule normalise_steps(const Schedule& schedule, int largest_count);
+
+}  // namespace collc

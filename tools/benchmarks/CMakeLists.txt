@@ -1,0 +1,10 @@
+find_package(benchmark REQUIRED)
+
+add_executable(toolchain_benchmark toolchain_benchmark.cc)
+target_link_libraries(toolchain_benchmark PRIVATE collc_sim benchmark::benchmark_main)
+target_compile_definitions(toolchain_benchmark PRIVATE COLLC_PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+add_dependencies(toolchain_benchmark collc collsim)
+
+add_executable(kernel_benchmark kernel_benchmark.cc)
+target_link_libraries(kernel_benchmark PRIVATE collc_engine benchmark::benchmark_main)
+target_compile_options(kernel_benchmark PRIVATE -O3)

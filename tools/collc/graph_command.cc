@@ -1,0 +1,69 @@
+#include <fmt/core.h>
+
+#include <sstream>
+
+#include "compiler/export/graphviz.h"
+#include "compiler/schedule/limits.h"
+#include "compiler/schedule/output_file.h"
+#include "compiler/schedule/text.h"
+#include "tools/cli/schedule_options.h"
+#include "tools/collc/commands.h"
+#include "tools/collc/xml_output.h"
+
+namespace collc::cli {
+namespace {
+
+std::string picture_format(const std::filesystem::path& path) {
+  const std::string extension = lower_case(path.extension().string());
+  if (extension == ".svg" || extension == ".png" || extension == ".pdf") return extension.substr(1);
+  if (extension == ".dot" || extension == ".gv" || path == "-") return "dot";
+  throw UsageError(fmt::format("cannot tell what to draw from the name {}; end it in .dot, .svg or .png",
+                               in_quotes(path.string())));
+}
+
+void parse_rank_list(const std::string& list, std::vector<int>& ranks) {
+  std::istringstream items(list);
+  for (std::string item; std::getline(items, item, ',');) {
+    const std::int64_t rank = parse_integer(trimmed(item)).value_or(-1);
+    if (rank < 0 || rank >= limits::kRanks)
+      throw UsageError(fmt::format("{} is not a list of ranks, such as 0,1,5", in_quotes(list)));
+    ranks.push_back(static_cast<int>(rank));
+  }
+}
+
+}  // namespace
+
+ExitCode graph_command(CommandLine& line) {
+  std::string spelling;
+  std::string path;
+  std::optional<int> chunk;
+  std::vector<int> ranks;
+  line.positional("SCHEDULE", spelling, kScheduleHelp);
+  line.text("-o,--output", "OUT", path, "x.dot, x.svg or x.png");
+  line.integer("--chunk", "C", chunk, 0, limits::kTotalChunks,
+               "Draw that chunk's route between the ranks, not the steps");
+  line.option("--only", "R,R,...", "Draw only these ranks' steps",
+              [&](const std::string& list) { parse_rank_list(list, ranks); });
+  const ScheduleOptions options(line);
+  line.require("--output");
+  line.exclude("--chunk", "--only");
+  line.examples(
+      {"collc graph ring8.xml -o ring8.svg", "collc graph allreduce/tree --ranks 15 --chunk 0 -o tree.png"});
+  line.parse();
+  const std::string format = picture_format(path);
+
+  Schedule schedule = options.load(spelling, options.compile_options(nullptr));
+  const Report report = verify(schedule);
+  if (report.verdict == Verdict::malformed) throw_if_unsound(schedule, report);
+  schedule.root = report.root;
+  for (const int rank : ranks) {
+    if (rank >= schedule.rank_count())
+      throw UsageError(fmt::format("--only: there is no rank {} among {}", rank, schedule.rank_count()));
+  }
+  const std::string dot = chunk ? draw_chunk(schedule, *chunk) : draw_steps(schedule, report, ranks);
+  write_file(path, format == "dot" ? dot : render_dot(dot, format));
+  report_written(line, path, schedule, report.verdict);
+  return kFine;
+}
+
+}  // namespace collc::cli
