@@ -1,10 +1,2 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.coll)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
-set(entries "")
-foreach(source IN LISTS sources)
-  file(READ ${source} text)
-  string(APPEND entries "{\"${source}\", R\"coll(${text})coll\"},\n")
-endforeach()
-configure_file(built_in.cc.in built_in.cc @ONLY)
-
-collc_library(algorithms SOURCES ${CMAKE_CURRENT_BINARY_DIR}/built_in.cc)
+collc_embed(built_in_files algorithms/built_in.h *.coll)
+collc_library(algorithms SOURCES ${CMAKE_CURRENT_BINARY_DIR}/built_in_files.cc)

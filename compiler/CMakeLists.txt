@@ -1,4 +1,4 @@
-collc_library(schedule FOLDER schedule PUBLIC fmt::fmt PRIVATE Boost::headers pugixml::pugixml)
+collc_library(schedule FOLDER schedule PUBLIC fmt::fmt PRIVATE Boost::headers pugixml::pugixml tomlplusplus::tomlplusplus)
 collc_library(verify FOLDER verify PUBLIC collc_schedule PRIVATE Boost::headers)
 collc_library(language FOLDER language PUBLIC collc_schedule PRIVATE collc_algorithms Boost::headers)
 collc_library(lower FOLDER lower PUBLIC collc_language PRIVATE Boost::headers)

@@ -124,6 +124,13 @@ std::vector<std::string> built_in_names() {
   return names;
 }
 
+std::vector<std::string> built_in_names(CollectiveKind kind) {
+  std::vector<std::string> names = built_in_names();
+  std::erase_if(names,
+                [&](const std::string& name) { return name.substr(0, name.find('/')) != name_of(kind); });
+  return names;
+}
+
 bool names_xml(std::string_view spelling) {
   const std::string name = lower_case(name_in(spelling));
   if (name.ends_with(kExtension)) return false;

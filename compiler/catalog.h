@@ -34,6 +34,7 @@ Algorithm algorithm_from_text(std::string name, std::string text);
 
 /// "allgather/bruck", ..., sorted.
 std::vector<std::string> built_in_names();
+std::vector<std::string> built_in_names(CollectiveKind kind);
 
 /// Whether this names XML, a file or a directory of them, and not an algorithm.
 bool names_xml(std::string_view spelling);

@@ -4,6 +4,8 @@ set_source_files_properties(engine/kernels.cc PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=HWY_SSSE3")
 set_source_files_properties(engine/pattern.cc PROPERTIES COMPILE_OPTIONS -O3)
 
+collc_library(table SOURCES api/table.cc PUBLIC collc_schedule)
+
 if(NOT COLLC_WITH_RUNTIME)
   return()
 endif()

@@ -56,12 +56,16 @@ struct Network {
   std::string name;
   std::variant<Star, FatTree, Torus, LinkList> topology{};
   int ranks_per_node = 1;
+  bool is_one_host = false;  ///< nothing is known of a wire
   Medium wire{};
   Medium shared_memory{};
   double copy_rate = kUnlimited;
   double reduce_rate = kUnlimited;
   /// None for the textbook's model, where a message goes whole, and its step ends once it has left.
   std::optional<Buffering> buffering{};
+
+  /// 0 where the model says nothing of hosts.
+  int known_ranks_per_node() const { return buffering ? ranks_per_node : 0; }
 
   /// One full-duplex link a rank, and no other cost.
   static Network textbook(double latency, double bandwidth);

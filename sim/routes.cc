@@ -115,6 +115,7 @@ void Routes::require_nodes(std::int64_t available) const {
 }
 
 void Routes::lay_out(const Star& /*star*/) {
+  if (network_.is_one_host) require_nodes(1);
   const std::string_view unit = network_.ranks_per_node > 1 ? "node" : "rank";
   for (int node = 0; node < nodes_; ++node) {
     add_link(fmt::format("{} {} -> switch", unit, node), network_.wire.bandwidth);

@@ -5,11 +5,12 @@
 #include <utility>
 
 #include "runtime/engine/data_type.h"
-#include "runtime/engine/slicing.h"
 #include "sim/fair_share.h"
 
 namespace collc {
 namespace {
+
+constexpr std::size_t kBoundless = std::size_t{1} << 60;
 
 /// First in, first out, and unlike std::deque it allocates nothing until it is used.
 template <class Item>
@@ -41,15 +42,8 @@ class TimingModel::Run {
   Run(const TimingModel& model, std::size_t count, DataType type, Tracer* tracer)
       : model_(model), network_(model.routes_.network()), flows_(model.routes_.links()), tracer_(tracer) {
     const PlanShape& shape = model.plans_[0].shape;
-    constexpr std::size_t kBoundless = std::size_t{1} << 60;
-    limits_ = network_.buffering ? network_.buffering->limits : LinkLimits{kBoundless, 1};
-    slicing_ =
-        cut_slices(shape, limits_, count, size_of(type), network_.buffering ? kOwnMemoryBudget : kBoundless);
-    if (!network_.buffering &&
-        slicing_.padded_bytes > 0) {  // in the textbook's model there is no second pass
-      slicing_.padded_bytes += std::exchange(slicing_.chunk_bytes, 0);
-      slicing_.even_slices = 0;
-    }
+    limits_ = model.limits();
+    slicing_ = model.slicing(count, type);
     const int window =
         network_.buffering ? std::max(network_.buffering->window, shape.buffering * limits_.burst) : 0;
 
@@ -328,6 +322,18 @@ TimingModel::TimingModel(const Schedule& schedule, int buffering, Placement plac
     connection.route = routes.route(ends[0], ends[1]);
     connections_.push_back(std::move(connection));
   }
+}
+
+LinkLimits TimingModel::limits() const {
+  return routes_.network().buffering ? routes_.network().buffering->limits : LinkLimits{kBoundless, 1};
+}
+
+Slicing TimingModel::slicing(std::size_t count, DataType type) const {
+  if (routes_.network().buffering) return cut_slices(plans_[0].shape, limits(), count, size_of(type));
+  // The textbook's model has one pass, of whole messages.
+  const std::size_t chunks = plans_[0].shape.block_chunks;
+  return {.block_bytes = count * size_of(type),
+          .padded_bytes = (count + chunks - 1) / chunks * size_of(type)};
 }
 
 Prediction TimingModel::predict(std::size_t count, DataType type, Tracer* tracer) const {

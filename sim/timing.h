@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "collc/types.h"
-#include "runtime/engine/plan.h"
+#include "runtime/engine/slicing.h"
 #include "runtime/engine/trace.h"
 #include "sim/routes.h"
 
@@ -50,8 +50,12 @@ class TimingModel {
   /// `count` is the elements of a block.
   Prediction predict(std::size_t count, DataType type, Tracer* tracer = nullptr) const;
 
+  Slicing slicing(std::size_t count, DataType type) const;
+
  private:
   class Run;
+
+  LinkLimits limits() const;
 
   const Routes& routes_;
   std::vector<Plan> plans_;

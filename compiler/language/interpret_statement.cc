@@ -71,11 +71,17 @@ std::string Interpreter::joined(const std::vector<syntax::ExpressionPtr>& values
   return text;
 }
 
-Interpreter::Outcome Interpreter::perform(const syntax::Require& require, Position /*position*/) {
+Interpreter::Outcome Interpreter::perform(const syntax::Require& require, Position position) {
   constexpr std::size_t kMostItems = 16;
   if (holds(*require.condition)) return std::nullopt;
-  if (!require.message.empty()) throw ProgramFault(joined(require.message, kMostItems));
-  throw ProgramFault(fmt::format("the requirement {} does not hold", in_quotes(require.condition_text)));
+  const std::string message = require.message.empty() ? fmt::format("the requirement {} does not hold",
+                                                                    in_quotes(require.condition_text))
+                                                      : joined(require.message, kMostItems);
+  try {
+    fail(position, message);
+  } catch (const ScheduleError& located) {
+    throw UnmetRequirement(located.what());
+  }
 }
 
 Interpreter::Outcome Interpreter::perform(const syntax::Print& print, Position /*position*/) {

@@ -102,6 +102,14 @@ std::vector<Program::Parameter> Program::parameters() const {
   return parameters;
 }
 
+std::vector<const Source*> Program::user_sources() const {
+  std::vector<const Source*> sources;
+  for (const Module& module : modules_) {
+    if (!module.source.built_in) sources.push_back(&module.source);
+  }
+  return sources;
+}
+
 std::string Program::summary() const {
   std::string comment;
   for (std::string_view rest = main_->source.text; rest.starts_with('#');) {

@@ -45,6 +45,8 @@ class Program {
   const std::vector<const Module*>& library() const { return library_; }
 
   std::vector<Parameter> parameters() const;
+  /// The main file and its imports, unless they are built in.
+  std::vector<const Source*> user_sources() const;
   /// The first sentence of the opening comment.
   std::string summary() const;
 

@@ -3,6 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include "collc/error.h"
+
 namespace collc {
 
 /// The text of a `.coll` file.
@@ -20,6 +22,12 @@ struct Position {
 
 /// "ring.coll:5:5". Columns count characters.
 std::string to_string(Position position);
+
+/// A `require` failed: the program is not wrong, only not meant for these ranks or parameters.
+class UnmetRequirement : public ScheduleError {
+ public:
+  using ScheduleError::ScheduleError;
+};
 
 /// Throws a ScheduleError that shows the source line with a caret, followed by `notes`.
 [[noreturn]] void fail_at(Position position, std::string_view message, std::string_view notes = "");

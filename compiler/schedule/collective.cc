@@ -1,7 +1,10 @@
 #include "compiler/schedule/collective.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "collc/error.h"
 #include "compiler/schedule/text.h"
 
 namespace collc {
@@ -38,6 +41,11 @@ std::optional<CollectiveKind> find_collective(std::string_view name) {
     if (without_separators(kCollectiveNames[i]) == wanted) return static_cast<CollectiveKind>(i);
   }
   return std::nullopt;
+}
+
+CollectiveKind parse_collective(std::string_view name) {
+  if (const auto kind = find_collective(name)) return *kind;
+  throw UsageError(fmt::format("{} is none of {}", in_quotes(name), fmt::join(kCollectiveNames, ", ")));
 }
 
 bool has_root(CollectiveKind kind) {

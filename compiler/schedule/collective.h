@@ -31,6 +31,8 @@ inline constexpr std::array<std::string_view, 8> kCollectiveNames{
 std::string_view name_of(CollectiveKind kind);
 /// One of the eight named collectives, in any letter case, with or without underscores.
 std::optional<CollectiveKind> find_collective(std::string_view name);
+/// The same, but it throws UsageError.
+CollectiveKind parse_collective(std::string_view name);
 bool has_root(CollectiveKind kind);
 /// Whether the larger buffer holds one block for each rank.
 bool has_rank_blocks(CollectiveKind kind);

@@ -31,10 +31,8 @@ struct Slicing {
   }
 };
 
-inline constexpr std::size_t kOwnMemoryBudget = 16 << 20;
-
 /// The same on all ranks. `count` is the elements of a block.
 Slicing cut_slices(const PlanShape& shape, const LinkLimits& limits, std::size_t count,
-                   std::size_t element_bytes, std::size_t own_memory = kOwnMemoryBudget);
+                   std::size_t element_bytes);
 
 }  // namespace collc

@@ -39,6 +39,10 @@ class Fabric final : public Links {
   bool suits(const PlanShape& shape) const;
   const LinkNeeds& needs() const { return needs_; }
   LinkLimits limits() const { return limits_; }
+  /// Long messages that may be under way on a link.
+  int window() const {
+    return commons_.depth > 0 || !arena_ ? static_cast<int>(2 * commons_.depth) : arena_->geometry().buffers;
+  }
   /// Never `automatic`.
   Transport transport_to(int peer) const;
   std::size_t shared_bytes() const { return arena_ ? arena_->size() : 0; }

@@ -19,12 +19,7 @@ ScheduleOptions::ScheduleOptions(CommandLine& line, Ranks ranks) {
   line.integer("--instances", "K", instances_, 1, limits::kChannels,
                "Run K copies side by side, each on 1/K of the data");
   line.option("--as", "COLLECTIVE", "What XML computes, if it does not say or says otherwise",
-              [this](const std::string& name) {
-                kind_ = find_collective(name);
-                if (!kind_)
-                  throw UsageError(
-                      fmt::format("{} is none of {}", in_quotes(name), fmt::join(kCollectiveNames, ", ")));
-              });
+              [this](const std::string& name) { kind_ = parse_collective(name); });
   line.flag("--in-place", in_place_, "Input and output share memory");
   line.flag("--out-of-place", out_of_place_, "Input and output are separate");
 }

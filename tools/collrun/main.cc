@@ -9,6 +9,10 @@ int main(int argc, char** argv) {
   return job.run(
       {.name = "collrun",
        .summary = "Runs a schedule over UCX, checks every element, and times it. Start it with mpirun.",
-       .commands = {{"", "", in_job(cli::run_command)}}},
+       .commands = {{"", "", in_job(cli::run_command)},
+                    {"info", "Show what UCX chose for each peer, and what set-up costs",
+                     in_job(cli::info_command)},
+                    {"calibrate", "Measure this cluster for `collsim --network`",
+                     in_job(cli::calibrate_command)}}},
       argc, argv);
 }

@@ -1,25 +1,34 @@
 #include "tools/collsim/network_options.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "compiler/schedule/text.h"
 #include "compiler/schedule/units.h"
+#include "sim/network_file.h"
 
 namespace collc::cli {
 
 NetworkOptions::NetworkOptions(CommandLine& line) {
-  line.option("--latency", "TIME", "Of a flat network with no other cost (default: 2us)",
+  line.text("--network", "FILE", name_,
+            fmt::format("A network file, or a preset: {}", fmt::join(network_preset_names(), ", ")));
+  line.option("--latency", "TIME", "Or a flat network with this latency and no other cost (default: 2us)",
               [this](const std::string& text) { latency_ = parse_time(text); });
   line.option("--bandwidth", "RATE", "Of each rank's full-duplex link in it (default: 100Gbit)",
               [this](const std::string& text) { bandwidth_ = parse_rate(text); });
+  line.exclude("--network", "--latency");
+  line.exclude("--network", "--bandwidth");
 }
 
-Network NetworkOptions::network(int /*ranks_per_node*/) const {
-  return Network::textbook(latency_, bandwidth_);
+Network NetworkOptions::network(int ranks_per_node) const {
+  if (name_.empty()) return Network::textbook(latency_, bandwidth_);
+  Network network = load_network(name_);
+  if (ranks_per_node > 0) network.ranks_per_node = ranks_per_node;
+  return network;
 }
 
 std::string describe(const Network& network) {
-  if (std::holds_alternative<LinkList>(network.topology)) return printable(network.name);
+  if (network.is_one_host || std::holds_alternative<LinkList>(network.topology))
+    return printable(network.name);
   return fmt::format(
       "{} ({}, {:.4g} Gbit/s{})", printable(network.name), format_time(network.wire.latency),
       network.wire.bandwidth * 8e-9,

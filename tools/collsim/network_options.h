@@ -5,14 +5,14 @@
 
 namespace collc::cli {
 
-/// --latency and --bandwidth.
+/// --network, or --latency and --bandwidth.
 class NetworkOptions {
  public:
   explicit NetworkOptions(CommandLine& line);
   NetworkOptions(const NetworkOptions&) = delete;
   NetworkOptions& operator=(const NetworkOptions&) = delete;
 
-  /// `ranks_per_node` overrides the network's, unless it is 0.
+  /// `ranks_per_node` overrides a network file's, unless it is 0.
   Network network(int ranks_per_node) const;
 
  private:

@@ -8,6 +8,7 @@
 #include "compiler/schedule/units.h"
 #include "runtime/engine/data_type.h"
 #include "sim/lower_bound.h"
+#include "sim/pictures.h"
 #include "sim/replay.h"
 #include "sim/timing.h"
 #include "tools/cli/schedule_options.h"
@@ -34,11 +35,13 @@ class Simulation {
     line.flag("--no-data", no_data_, "Only predict the time");
     line.flag("--no-verify", no_verify_, "Run a wrong schedule, to see its fault happen");
     line.text("--trace", "FILE", trace_path_, "Write the predicted run as a Perfetto trace");
+    line.text("--timeline", "FILE", timeline_path_, "Draw it as SVG: ranks against time");
     line.exclude("--size", "--count");
     line.exclude("--no-data", "--no-verify");
     line.exclude("--in-place", "--out-of-place");
     line.examples({"collsim ring8.xml --size 1M",
-                   "collsim allreduce/tree --ranks 64 --size 64K --latency 5us --bandwidth 25Gbit"});
+                   "collsim allreduce/tree --ranks 64 --size 64K --latency 5us --bandwidth 25Gbit",
+                   "collsim allreduce/hierarchical --ranks 256 --network fat-tree --size 64M --no-data"});
     line.parse();
   }
 
@@ -70,9 +73,8 @@ class Simulation {
   }
 
   void load(Progress& progress, const Network& network) {
-    const int ranks_per_node = network.buffering ? network.ranks_per_node : 0;
-    schedule_ =
-        schedule_options_.load(spelling_, schedule_options_.compile_options(&progress, ranks_per_node));
+    schedule_ = schedule_options_.load(
+        spelling_, schedule_options_.compile_options(&progress, network.known_ranks_per_node()));
     progress.show(fmt::format("verifying {}", counted(schedule_.step_count(), "step")));
     report_ = verify(schedule_);
     if (!no_verify_ || report_.verdict == Verdict::malformed) throw_if_unsound(schedule_, report_);
@@ -164,7 +166,8 @@ class Simulation {
     const Collective collective = schedule_.collective();
     const Prediction prediction =
         TimingModel(schedule_, report_.summary.buffering, placements_[0], routes)
-            .predict(replay_.count, replay_.type, trace_path_.empty() ? nullptr : &tracer);
+            .predict(replay_.count, replay_.type,
+                     trace_path_.empty() && timeline_path_.empty() ? nullptr : &tracer);
     const double bound =
         lower_bound(collective, static_cast<double>(replay_.count * size_of(replay_.type)), routes);
     const double algorithm_rate =
@@ -197,7 +200,14 @@ class Simulation {
                     {"compute", path.compute * 1e6},
                     {"waiting", path.waiting * 1e6}}},
                   {"busiest_links", links}});
+    if (!timeline_path_.empty()) {
+      const std::string title = fmt::format("{}, {}, {}", spelling_, format_size(static_cast<double>(bytes_)),
+                                            describe(routes.network()));
+      write_file(timeline_path_, draw_timeline(tracer.events(), collective.ranks(), title));
+    }
     if (!trace_path_.empty()) write_file(trace_path_, chrome_trace(tracer.events(), schedule_.name));
+    if (tracer.dropped() > 0)
+      faults_ = fmt::format("warning: the trace stops after {}", counted(Tracer::kMostEvents, "event"));
   }
 
   CommandLine& line_;
@@ -209,6 +219,7 @@ class Simulation {
   bool no_data_ = false;
   bool no_verify_ = false;
   std::string trace_path_;
+  std::string timeline_path_;
   ReplayOptions replay_;
 
   Schedule schedule_;

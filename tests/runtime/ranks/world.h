@@ -1,8 +1,10 @@
 #pragma once
 
 #include <gmock/gmock.h>
+#include <unistd.h>
 
 #include <cstdlib>
+#include <fstream>
 
 #include "runtime/engine/rank_buffers.h"
 #include "runtime/mpi/mpi_bootstrap.h"
@@ -10,6 +12,19 @@
 #include "tests/support/schedules.h"
 
 namespace collc::test {
+
+#ifdef __SANITIZE_ADDRESS__
+inline constexpr bool kSanitized = true;  // it holds freed memory back, so memory cannot be measured
+#else
+inline constexpr bool kSanitized = false;
+#endif
+
+inline double resident_mib() {
+  double all_pages = 0;
+  double resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> all_pages >> resident_pages;
+  return resident_pages * static_cast<double>(sysconf(_SC_PAGESIZE)) / (1 << 20);
+}
 
 /// A session of all ranks, on the transport that TRANSPORT names.
 class World : public ::testing::Test {
@@ -59,6 +74,7 @@ class World : public ::testing::Test {
            << ": " << mistakes.first;
   }
 
+  double resident_at_start_ = resident_mib();
   MpiBootstrap bootstrap_{MPI_COMM_WORLD};
   Session session_;
   std::uint64_t seed_ = 0;

@@ -1,0 +1,173 @@
+#include "sim/timing.h"
+
+#include <cmath>
+
+#include "compiler/language/evaluate.h"
+#include "sim/lower_bound.h"
+#include "sim/network_file.h"
+#include "sim/tuner.h"
+#include "tests/support/schedules.h"
+
+namespace collc::test {
+namespace {
+
+using ::testing::HasSubstr;
+
+constexpr double kAlpha = 2e-6;
+constexpr double kBeta = 1 / 12.5e9;
+
+Prediction predict(std::string_view name, int ranks, double bytes,
+                   const Network& network = Network::textbook(kAlpha, 1 / kBeta)) {
+  const VerifiedSchedule verified = compile(
+      built_in_algorithm(name), {.ranks = ranks, .nodes = consecutive_nodes(ranks, network.ranks_per_node)});
+  Routes routes(network, ranks);
+  return TimingModel(verified.schedule, verified.report.summary.buffering, Placement::out_of_place, routes)
+      .predict(
+          count_for_size(verified.schedule.collective(), static_cast<std::size_t>(bytes), DataType::int8),
+          DataType::int8);
+}
+
+Network network_from(const std::string& text) { return parse_network({"x.toml", "format = 1\n" + text}); }
+
+const std::string kWire = "[network]\nlatency = \"1us\"\nbandwidth = \"1GB/s\"\n";
+
+// Thakur, Rabenseifner and Gropp, "Optimization of Collective Communication Operations in MPICH", 2005.
+TEST(Timing, MatchesTheClosedForms) {
+  struct Form {
+    const char* name;
+    double messages;
+    double share;
+  };
+  for (const int ranks : {4, 16, 64}) {
+    const double log = std::log2(ranks);
+    const double rest = (ranks - 1.0) / ranks;
+    const std::vector<Form> forms{{"allreduce/ring", 2.0 * (ranks - 1), 2 * rest},
+                                  {"allreduce/recursive_doubling", log, log},
+                                  {"allreduce/rabenseifner", 2 * log, 2 * rest},
+                                  {"allgather/ring", ranks - 1.0, rest},
+                                  {"allgather/recursive_doubling", log, rest},
+                                  {"allgather/bruck", log, rest},
+                                  {"reduce_scatter/recursive_halving", log, rest},
+                                  {"alltoall/bruck", log, log / 2},
+                                  {"alltoall/pairwise", ranks - 1.0, rest},
+                                  {"broadcast/binomial", log, log},
+                                  {"reduce/binomial", log, log},
+                                  {"scatter/binomial", log, rest},
+                                  {"gather/binomial", log, rest}};
+    for (const Form& form : forms) {
+      for (const double bytes : {64.0, 256.0 * (1 << 20)}) {
+        const double expected = form.messages * kAlpha + form.share * bytes * kBeta;
+        EXPECT_NEAR(predict(form.name, ranks, bytes).seconds, expected, expected * 0.02)
+            << form.name << " " << ranks << " " << bytes;
+      }
+    }
+  }
+}
+
+TEST(Timing, NeverBeatsTheLowerBound) {
+  for (const std::string& preset : network_preset_names()) {
+    Network network = load_network(preset);
+    if (auto* tree = std::get_if<FatTree>(&network.topology)) *tree = {1, 1, 1e9, 0};
+    for (const std::string& name : built_in_names()) {
+      const Collective collective = built_in(name, 16).schedule.collective();
+      Routes routes(network, 16);
+      const double bound = lower_bound(
+          collective, static_cast<double>(count_for_size(collective, 1 << 20, DataType::int8)), routes);
+      EXPECT_GT(bound, 0) << name << " " << preset;
+      EXPECT_GE(predict(name, 16, 1 << 20, network).seconds, bound) << name << " " << preset;
+    }
+  }
+}
+
+TEST(Timing, ExplainsTheCriticalPath) {
+  const Prediction ring = predict("allreduce/ring", 8, 1 << 20);
+  EXPECT_NEAR(ring.path.latency, 14 * kAlpha, 1e-12);
+  EXPECT_NEAR(ring.path.wire, 1.75 * (1 << 20) * kBeta, 1e-12);
+  EXPECT_NEAR(ring.path.waiting + ring.path.compute, 0, 1e-12);
+
+  const Prediction incast = predict("gather/linear", 9, 9e6);
+  EXPECT_NEAR(incast.path.waiting, 7 * incast.path.wire, 1e-9);
+  EXPECT_EQ(incast.busiest_links[0].name, "switch -> rank 0");
+
+  const Network slow =
+      network_from("topology = \"flat\"\n" + kWire + "overhead = \"10us\"\n[processor]\nreduce = \"1MB/s\"");
+  EXPECT_NEAR(predict("allreduce/recursive_doubling", 2, 100, slow).path.compute, 2 * 10e-6 + 100e-6, 1e-9);
+}
+
+TEST(Timing, ShowsASharedLinkAndAnOversubscribedSpine) {
+  const auto fat_tree = [](int spines) {
+    return network_from("topology = \"fat_tree\"\n" + kWire +
+                        "[fat_tree]\nnodes_per_leaf = 4\nspines = " + std::to_string(spines));
+  };
+  const Prediction narrow = predict("alltoall/direct", 8, 8e6, fat_tree(1));
+  EXPECT_NEAR(narrow.seconds, 16e-3, 0.5e-3);
+  EXPECT_THAT(narrow.busiest_links[0].name, HasSubstr("spine 0"));
+  EXPECT_NEAR(predict("alltoall/direct", 8, 8e6, fat_tree(4)).seconds, 7e-3, 0.3e-3);
+
+  const Network nodes = network_from("topology = \"nodes\"\nranks_per_node = 4\n" + kWire);
+  EXPECT_NEAR(predict("allreduce/hierarchical", 8, 8e6, nodes).seconds, 8e-3, 0.3e-3);
+  EXPECT_NEAR(predict("allreduce/ring", 8, 8e6, nodes).seconds, 14e-3, 0.3e-3);
+}
+
+TEST(Timing, UsesBothDirectionsOfATorus) {
+  const Network torus = network_from("topology = \"torus\"\n" + kWire + "[torus]\ndimensions = [8]");
+  EXPECT_NEAR(predict("allreduce/ring", 8, 8e6, torus).seconds /
+                  predict("allreduce/bidirectional_ring", 8, 8e6, torus).seconds,
+              2, 0.05);
+  EXPECT_THAT(error_of<UsageError>([&] { predict("allreduce/ring", 9, 8, torus); }),
+              HasSubstr("too few for 9 ranks"));
+}
+
+TEST(Timing, RoutesOverListedLinks) {
+  const std::string links = "topology = \"links\"\nnodes = [\"a\", \"b\", \"c\"]\n" + kWire +
+                            "[[link]]\nbetween = [\"a\", \"s\"]\n[[link]]\nbetween = [\"s\", "
+                            "\"b\"]\nbandwidth = \"100MB/s\"\nlatency = \"5us\"";
+  const Prediction prediction = predict("broadcast/binomial", 2, 1e4, network_from(links));
+  EXPECT_NEAR(prediction.seconds, 6e-6 + 100e-6, 1e-9);
+  EXPECT_EQ(prediction.busiest_links[0].name, "s -> b");
+  EXPECT_THAT(error_of<UsageError>([&] { predict("broadcast/binomial", 3, 8, network_from(links)); }),
+              HasSubstr("no route from a to c"));
+}
+
+TEST(Timing, IsHeldBackByASmallWindow) {
+  const std::string far =
+      "topology = \"flat\"\n[network]\nlatency = \"1ms\"\nbandwidth = \"100GB/s\"\n[runtime]\nslot = "
+      "1024\nburst = 1\nwindow = ";
+  EXPECT_NEAR(predict("broadcast/binomial", 2, 1024 * 100, network_from(far + "1")).seconds, 199e-3, 1e-3);
+  EXPECT_NEAR(predict("broadcast/binomial", 2, 1024 * 100, network_from(far + "100")).seconds, 1e-3, 0.1e-3);
+}
+
+TEST(NetworkFile, NamesWhatIsWrong) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"topology = \"flat\"\n[network]\nlatency = \"1us\"\nbandwith = \"1Gbit\"",
+       "x.toml:5: error: unknown key \"bandwith\" in [network]; did you mean \"bandwidth\"?"},
+      {"topology = \"flat\"\n[network]\nlatency = 2\nbandwidth = \"1Gbit\"",
+       "x.toml:4: error: latency in [network]: \"2\" is not a time; write a number and its unit"},
+      {"topology = \"flat\"\n[network]\nlatency = \"1us\"", "bandwidth is missing in [network]"},
+      {"topology = \"mesh\"", "\"mesh\" is none of flat, nodes"},
+      {"topology = \"flat\"\n" + kWire + "[torus]\ndimensions = [2]", "it goes with topology = \"torus\""},
+      {"topology = flat", "x.toml:2: error: bad TOML"},
+  };
+  for (const auto& entry : cases)
+    EXPECT_THAT(error_of<UsageError>([&] { network_from(entry.first); }), HasSubstr(entry.second));
+  EXPECT_THAT(error_of([] { parse_network({"x.toml", "format = 2"}); }), HasSubstr("from a newer collc"));
+}
+
+TEST(Tuner, PutsABoundaryWhereCurvesCross) {
+  const std::vector<Winner> winners = find_winners({{"steep", {1, 11}}, {"flat", {3, 3}}}, {0, 1000}, 0);
+  ASSERT_EQ(winners.size(), 2);
+  EXPECT_NEAR(winners[1].min_bytes, 200, 1);
+  EXPECT_EQ(winners[0].max_bytes + 1, winners[1].min_bytes);
+}
+
+TEST(Tuner, ExtrapolatesCloseToTheFullSimulation) {
+  Routes routes(load_network("ethernet"), 6);
+  for (const char* name : {"allreduce/tree", "allreduce/rabenseifner", "alltoall/bruck"}) {
+    const double full = time_sizes(built_in(name, 6), routes, {256 << 20}, false).seconds[0];
+    EXPECT_NEAR(time_sizes(built_in(name, 6), routes, {256 << 20}, true).seconds[0], full, full * 0.02)
+        << name;
+  }
+}
+
+}  // namespace
+}  // namespace collc::test

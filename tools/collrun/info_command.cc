@@ -1,0 +1,97 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "compiler/schedule/text.h"
+#include "compiler/schedule/units.h"
+#include "tools/collrun/commands.h"
+
+namespace collc::cli {
+namespace {
+
+struct Usage {
+  double seconds = Tracer::now();
+  std::int64_t resident_bytes = 0;
+  std::int64_t descriptors = 0;
+
+  Usage() {
+    std::int64_t all_pages = 0;
+    std::ifstream("/proc/self/statm") >> all_pages >> resident_bytes;
+    resident_bytes *= sysconf(_SC_PAGESIZE);
+    std::error_code no_proc;
+    descriptors = std::distance(std::filesystem::directory_iterator("/proc/self/fd", no_proc), {});
+  }
+};
+
+Json describe_rank(Job& job) {
+  job.bootstrap().allgather("");  // so that the time below is ours, not that of the slowest rank to start
+  const Usage before;
+  Session& session = job.session();
+  const Usage after;
+  Json peers = Json::array();
+  for (int peer = 0; peer < session.size(); ++peer) {
+    if (peer == session.rank()) continue;
+    peers.push_back({{"rank", peer},
+                     {"transport", name_of(session.standard_fabric().transport_to(peer))},
+                     {"ucx", session.ucx_transports_to(peer)}});
+  }
+  session.barrier();
+  return {{"rank", session.rank()},
+          {"host", printable(session.hosts().names[session.hosts().node_of[session.rank()]])},
+          {"setup_ms", (after.seconds - before.seconds) * 1e3},
+          {"memory_bytes", after.resident_bytes - before.resident_bytes},
+          {"shared_bytes", session.standard_fabric().shared_bytes()},
+          {"descriptors", after.descriptors - before.descriptors},
+          {"peers", peers}};
+}
+
+std::string rank_text(const Json& rank) {
+  std::string text =
+      fmt::format("rank {} on {}: set-up took {:.1f} ms, {} of memory and {}; slots for up to {}\n",
+                  rank["rank"].get<int>(), rank["host"].get<std::string>(), rank["setup_ms"].get<double>(),
+                  format_size(rank["memory_bytes"]), counted(rank["descriptors"], "descriptor"),
+                  format_size(rank["shared_bytes"]));
+  std::map<std::string, std::vector<int>> peers_by_path;
+  for (const Json& peer : rank["peers"]) {
+    peers_by_path[fmt::format("{}; UCX transport/device: {}", peer["transport"].get<std::string>(),
+                              peer["ucx"].get<std::string>())]
+        .push_back(peer["rank"]);
+  }
+  for (const auto& [path, peers] : peers_by_path)
+    text += fmt::format("  to rank{} {}: {}\n", peers.size() > 1 ? "s" : "", listed(peers), path);
+  return text;
+}
+
+}  // namespace
+
+ExitCode info_command(Job& job, CommandLine& line) {
+  job.add_options(line);
+  line.examples(
+      {"mpirun -n 4 --host a:2,b:2 collrun info", "mpirun -n 2 -x UCX_TLS=tcp collrun info --json"});
+  line.parse();
+
+  Json ranks = Json::array();
+  for (const std::string& text : job.bootstrap().gather(describe_rank(job).dump()))
+    ranks.push_back(Json::parse(text));
+  if (job.rank() != 0) return kFine;
+  const LinkLimits limits = job.session().standard_fabric().limits();
+  const auto hosts = std::ssize(job.session().hosts().nodes);
+  if (line.json()) {
+    print_json({{"ucx_version", ucp_get_version_string()},
+                {"hosts", hosts},
+                {"slot_bytes", limits.slot_bytes},
+                {"burst", limits.burst},
+                {"ranks", ranks}});
+    return kFine;
+  }
+  print(fmt::format("UCX {}; {} on {}; messages of up to {}\n", ucp_get_version_string(),
+                    counted(std::ssize(ranks), "rank"), counted(hosts, "host"),
+                    format_size(static_cast<double>(limits.slot_bytes))));
+  for (const Json& rank : ranks) print(rank_text(rank));
+  return kFine;
+}
+
+}  // namespace collc::cli
