@@ -11,8 +11,8 @@ collc_program(collc collc_cli collc_export)
 collc_program(collsim collc_cli collc_sim)
 
 if(COLLC_WITH_RUNTIME)
-  collc_library(harness FOLDER harness PUBLIC collc_cli collc_bootstrap)
-  collc_program(collrun collc_harness)
+  collc_library(harness FOLDER harness PUBLIC collc_cli collc_api)
+  collc_program(collrun collc_harness collc_server)
 endif()
 
 if(COLLC_BUILD_TESTS)

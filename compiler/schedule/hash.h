@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace collc {
 
@@ -16,6 +17,11 @@ template <class... Integers>
 constexpr std::uint64_t hash_with(std::uint64_t hash, Integers... values) {
   ((hash = scramble(hash + 0x9e3779b97f4a7c15) ^ static_cast<std::uint64_t>(values)), ...);
   return scramble(hash);
+}
+
+constexpr std::uint64_t hash_text(std::uint64_t hash, std::string_view text) {
+  for (const char c : text) hash = hash_with(hash, static_cast<unsigned char>(c));
+  return hash;
 }
 
 }  // namespace collc

@@ -82,6 +82,11 @@ double parse_time(std::string_view text) {
                                in_quotes(text)));
 }
 
+double parse_seconds(std::string_view text) {
+  const std::optional<Quantity> quantity = split_quantity(text);
+  return quantity && quantity->unit.empty() ? quantity->number : parse_time(text);
+}
+
 std::string format_size(double bytes) {
   return scaled(bytes, 1024, std::array<std::string_view, 5>{"B", "KiB", "MiB", "GiB", "TiB"});
 }

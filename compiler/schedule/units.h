@@ -13,6 +13,8 @@ std::int64_t parse_size(std::string_view text);
 double parse_rate(std::string_view text);
 /// Seconds. The unit is required: `2us`.
 double parse_time(std::string_view text);
+/// The same, but a bare number is seconds.
+double parse_seconds(std::string_view text);
 
 /// "8 B", "1.5 KiB", "64 MiB".
 std::string format_size(double bytes);

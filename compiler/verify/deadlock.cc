@@ -20,7 +20,7 @@ void report_deadlock(const WaitGraph& graph, FindingLog& log) {
   constexpr std::ptrdiff_t kShownAtEachEnd = 20;
   const Schedule& schedule = graph.schedule();
   std::vector<Node> cycle = graph.cycle();
-  std::ranges::rotate(cycle, std::ranges::min_element(cycle));
+  std::rotate(cycle.begin(), std::ranges::min_element(cycle), cycle.end());
   const std::ptrdiff_t length = std::ssize(cycle);
 
   Finding finding{.kind = "deadlock",

@@ -1,6 +1,4 @@
 // Each message is an active message, eager or by rendezvous. Buffers are taken only as messages arrive.
-#include <cstring>
-
 #include "runtime/ucx/network_link.h"
 
 namespace collc {
@@ -22,11 +20,7 @@ class ActiveMessageLink final : public NetworkLink {
     slot.present = true;
     slot.buffer = commons_.take_buffer();
     slot.message = {.data = slot.buffer.data(), .bytes = arrival.bytes, .stamp = envelope.stamp};
-    if (arrival.rendezvous) {
-      slot.request = commons_.peers.worker().fetch(arrival, slot.buffer.data());
-    } else if (arrival.bytes > 0) {
-      std::memcpy(slot.buffer.data(), arrival.data, arrival.bytes);
-    }
+    slot.request = commons_.peers.worker().take(arrival, slot.buffer.data());
   }
 
   void recycle(Receive& receive) override { commons_.give_back(receive.buffer); }

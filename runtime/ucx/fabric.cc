@@ -87,11 +87,18 @@ Fabric::Fabric(const Surroundings& surroundings, int id, LinkNeeds needs)
 
 bool Fabric::network_is_tcp() {
   const Hosts& hosts = around_.hosts;
-  const int rank = around_.peers.rank();
+  Peers& peers = around_.peers;
+  const auto sampled_by = [&](int rank) {
+    return hosts.nodes.size() > 1 ? hosts.nodes[(hosts.node_of[rank] + 1) % hosts.nodes.size()][0]
+                                  : (rank + 1) % peers.size();
+  };
   const std::vector<std::string> transports = around_.bootstrap.gather_results([&] {
-    const int peer = hosts.nodes.size() > 1 ? hosts.nodes[(hosts.node_of[rank] + 1) % hosts.nodes.size()][0]
-                                            : (rank + 1) % around_.peers.size();
-    return peer == rank ? "" : around_.peers.endpoint(peer).transports();
+    if (peers.size() == 1) return std::string();
+    // Both ends must know of a connection, or one would wait for a goodbye that the other never says.
+    for (int rank = 0; rank < peers.size(); ++rank) {
+      if (sampled_by(rank) == peers.rank()) peers.endpoint(rank);
+    }
+    return peers.endpoint(sampled_by(peers.rank())).transports();
   });
   return std::ranges::any_of(transports, [](const std::string& lanes) { return lanes.starts_with("tcp/"); });
 }

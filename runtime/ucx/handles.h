@@ -7,6 +7,7 @@
 #include <exception>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,7 +19,9 @@ void check(ucs_status_t status, std::string_view action);
 /// Reads the user's `UCX_*` settings. Workers on different threads may share one.
 class Context {
  public:
-  Context();
+  enum class Use : bool { ranks, sockets };
+
+  explicit Context(Use use = Use::ranks);
 
   ucp_context_h get() const { return handle_.get(); }
 
@@ -49,7 +52,7 @@ class Request {
 /// An active message, valid while its handler runs.
 struct Arrival {
   std::span<const std::byte> header;
-  void* data;  ///< with `rendezvous`, only a descriptor for `Worker::fetch`
+  void* data;  ///< with `rendezvous`, only a descriptor for `Worker::take`
   std::size_t bytes;
   bool rendezvous;
   ucp_ep_h reply_to;  ///< null unless the sender asked for it
@@ -57,7 +60,8 @@ struct Arrival {
 
 class Worker {
  public:
-  explicit Worker(std::shared_ptr<const Context> context);
+  /// A listener that it connects to sees `client_id`.
+  explicit Worker(std::shared_ptr<const Context> context, std::uint64_t client_id = 0);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
 
@@ -65,14 +69,26 @@ class Worker {
   const Context& context() const { return *context_; }
   std::string address() const;
 
-  /// A rendezvous that the handler does not fetch is dropped.
+  /// A rendezvous that the handler does not take is dropped.
   void on_arrival(std::function<void(const Arrival&)> handler);
-  /// Only from that handler.
-  Request fetch(const Arrival& arrival, std::byte* destination);
+  /// Only from that handler: copies an eager message, or starts to fetch a rendezvous.
+  Request take(const Arrival& arrival, std::byte* destination);
   /// Whether anything happened. Throws what a handler threw.
   bool progress();
   /// Until UCX has news, or for at most this long.
   void sleep(double seconds);
+  /// Ends a sleep. Any thread may call it.
+  void wake();
+
+  /// For callbacks: an exception must not unwind through UCX's C frames, so `progress` throws it instead.
+  template <class Action>
+  void guard(Action&& action) noexcept {
+    try {
+      action();
+    } catch (...) {
+      if (!thrown_) thrown_ = std::current_exception();
+    }
+  }
 
  private:
   static ucs_status_t receive(void* self, const void* header, std::size_t header_bytes, void* data,
@@ -116,6 +132,26 @@ class Endpoint {
   Worker& worker_;
   ucp_ep_h handle_ = nullptr;
   ucs_status_t status_ = UCS_OK;
+};
+
+class Listener {
+ public:
+  /// It must make an Endpoint of the request, or reject it.
+  using Handler = std::function<void(ucp_conn_request_h, std::optional<std::uint64_t> client_id)>;
+
+  /// Throws UsageError, with `name`, if it cannot listen there.
+  Listener(Worker& worker, ucs_sock_addr_t address, std::string_view name, Handler handler);
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+
+  void reject(ucp_conn_request_h request);
+
+ private:
+  static void knock(ucp_conn_request_h request, void* self) noexcept;
+
+  Worker& worker_;
+  Handler handler_;
+  std::unique_ptr<ucp_listener, void (*)(ucp_listener_h)> handle_;
 };
 
 /// Memory that UCX allocated and registered, so that peers can reach it.

@@ -58,6 +58,8 @@ Hosts Hosts::discover(Bootstrap& bootstrap) {
     CPU_OR(&processors, &processors, &there.processors);
   }
   hosts.oversubscribed = sharing_processors > CPU_COUNT(&processors);
+  hosts.any_oversubscribed =
+      std::ranges::count(bootstrap.allgather(hosts.oversubscribed ? "yes" : ""), "yes") > 0;
   return hosts;
 }
 

@@ -16,6 +16,8 @@ struct Hosts {
   /// This machine has more of our ranks than they have processors, so spinning only keeps a peer from
   /// running.
   bool oversubscribed = false;
+  /// That is so on some machine. Unlike the above, it is the same on all ranks.
+  bool any_oversubscribed = false;
 
   /// Collective.
   static Hosts discover(Bootstrap& bootstrap);

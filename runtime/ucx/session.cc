@@ -45,11 +45,22 @@ Session::Session(Bootstrap& bootstrap, SessionOptions options)
 
 Session::~Session() {
   try {
-    if (!failure_) watch_.say_goodbye(options_.on_idle);
+    for (const double start = Tracer::now(); !leave();
+         peers_.worker().sleep(std::min((Tracer::now() - start) / 4, kLongestSleep))) {
+      if (options_.on_idle) options_.on_idle();
+    }
   } catch (const std::exception&) {
-    // All our calls are over, so a peer's trouble now changes no result of ours.
+    // We can wait no longer, but all our calls are over, so no result changes.
   }
   disconnect();
+}
+
+bool Session::leave() {
+  try {
+    return has_left_ = has_left_ || failure_ || watch_.say_goodbye();
+  } catch (const RunError&) {
+    return has_left_ = true;  // a peer's trouble now changes no result of ours
+  }
 }
 
 void Session::disconnect() {
@@ -221,8 +232,9 @@ void Session::fail() {
 std::string Session::describe_waits() const {
   constexpr std::size_t kMostShown = 6;
   Watch::Waits all = waits();
-  std::ranges::stable_partition(
-      all, [&](const Executor::Wait& wait) { return wait.peer != kNoPeer && watch_.is_suspect(wait.peer); });
+  std::stable_partition(all.begin(), all.end(), [&](const Executor::Wait& wait) {
+    return wait.peer != kNoPeer && watch_.is_suspect(wait.peer);
+  });
   std::string text;
   for (const Executor::Wait& wait : std::span(all).first(std::min(all.size(), kMostShown)))
     text += "\n  " + wait.description;

@@ -64,6 +64,9 @@ class Session {
   /// it.
   std::shared_ptr<std::byte> allocate(std::size_t bytes);
 
+  /// The destructor waits until this is true. It never blocks, and ends the session's use.
+  bool leave();
+
   void trace_to(Tracer* tracer) { tracer_ = tracer; }
   bool has_failed() const { return failure_ != nullptr; }
   /// Of all the ranks that throw a run's error, this is true on one, or on few.
@@ -104,6 +107,7 @@ class Session {
   Stall stall_;
   std::exception_ptr failure_;
   bool reports_failure_ = false;
+  bool has_left_ = false;
 };
 
 }  // namespace collc

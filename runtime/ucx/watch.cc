@@ -108,19 +108,17 @@ bool Watch::spread_failure(const std::string& packed_error) {
   return first_to_fail_ == peers_.rank();
 }
 
-void Watch::say_goodbye(const std::function<void()>& on_idle) {
-  ending_ = true;
-  const auto has_left = [&](int peer) { return states_[peer].left_after || peers_.status(peer) != UCS_OK; };
-  const double start = Tracer::now();
-  for (double waited = 0; timeout_ == 0 || waited < timeout_; waited = Tracer::now() - start) {
-    for (const int peer : std::vector(peers_.contacts())) {
-      if (!std::exchange(states_[peer].told_goodbye, true))
-        peers_.post(peer, {.kind = Kind::goodbye, .number = calls_});
-    }
-    if (peers_.all_posted() && std::ranges::all_of(peers_.contacts(), has_left)) return;
-    if (on_idle) on_idle();
-    if (!peers_.worker().progress()) peers_.worker().sleep(std::min(waited / 4, kNapSeconds));
+bool Watch::say_goodbye() {
+  if (!std::exchange(ending_, true)) leaving_since_ = Tracer::now();
+  while (peers_.worker().progress()) {
   }
+  for (const int peer : std::vector(peers_.contacts())) {
+    if (!std::exchange(states_[peer].told_goodbye, true))
+      peers_.post(peer, {.kind = Kind::goodbye, .number = calls_});
+  }
+  const auto has_left = [&](int peer) { return states_[peer].left_after || peers_.status(peer) != UCS_OK; };
+  return (peers_.all_posted() && std::ranges::all_of(peers_.contacts(), has_left)) ||
+         (timeout_ > 0 && Tracer::now() - leaving_since_ > timeout_);
 }
 
 }  // namespace collc

@@ -28,8 +28,8 @@ class Watch {
   /// Tells the others of an error, which is the one being handled. Returns whether this is the rank to report
   /// it.
   bool spread_failure(const std::string& packed_error);
-  /// Waits until no peer will send us anything more.
-  void say_goodbye(const std::function<void()>& on_idle);
+  /// True once no peer will send us anything more. Call it until then.
+  bool say_goodbye();
 
   bool has_heard_of_failure() const { return first_to_fail_.has_value(); }
   bool is_suspect(int peer) const { return !states_[peer].answered || peers_.status(peer) != UCS_OK; }
@@ -56,6 +56,7 @@ class Watch {
   std::uint64_t calls_ = 0;
   std::array<Stamp, 64> history_{};
   bool ending_ = false;
+  double leaving_since_ = 0;
   std::optional<int> first_to_fail_;  ///< the lowest rank known to have found an error itself
 };
 

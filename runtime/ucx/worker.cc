@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include <cstdlib>
+#include <cstring>
 #include <utility>
 
 #include "collc/error.h"
@@ -31,15 +32,19 @@ void check(ucs_status_t status, std::string_view action) {
     throw RunError(fmt::format("UCX could not {}: {}", action, ucs_status_string(status)));
 }
 
-Context::Context() : handle_(nullptr, ucp_cleanup) {
+Context::Context(Use use) : handle_(nullptr, ucp_cleanup) {
   ucp_config_t* raw_config = nullptr;
   check(ucp_config_read(nullptr, nullptr, &raw_config), "read its UCX_* settings");
   const std::unique_ptr<ucp_config_t, void (*)(ucp_config_t*)> config(raw_config, ucp_config_release);
   // Without this, asking to be told of lost peers silently moves a host's own traffic to TCP.
-  if (std::getenv("UCX_MM_ERROR_HANDLING") == nullptr && may_use_shared_memory()) {
+  if (use == Use::ranks && std::getenv("UCX_MM_ERROR_HANDLING") == nullptr && may_use_shared_memory()) {
     check(ucp_config_modify(config.get(), "MM_ERROR_HANDLING", "y"),
           "turn on error handling in shared memory");
   }
+
+  // So that a server can start again at once on the port that it has just left.
+  if (use == Use::sockets && std::getenv("UCX_CM_REUSEADDR") == nullptr)
+    check(ucp_config_modify(config.get(), "CM_REUSEADDR", "y"), "allow a port's reuse");
 
   ucp_params_t parameters{};
   parameters.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED;
@@ -59,10 +64,11 @@ ucs_status_t Request::status() {
   return status_;
 }
 
-Worker::Worker(std::shared_ptr<const Context> context)
+Worker::Worker(std::shared_ptr<const Context> context, std::uint64_t client_id)
     : context_(std::move(context)), handle_(nullptr, ucp_worker_destroy) {
   ucp_worker_params_t parameters{};
-  parameters.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
+  parameters.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE | UCP_WORKER_PARAM_FIELD_CLIENT_ID;
+  parameters.client_id = client_id;
   parameters.thread_mode = UCS_THREAD_MODE_SERIALIZED;
   ucp_worker_h worker = nullptr;
   check(ucp_worker_create(context_->get(), &parameters, &worker), "create a worker");
@@ -94,19 +100,21 @@ ucs_status_t Worker::receive(void* self, const void* header, std::size_t header_
   Worker& worker = *static_cast<Worker*>(self);
   const bool can_reply = (details->recv_attr & UCP_AM_RECV_ATTR_FIELD_REPLY_EP) != 0;
   worker.fetched_ = false;
-  try {
+  worker.guard([&] {
     worker.handler_({{static_cast<const std::byte*>(header), header_bytes},
                      data,
                      bytes,
                      (details->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0,
                      can_reply ? details->reply_ep : nullptr});
-  } catch (...) {  // an exception must not unwind through UCX's C frames
-    if (!worker.thrown_) worker.thrown_ = std::current_exception();
-  }
+  });
   return worker.fetched_ ? UCS_INPROGRESS : UCS_OK;
 }
 
-Request Worker::fetch(const Arrival& arrival, std::byte* destination) {
+Request Worker::take(const Arrival& arrival, std::byte* destination) {
+  if (!arrival.rendezvous) {
+    if (arrival.bytes > 0) std::memcpy(destination, arrival.data, arrival.bytes);
+    return {};
+  }
   const ucp_request_param_t parameters{};
   fetched_ = true;
   return Request(ucp_am_recv_data_nbx(get(), arrival.data, destination, arrival.bytes, &parameters));
@@ -117,6 +125,8 @@ bool Worker::progress() {
   if (thrown_) std::rethrow_exception(std::exchange(thrown_, nullptr));
   return happened;
 }
+
+void Worker::wake() { check(ucp_worker_signal(get()), "wake a worker"); }
 
 void Worker::sleep(double seconds) {
   pollfd events{.fd = -1, .events = POLLIN, .revents = 0};

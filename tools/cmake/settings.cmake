@@ -23,11 +23,12 @@ if(COLLC_SANITIZERS)
   add_link_options(-fsanitize=${COLLC_SANITIZERS})
 endif()
 
-# The static library collc_NAME, from the given sources or else all .cc files of FOLDER.
+# The static library collc_NAME, from the given sources or else all .cc files of FOLDER but those in EXCEPT.
 function(collc_library name)
-  cmake_parse_arguments(arg "" "FOLDER" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  cmake_parse_arguments(arg "" "FOLDER" "SOURCES;EXCEPT;PUBLIC;PRIVATE" ${ARGN})
   if(NOT arg_SOURCES)
-    file(GLOB arg_SOURCES CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${arg_FOLDER}/*.cc)
+    file(GLOB arg_SOURCES CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${arg_FOLDER}/*.cc)
+    list(REMOVE_ITEM arg_SOURCES ${arg_EXCEPT})
   endif()
   add_library(collc_${name} STATIC ${arg_SOURCES})
   target_include_directories(collc_${name} PUBLIC ${PROJECT_SOURCE_DIR})

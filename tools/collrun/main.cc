@@ -13,6 +13,8 @@ int main(int argc, char** argv) {
                     {"info", "Show what UCX chose for each peer, and what set-up costs",
                      in_job(cli::info_command)},
                     {"calibrate", "Measure this cluster for `collsim --network`",
-                     in_job(cli::calibrate_command)}}},
+                     in_job(cli::calibrate_command)},
+                    {"serve", "Run collectives for offload clients", in_job(cli::serve_command)},
+                    {"submit", "Be an offload client, with no MPI", cli::submit_command}}},
       argc, argv);
 }

@@ -1,11 +1,36 @@
 #include <fmt/format.h>
 
+#include <filesystem>
+
 #include "tools/cli/schedule_options.h"
+#include "tools/collrun/automatic_subject.h"
 #include "tools/collrun/commands.h"
 #include "tools/harness/schedule_subject.h"
 
 namespace collc::cli {
 namespace {
+
+const std::vector<Placement> kBothPlacements{Placement::out_of_place, Placement::in_place};
+
+std::unique_ptr<Subject> automatic_subject(Job& job, CollectiveKind kind, const ScheduleOptions& options,
+                                           const CommandLine& line) {
+  const int root = has_root(kind) ? options.root().value_or(0) : 0;
+  const std::vector<Placement> placements =
+      options.placements().empty() ? kBothPlacements : options.placements();
+  job.bootstrap().agree_on_success([&] {
+    if (line.given("--set") || line.given("--instances")) {
+      throw UsageError(
+          fmt::format("--set and --instances need an algorithm, such as {}", built_in_names(kind)[0]));
+    }
+    if (root >= job.bootstrap().size())
+      throw UsageError(
+          fmt::format("the root is {}, but the ranks are 0 to {}", root, job.bootstrap().size() - 1));
+  });
+  job.bootstrap().require_same(
+      "the collective", fmt::format("{} with root {}, {}", name_of(kind), root,
+                                    placements.size() > 1 ? "in both placements" : name_of(placements[0])));
+  return std::make_unique<AutomaticSubject>(job.session(), kind, root, placements);
+}
 
 /// XML runs in the placements that it is for. An algorithm is compiled for both.
 std::unique_ptr<Subject> load_subject(Job& job, const std::string& spelling, const ScheduleOptions& options) {
@@ -26,9 +51,7 @@ std::unique_ptr<Subject> load_subject(Job& job, const std::string& spelling, con
   };
   std::vector<Placement> placements = options.placements();
   load_for(placements.empty() ? Placement::out_of_place : placements[0]);
-  if (placements.empty())
-    placements =
-        is_xml ? verified->schedule.placements() : std::vector{Placement::out_of_place, Placement::in_place};
+  if (placements.empty()) placements = is_xml ? verified->schedule.placements() : kBothPlacements;
   job.bootstrap().require_same("the number of placements", std::to_string(placements.size()));
   for (const Placement placement : placements) {
     if (placement != placements[0]) load_for(placement);
@@ -41,14 +64,23 @@ std::unique_ptr<Subject> load_subject(Job& job, const std::string& spelling, con
 
 ExitCode run_command(Job& job, CommandLine& line) {
   std::string spelling;
-  line.positional("SCHEDULE", spelling, kScheduleHelp);
+  line.positional("SCHEDULE", spelling,
+                  fmt::format("{}; or a collective, for the automatic choice", kScheduleHelp));
   const SweepOptions sweep_options(line);
   const ScheduleOptions schedule_options(line, ScheduleOptions::Ranks::given_by_mpirun);
   job.add_options(line);
   line.examples({"mpirun -n 8 collrun ring8.xml -b 8 -e 64M -f 2",
-                 "mpirun -n 2 collrun allreduce/ring -b 64K -e 16M --vs-mpi"});
+                 "mpirun -n 2 collrun allreduce -b 64K -e 16M --vs-mpi",
+                 "mpirun -n 4 collrun mine.coll --count 1000 -d all -o all"});
   line.parse();
-  return sweep(job, *load_subject(job, spelling, schedule_options), sweep_options, line.json());
+  std::error_code ignored;
+  const std::optional<CollectiveKind> kind =
+      std::filesystem::is_regular_file(spelling, ignored) ? std::nullopt : find_collective(spelling);
+  job.session();
+  job.bootstrap().require_same("what to run", kind ? "the automatic choice" : "a given schedule");
+  const std::unique_ptr<Subject> subject = kind ? automatic_subject(job, *kind, schedule_options, line)
+                                                : load_subject(job, spelling, schedule_options);
+  return sweep(job, *subject, sweep_options, line.json());
 }
 
 }  // namespace collc::cli

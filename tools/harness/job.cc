@@ -25,13 +25,11 @@ Job::~Job() {
 }
 
 void Job::add_options(CommandLine& line) {
+  needs_mpi_ = true;
   line.option("--transport", "KIND", "auto (default), shm, tag, am or rma",
               [this](const std::string& name) { options_.transport = parse_transport(name); });
   line.option("--timeout", "SECONDS", "Give up after this long with no progress; 0 never does (default: 60)",
-              [this](const std::string& text) {
-                const bool has_unit = !text.empty() && text.back() == 's';
-                options_.timeout = parse_time(has_unit ? text : text + "s");
-              });
+              [this](const std::string& text) { options_.timeout = parse_seconds(text); });
 }
 
 MpiBootstrap& Job::bootstrap() {
@@ -60,7 +58,7 @@ bool Job::speaks() {
     return launched_rank().value_or(0) == 0;
   } catch (const std::exception&) {
     // A rank that left early would make mpirun kill rank 0 before it has spoken, so all wait in MPI_Finalize.
-    if (!bootstrap_) return !launched_rank() || rank() == 0;
+    if (!bootstrap_) return !needs_mpi_ || !launched_rank() || rank() == 0;
     if (bootstrap_->is_agreed(std::current_exception())) return rank() == 0;
     failed_alone_ = true;
     const bool reports = !session_ || !session_->has_failed() || session_->reports_failure();

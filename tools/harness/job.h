@@ -19,10 +19,13 @@ class Job {
 
   /// --transport and --timeout.
   void add_options(CommandLine& line);
-  void set_default_timeout(double seconds) { options_.timeout = seconds; }
+  /// Changes count until the session is made.
+  SessionOptions& options() { return options_; }
   MpiBootstrap& bootstrap();
   /// Collective the first time.
   Session& session();
+  /// Collective. For a command whose `on_idle` refers to things that are about to go.
+  void close_session() { session_.reset(); }
   int rank() { return bootstrap().rank(); }
 
   /// Runs the program on this rank. One rank tells of an error, and a failed run ends the whole job.
@@ -34,6 +37,7 @@ class Job {
   SessionOptions options_{.timeout = 60};
   std::optional<MpiBootstrap> bootstrap_;
   std::unique_ptr<Session> session_;
+  bool needs_mpi_ = false;  ///< the command is one for all ranks together
   bool started_mpi_ = false;
   bool failed_alone_ = false;  ///< the other ranks may not know, or may be gone
 };

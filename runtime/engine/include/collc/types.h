@@ -1,6 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <iterator>
+#include <type_traits>
 
 namespace collc {
 
@@ -30,5 +33,42 @@ struct Float16 {
 struct BFloat16 {
   std::uint16_t bits;
 };
+
+template <class T>
+constexpr DataType data_type_of() {
+  if constexpr (std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>) {
+    return std::is_same_v<T, Float16> ? DataType::float16 : DataType::bfloat16;
+  } else if constexpr (std::is_same_v<T, float> || std::is_same_v<T, double>) {
+    return std::is_same_v<T, float> ? DataType::float32 : DataType::float64;
+  } else {
+    static_assert((std::is_integral_v<T> || std::is_same_v<T, std::byte>)&&sizeof(T) != 2,
+                  "collc has no such element type; to move it, pass its bytes with std::as_bytes");
+    constexpr bool kSigned = std::is_signed_v<T>;
+    if (sizeof(T) == 1) return kSigned ? DataType::int8 : DataType::uint8;
+    if (sizeof(T) == 4) return kSigned ? DataType::int32 : DataType::uint32;
+    return kSigned ? DataType::int64 : DataType::uint64;
+  }
+}
+
+/// Elements that a call reads or writes. It converts from a span, vector, array or the like, which it does
+/// not own.
+template <class Void>
+struct Elements {
+  Void* data = nullptr;
+  std::size_t count = 0;
+  DataType type = DataType::uint8;
+
+  /// None, for a rank that has no input or no output.
+  Elements() = default;
+  Elements(Void* first, std::size_t elements, DataType element_type)
+      : data(first), count(elements), type(element_type) {}
+
+  template <class Range, class Item = std::remove_pointer_t<decltype(std::data(std::declval<Range&>()))>>
+  requires std::is_convertible_v<Item*, Void*> Elements(Range&& range)
+      : Elements(std::data(range), std::size(range), data_type_of<std::remove_cv_t<Item>>()) {}
+};
+
+using Input = Elements<const void>;
+using Output = Elements<void>;
 
 }  // namespace collc

@@ -1,0 +1,134 @@
+// Collectives on verified schedules, for MPI programs. docs/library.md is the manual.
+#pragma once
+
+#include <collc/error.h>
+#include <collc/types.h>
+#include <mpi.h>
+
+#include <chrono>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace collc {
+
+namespace detail {
+class Group;
+struct LoadedSchedule;
+}  // namespace detail
+
+/// A call under way. Its buffers are not to be touched until it has finished. Destroying it waits for that.
+class [[nodiscard]] Request {
+ public:
+  Request() = default;
+  Request(Request&& other) noexcept = default;
+  Request& operator=(Request&& other) noexcept;
+  ~Request();
+
+  /// Calls advance only inside `test`, `wait` and other calls on their communicator.
+  bool test();
+  void wait();
+
+ private:
+  friend class detail::Group;
+
+  std::shared_ptr<detail::Group> group_;
+  std::uint64_t number_ = 0;
+};
+
+/// A schedule or `.coll` program that one communicator has verified and can run. Copies share it.
+class LoadedSchedule {
+ private:
+  friend class detail::Group;
+
+  std::shared_ptr<detail::LoadedSchedule> state_;
+};
+
+/// Memory from `Communicator::allocate`. Ranks free theirs only once none will use it in a call again.
+template <class T>
+class SharedBuffer {
+ public:
+  SharedBuffer() = default;
+  SharedBuffer(std::shared_ptr<void> memory, std::size_t count) : memory_(std::move(memory)), count_(count) {}
+
+  T* data() const { return static_cast<T*>(memory_.get()); }
+  std::size_t size() const { return count_; }
+  T* begin() const { return data(); }
+  T* end() const { return data() + count_; }
+  T& operator[](std::size_t index) const { return data()[index]; }
+
+ private:
+  std::shared_ptr<void> memory_;
+  std::size_t count_ = 0;
+};
+
+/// What is left empty comes from the environment variable named.
+struct CommunicatorOptions {
+  /// COLLC_SCHEDULES: a directory with a tuning table, `.coll` programs or XML schedules.
+  std::string schedules{};
+  /// COLLC_TRANSPORT: auto, shm, tag, am or rma.
+  std::string transport{};
+  /// COLLC_TIMEOUT: a call that makes no progress for this long fails. By default it waits for ever.
+  std::chrono::duration<double> timeout{};
+};
+
+/// The ranks of an MPI communicator, connected through UCX.
+///
+/// Everything but `rank` and `size` is collective, construction and destruction too: all ranks make the same
+/// calls in the same order. One thread at a time may use a communicator and its requests; different
+/// communicators are independent. After a RunError, every call throws that error again.
+///
+/// A call is in place if the smaller buffer is this rank's block of the larger, or the two are the same.
+/// Except where there is a root, ranks must agree on that. Any other overlap is a UsageError.
+class Communicator {
+ public:
+  explicit Communicator(MPI_Comm ranks, const CommunicatorOptions& options = {});
+  Communicator(Communicator&&) noexcept = default;
+  Communicator& operator=(Communicator&&) noexcept = default;
+
+  int rank() const;
+  int size() const;
+
+  /// Each of these waits for its twin below.
+  void allreduce(Input input, Output output, ReduceOp op = ReduceOp::sum);
+  void reduce(Input input, Output output, int root, ReduceOp op = ReduceOp::sum);
+  void broadcast(Output data, int root);
+  void reduce_scatter(Input input, Output output, ReduceOp op = ReduceOp::sum);
+  void allgather(Input input, Output output);
+  void gather(Input input, Output output, int root);
+  void scatter(Input input, Output output, int root);
+  void alltoall(Input input, Output output);
+  void run(const LoadedSchedule& schedule, Input input, Output output, ReduceOp op = ReduceOp::sum);
+
+  /// Only the root's output matters in reduce and gather, and only its input in scatter.
+  Request start_allreduce(Input input, Output output, ReduceOp op = ReduceOp::sum);
+  Request start_reduce(Input input, Output output, int root, ReduceOp op = ReduceOp::sum);
+  Request start_broadcast(Output data, int root);
+  Request start_reduce_scatter(Input input, Output output, ReduceOp op = ReduceOp::sum);
+  Request start_allgather(Input input, Output output);
+  Request start_gather(Input input, Output output, int root);
+  Request start_scatter(Input input, Output output, int root);
+  Request start_alltoall(Input input, Output output);
+  Request start(const LoadedSchedule& schedule, Input input, Output output, ReduceOp op = ReduceOp::sum);
+
+  /// XML, a directory of rank files, a `.coll` file or a built-in algorithm, as the commands take them.
+  LoadedSchedule load(std::string_view name, int root = 0);
+  /// The text of a `.coll` program.
+  LoadedSchedule compile(std::string_view source, int root = 0);
+
+  /// Uninitialised memory that peers on this host read directly, which saves large calls a copy.
+  template <class T>
+  SharedBuffer<T> allocate(std::size_t count) {
+    static_assert(std::is_trivially_copyable_v<T>);
+    return {allocate_bytes(count, sizeof(T)), count};
+  }
+
+ private:
+  friend class detail::Group;
+
+  std::shared_ptr<void> allocate_bytes(std::size_t count, std::size_t item_bytes);
+
+  std::shared_ptr<detail::Group> group_;
+};
+
+}  // namespace collc

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "compiler/schedule/schedule.h"
+#include "runtime/engine/executor.h"
+
+namespace collc {
+
+/// What a caller's two buffers say about a call.
+struct CallShape {
+  Call call;
+  Placement placement;
+  std::size_t bytes;  ///< the larger of input and output on any rank
+};
+
+/// Throws UsageError if the buffers differ in type, have the wrong sizes, or overlap but are not in place.
+CallShape shape_call(const Collective& collective, int rank, Input input, Output output, ReduceOp op);
+
+}  // namespace collc

@@ -1,0 +1,64 @@
+// The state behind libcollc_mpi.so: a session for each communicator, made at its first collective.
+#pragma once
+
+#include <mpi.h>
+
+#include <map>
+#include <mutex>
+#include <optional>
+
+#include "runtime/api/dispatcher.h"
+#include "runtime/mpi/mpi_bootstrap.h"
+
+namespace collc::preload {
+
+/// How many calls went which way, by MPI function and by schedule or reason.
+using Tally = std::map<std::pair<std::string_view, std::string>, std::int64_t>;
+
+/// One communicator. MPI lets only one thread at a time call its collectives, so this needs no lock.
+class Circle {
+ public:
+  Circle(MPI_Comm communicator, std::shared_ptr<const ucx::Context>& context, std::mutex& context_mutex);
+
+  int rank() const { return bootstrap_.rank(); }
+  int size() const { return bootstrap_.size(); }
+  /// Why all its calls go to MPI; empty if they need not.
+  const std::string& refusal() const { return refusal_; }
+
+  /// `function` is a position in kFunctions.
+  void run(int function, CollectiveKind kind, int root, Placement placement, std::size_t bytes,
+           const Call& call);
+  void note_fallback(int function, std::string_view reason);
+  void add_to(Tally& tally) const;
+  /// Never blocks, since ranks may free their communicators in different orders. True once it may be
+  /// destroyed.
+  bool leave() { return !session_ || session_->leave(); }
+
+ private:
+  MpiBootstrap bootstrap_;
+  std::optional<Session> session_;
+  std::optional<Dispatcher> dispatcher_;
+  std::string refusal_;
+  std::vector<std::int64_t> handled_;  ///< by rule, then function
+  Tally fallbacks_;
+};
+
+enum Function : int {
+  kAllreduce,
+  kReduce,
+  kBcast,
+  kReduceScatterBlock,
+  kAllgather,
+  kGather,
+  kScatter,
+  kAlltoall,
+  kBarrier
+};
+inline constexpr std::array<std::string_view, 9> kFunctions{
+    "MPI_Allreduce", "MPI_Reduce",   "MPI_Bcast",  "MPI_Reduce_scatter_block", "MPI_Allgather", "MPI_Gather",
+    "MPI_Scatter",   "MPI_Alltoall", "MPI_Barrier"};
+
+/// Null if the communicator is not valid, or MPI is not running; MPI then has its say.
+Circle* circle_of(MPI_Comm communicator);
+
+}  // namespace collc::preload

@@ -1,0 +1,56 @@
+#include <fmt/core.h>
+
+#include "compiler/schedule/text.h"
+#include "runtime/api/environment.h"
+#include "runtime/mpi/preload.h"
+
+namespace collc::preload {
+
+Circle::Circle(MPI_Comm communicator, std::shared_ptr<const ucx::Context>& context, std::mutex& context_mutex)
+    : bootstrap_(communicator) {
+  int is_inter = 0;
+  check_mpi(PMPI_Comm_test_inter(communicator, &is_inter), "examine a communicator");
+  if (is_inter != 0 || size() == 1) {
+    refusal_ = is_inter != 0 ? "an intercommunicator" : "a communicator of one rank";
+    return;
+  }
+  try {
+    SessionOptions options = session_options({}, bootstrap_);
+    bootstrap_.agree_on_success([&] {
+      const std::lock_guard lock(context_mutex);
+      if (!context) context = std::make_shared<const ucx::Context>();
+      options.context = context;
+    });
+    dispatcher_.emplace(session_.emplace(bootstrap_, std::move(options)), schedules_directory());
+    handled_.resize(dispatcher_->rules().size() * kFunctions.size());
+  } catch (const Error& error) {
+    if (!bootstrap_.is_agreed(std::current_exception())) throw;
+    refusal_ = "set-up failed";
+    if (rank() == 0)
+      fmt::print(stderr, "collc: warning: a communicator's collectives go to MPI, since set-up failed: {}\n",
+                 error.what());
+  }
+}
+
+void Circle::run(int function, CollectiveKind kind, int root, Placement placement, std::size_t bytes,
+                 const Call& call) {
+  const Dispatcher::Choice& choice = dispatcher_->choose(kind, root, placement, bytes);
+  session_->run(*choice.routine, call);
+  ++handled_[choice.rule * kFunctions.size() + function];
+}
+
+void Circle::note_fallback(int function, std::string_view reason) {
+  if (rank() == 0) ++fallbacks_[{kFunctions[function], fmt::format("went to MPI: {}", reason)}];
+}
+
+void Circle::add_to(Tally& tally) const {
+  for (const auto& [what, calls] : fallbacks_) tally[what] += calls;
+  for (std::size_t i = 0; rank() == 0 && i < handled_.size(); ++i) {
+    if (handled_[i] == 0) continue;
+    const Rule& rule = dispatcher_->rules()[i / kFunctions.size()];
+    tally[{kFunctions[i % kFunctions.size()], fmt::format("handled by {}", printable(rule.name))}] +=
+        handled_[i];
+  }
+}
+
+}  // namespace collc::preload

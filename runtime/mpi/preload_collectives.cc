@@ -1,0 +1,223 @@
+// The MPI functions that libcollc_mpi.so takes over. Whether a call goes to MPI instead depends only on what
+// all ranks know alike, or on arguments that are erroneous anyway.
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "runtime/engine/data_type.h"
+#include "runtime/mpi/mpi_types.h"
+#include "runtime/mpi/preload.h"
+#include "runtime/mpi/typed_buffer.h"
+
+namespace collc::preload {
+namespace {
+
+/// Why a call goes to MPI; null if it was handled.
+using Fallback = const char*;
+constexpr Fallback kHandled = nullptr;
+constexpr Fallback kInvalid = "invalid arguments";
+
+/// An MPI buffer argument.
+struct Typed {
+  const void* buffer;
+  int count;
+  MPI_Datatype type;
+
+  bool is_valid() const { return count >= 0 && type != MPI_DATATYPE_NULL && buffer != MPI_IN_PLACE; }
+};
+
+template <class Ours, class Theirs>
+int intercept(Function function, MPI_Comm communicator, Ours ours, Theirs theirs) {
+  try {
+    if (Circle* circle = circle_of(communicator)) {
+      const Fallback reason = circle->refusal().empty() ? ours(*circle) : circle->refusal().c_str();
+      if (reason == kHandled) return MPI_SUCCESS;
+      circle->note_fallback(function, reason);
+    }
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "collc: error in {}: {}\n", kFunctions[function], error.what());
+    PMPI_Comm_call_errhandler(communicator, MPI_ERR_OTHER);
+    return MPI_ERR_OTHER;
+  }
+  return theirs();
+}
+
+Fallback run_reduction(Circle& circle, Function function, CollectiveKind kind, const void* sent,
+                       void* received, int count, MPI_Datatype mpi_type, MPI_Op mpi_op, int root) {
+  const std::optional<DataType> type = from_mpi(mpi_type);
+  const std::optional<ReduceOp> op = from_mpi(mpi_op);
+  if (!op) return "the operator is not MPI_SUM, MPI_PROD, MPI_MIN or MPI_MAX";
+  if (!type) return "the datatype is not float, double, or an integer of 8, 32 or 64 bits";
+  const bool has_output = kind != CollectiveKind::reduce || circle.rank() == root;
+  const bool in_place = sent == MPI_IN_PLACE;
+  if (count < 0 || root < 0 || root >= circle.size() || (has_output ? received == MPI_IN_PLACE : in_place))
+    return kInvalid;
+
+  const bool scatters = kind == CollectiveKind::reduce_scatter;
+  const std::size_t block_bytes = count * size_of(*type);
+  // MPI forbids passing one buffer as both, but Open MPI lets it pass for one element, and programs rely on
+  // that.
+  const bool shares = in_place || (has_output && sent == received && count > 0);
+  void* output =
+      shares && scatters ? static_cast<std::byte*>(received) + circle.rank() * block_bytes : received;
+  circle.run(function, kind, root, shares ? Placement::in_place : Placement::out_of_place,
+             block_bytes * (scatters ? circle.size() : 1),
+             {shares ? received : sent, output, static_cast<std::size_t>(count), *type, *op});
+  if (output != received) std::memcpy(received, output, block_bytes);  // MPI wants the result at the start
+  return kHandled;
+}
+
+void run_bytes(Circle& circle, Function function, CollectiveKind kind, int root, bool in_place,
+               const void* input, void* output, std::size_t block_bytes) {
+  circle.run(function, kind, root, in_place ? Placement::in_place : Placement::out_of_place,
+             block_bytes * (has_rank_blocks(kind) ? circle.size() : 1),
+             {input, output, block_bytes, DataType::uint8});
+}
+
+Fallback run_broadcast(Circle& circle, Typed data, int root) {
+  if (!data.is_valid() || root < 0 || root >= circle.size()) return kInvalid;
+  const TypedBuffer buffer(data.buffer, data.count, data.type, 1);
+  if (circle.rank() == root) buffer.pack(0, 1);
+  run_bytes(circle, kBcast, CollectiveKind::broadcast, root, true, buffer.block(0), buffer.block(0),
+            buffer.block_bytes());
+  if (circle.rank() != root) buffer.unpack();
+  return kHandled;
+}
+
+/// Allgather, gather and alltoall: in place, the input lies in the output.
+Fallback run_collection(Circle& circle, Function function, CollectiveKind kind, Typed sent, Typed received,
+                        int root) {
+  const bool has_output = kind != CollectiveKind::gather || circle.rank() == root;
+  const bool in_place = has_output && sent.buffer == MPI_IN_PLACE;
+  if (root < 0 || root >= circle.size() || (!in_place && !sent.is_valid()) ||
+      (has_output && !received.is_valid()))
+    return kInvalid;
+  const int input_blocks = kind == CollectiveKind::alltoall ? circle.size() : 1;
+  const TypedBuffer output(received.buffer, received.count, received.type, has_output ? circle.size() : 0);
+  const TypedBuffer separate(sent.buffer, sent.count, sent.type, in_place ? 0 : input_blocks);
+  if (has_output && !in_place && separate.block_bytes() != output.block_bytes()) return kInvalid;
+
+  const TypedBuffer& input = in_place ? output : separate;
+  const int first = in_place && kind != CollectiveKind::alltoall ? circle.rank() : 0;
+  input.pack(first, input_blocks);
+  run_bytes(circle, function, kind, root, in_place, input.block(first), output.block(0), input.block_bytes());
+  output.unpack();
+  return kHandled;
+}
+
+Fallback run_scatter(Circle& circle, Typed sent, Typed received, int root) {
+  const bool is_root = circle.rank() == root;
+  const bool in_place = is_root && received.buffer == MPI_IN_PLACE;
+  if (root < 0 || root >= circle.size() || (is_root && !sent.is_valid()) ||
+      (!in_place && !received.is_valid()))
+    return kInvalid;
+  const TypedBuffer input(sent.buffer, sent.count, sent.type, is_root ? circle.size() : 0);
+  const TypedBuffer output(received.buffer, received.count, received.type, in_place ? 0 : 1);
+  if (is_root && !in_place && input.block_bytes() != output.block_bytes()) return kInvalid;
+  input.pack(0, circle.size());
+  run_bytes(circle, kScatter, CollectiveKind::scatter, root, in_place, input.block(0),
+            in_place ? input.block(root) : output.block(0), (is_root ? input : output).block_bytes());
+  output.unpack();
+  return kHandled;
+}
+
+/// No rank has the result of an allreduce before all have joined it.
+Fallback run_barrier(Circle& circle) {
+  std::byte token{};
+  run_bytes(circle, kBarrier, CollectiveKind::allreduce, 0, true, &token, &token, 1);
+  return kHandled;
+}
+
+}  // namespace
+}  // namespace collc::preload
+
+using collc::CollectiveKind;
+using namespace collc::preload;
+
+int MPI_Allreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
+                  MPI_Comm comm) {
+  return intercept(
+      kAllreduce, comm,
+      [&](Circle& c) {
+        return run_reduction(c, kAllreduce, CollectiveKind::allreduce, sendbuf, recvbuf, count, datatype, op,
+                             0);
+      },
+      [&] { return PMPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm); });
+}
+
+int MPI_Reduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op, int root,
+               MPI_Comm comm) {
+  return intercept(
+      kReduce, comm,
+      [&](Circle& c) {
+        return run_reduction(c, kReduce, CollectiveKind::reduce, sendbuf, recvbuf, count, datatype, op, root);
+      },
+      [&] { return PMPI_Reduce(sendbuf, recvbuf, count, datatype, op, root, comm); });
+}
+
+int MPI_Reduce_scatter_block(const void* sendbuf, void* recvbuf, int recvcount, MPI_Datatype datatype,
+                             MPI_Op op, MPI_Comm comm) {
+  return intercept(
+      kReduceScatterBlock, comm,
+      [&](Circle& c) {
+        return run_reduction(c, kReduceScatterBlock, CollectiveKind::reduce_scatter, sendbuf, recvbuf,
+                             recvcount, datatype, op, 0);
+      },
+      [&] { return PMPI_Reduce_scatter_block(sendbuf, recvbuf, recvcount, datatype, op, comm); });
+}
+
+int MPI_Bcast(void* buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm) {
+  return intercept(
+      kBcast, comm,
+      [&](Circle& c) {
+        return run_broadcast(c, {buffer, count, datatype}, root);
+      },
+      [&] { return PMPI_Bcast(buffer, count, datatype, root, comm); });
+}
+
+int MPI_Allgather(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, int recvcount,
+                  MPI_Datatype recvtype, MPI_Comm comm) {
+  return intercept(
+      kAllgather, comm,
+      [&](Circle& c) {
+        return run_collection(c, kAllgather, CollectiveKind::allgather, {sendbuf, sendcount, sendtype},
+                              {recvbuf, recvcount, recvtype}, 0);
+      },
+      [&] { return PMPI_Allgather(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm); });
+}
+
+int MPI_Alltoall(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, int recvcount,
+                 MPI_Datatype recvtype, MPI_Comm comm) {
+  return intercept(
+      kAlltoall, comm,
+      [&](Circle& c) {
+        return run_collection(c, kAlltoall, CollectiveKind::alltoall, {sendbuf, sendcount, sendtype},
+                              {recvbuf, recvcount, recvtype}, 0);
+      },
+      [&] { return PMPI_Alltoall(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm); });
+}
+
+int MPI_Gather(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, int recvcount,
+               MPI_Datatype recvtype, int root, MPI_Comm comm) {
+  return intercept(
+      kGather, comm,
+      [&](Circle& c) {
+        return run_collection(c, kGather, CollectiveKind::gather, {sendbuf, sendcount, sendtype},
+                              {recvbuf, recvcount, recvtype}, root);
+      },
+      [&] { return PMPI_Gather(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm); });
+}
+
+int MPI_Scatter(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, int recvcount,
+                MPI_Datatype recvtype, int root, MPI_Comm comm) {
+  return intercept(
+      kScatter, comm,
+      [&](Circle& c) {
+        return run_scatter(c, {sendbuf, sendcount, sendtype}, {recvbuf, recvcount, recvtype}, root);
+      },
+      [&] { return PMPI_Scatter(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm); });
+}
+
+int MPI_Barrier(MPI_Comm comm) {
+  return intercept(kBarrier, comm, run_barrier, [&] { return PMPI_Barrier(comm); });
+}

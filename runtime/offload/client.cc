@@ -1,0 +1,239 @@
+#include <fmt/core.h>
+
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "collc/offload.h"
+#include "compiler/schedule/text.h"
+#include "compiler/schedule/units.h"
+#include "runtime/engine/call_shape.h"
+#include "runtime/engine/data_type.h"
+#include "runtime/offload/protocol.h"
+
+namespace collc {
+
+using offload::Header;
+
+class OffloadClient::Connection {
+ public:
+  explicit Connection(const OffloadOptions& options)
+      : address_(offload::Address::resolve(options.address, options.rank)),
+        token_(offload::read_token(options.token_file)),
+        timeout_(options.timeout.count()),
+        worker_(std::make_shared<const ucx::Context>(ucx::Context::Use::sockets),
+                offload::client_id_for(token_)) {
+    worker_.on_arrival([this](const ucx::Arrival& arrival) { receive(arrival); });
+    ucp_ep_params_t parameters{};
+    parameters.field_mask = UCP_EP_PARAM_FIELD_FLAGS | UCP_EP_PARAM_FIELD_SOCK_ADDR;
+    parameters.flags = UCP_EP_PARAMS_FLAGS_CLIENT_SERVER | UCP_EP_PARAMS_FLAGS_SEND_CLIENT_ID;
+    parameters.sockaddr = address_.for_ucx();
+    try {
+      endpoint_ = std::make_unique<ucx::Endpoint>(worker_, parameters);
+    } catch (const RunError& error) {
+      throw PeerLostError(fmt::format("cannot connect to {}: {}", address_.name, error.what()));
+    }
+    outbox_.send_text(*endpoint_, {.kind = Header::Kind::hello}, token_);
+    while (ranks_ == 0) {
+      if (!worker_.progress()) worker_.sleep(kLongestSleep);
+      if (ranks_ == 0) check_server(true);
+    }
+    mover_ = std::jthread([this](const std::stop_token& stop) { move_data(stop); });
+  }
+
+  ~Connection() {
+    mover_.request_stop();
+    worker_.wake();
+  }
+
+  int rank() const { return rank_; }
+  int size() const { return ranks_; }
+
+  Ticket submit(CollectiveKind kind, Input input, Output output, ReduceOp op, int root) {
+    if (root < 0 || root >= ranks_)
+      throw UsageError(fmt::format("the root is {}, but the ranks are 0 to {}", root, ranks_ - 1));
+    const Collective collective(kind, ranks_, 1, has_root(kind) ? root : 0);
+    const Call call = shape_call(collective, rank_, input, output, op).call;
+    Open request{{kind, call.type, op, collective.root(), call.count},
+                 {input.data, collective.has_input(rank_) ? input.count * size_of(call.type) : 0},
+                 {static_cast<std::byte*>(output.data),
+                  collective.has_output(rank_) ? output.count * size_of(call.type) : 0}};
+    Ticket ticket(request.outcome.get_future());
+    const std::lock_guard lock(mutex_);
+    if (failure_) {
+      request.outcome.set_exception(failure_);
+    } else {
+      submitted_.push_back(std::move(request));
+      worker_.wake();
+    }
+    return ticket;
+  }
+
+ private:
+  static constexpr double kLongestSleep = 0.05;
+
+  struct Open {
+    offload::Order order;
+    ucx::Payload input;
+    std::span<std::byte> output;
+    std::promise<void> outcome{};
+    bool answered = false;
+    ucx::Request fetch{};
+    std::string refusal{};
+  };
+
+  void receive(const ucx::Arrival& arrival) {
+    const std::optional<Header> header = Header::from(arrival);
+    if (!header) throw RunError(fmt::format("{} is no collc server of this version", address_.name));
+    heard_at_ = Tracer::now();
+    const auto text = [&] {
+      return arrival.rendezvous ? "" : printable({static_cast<const char*>(arrival.data), arrival.bytes});
+    };
+    if (header->kind == Header::Kind::dismissal)
+      throw PeerLostError(fmt::format("the server at {} closed the connection: {}", address_.name, text()));
+    if (header->kind == Header::Kind::welcome && ranks_ == 0) {
+      rank_ = header->rank;
+      ranks_ = header->ranks;
+    }
+    const auto found = open_.find(header->number);
+    if (found == open_.end() ||
+        (header->kind != Header::Kind::result && header->kind != Header::Kind::refusal))
+      return;
+    Open& request = found->second;
+    request.answered = true;
+    if (header->kind == Header::Kind::refusal || arrival.bytes != request.output.size()) {
+      request.refusal =
+          fmt::format("request {} failed: {}", header->number + 1,
+                      header->kind == Header::Kind::refusal ? text() : "its result has the wrong size");
+    } else {
+      request.fetch = worker_.take(arrival, request.output.data());
+    }
+  }
+
+  void check_server(bool expecting) {
+    if (const ucs_status_t status = endpoint_->status(); status != UCS_OK) {
+      if (status == UCS_ERR_REJECTED)
+        throw RunError(fmt::format("the server at {} refused the token", address_.name));
+      throw PeerLostError(fmt::format("{} {}: {}", ranks_ == 0 ? "cannot connect to" : "lost the server at",
+                                      address_.name, ucs_status_string(status)));
+    }
+    const double now = Tracer::now();
+    if (!expecting) heard_at_ = now;
+    if (timeout_ > 0 && now - heard_at_ > timeout_) {
+      throw TimeoutError(
+          fmt::format("the server at {} has not answered for {}", address_.name, format_time(timeout_)));
+    }
+    if (ranks_ > 0 && timeout_ > 0 && now - std::max(heard_at_, pinged_at_) > timeout_ / 4) {
+      outbox_.send(*endpoint_, {.kind = Header::Kind::ping});
+      pinged_at_ = now;
+    }
+  }
+
+  void send_submitted() {
+    const std::lock_guard lock(mutex_);
+    for (Open& request : submitted_) {
+      outbox_.send(*endpoint_,
+                   {.kind = Header::Kind::request, .number = next_number_, .order = request.order},
+                   request.input);
+      open_.emplace(next_number_++, std::move(request));
+    }
+    submitted_.clear();
+  }
+
+  void settle_answered() {
+    for (auto entry = open_.begin(); entry != open_.end();) {
+      Open& request = entry->second;
+      const bool settled =
+          request.answered && request.fetch.status() == UCS_OK && outbox_.pending(entry->first) == 0;
+      if (settled && request.refusal.empty()) request.outcome.set_value();
+      if (settled && !request.refusal.empty())
+        request.outcome.set_exception(std::make_exception_ptr(RunError(request.refusal)));
+      entry = settled ? open_.erase(entry) : std::next(entry);
+    }
+  }
+
+  void move_data(const std::stop_token& stop) {
+    try {
+      for (bool stopping = false; !stopping || !open_.empty();) {
+        stopping = stop.stop_requested();
+        send_submitted();
+        while (worker_.progress()) heard_at_ = Tracer::now();
+        settle_answered();
+        check_server(!open_.empty());
+        if (!stopping || !open_.empty()) worker_.sleep(kLongestSleep);
+      }
+      outbox_.send(*endpoint_, {.kind = Header::Kind::goodbye});
+      for (const double end = Tracer::now() + 1; outbox_.pending() > 0 && Tracer::now() < end;)
+        worker_.progress();
+    } catch (const std::exception&) {
+      fail_all();
+    }
+  }
+
+  /// The endpoint goes first, so that UCX has let go of the buffers when their owners hear of it.
+  void fail_all() {
+    worker_.on_arrival([](const ucx::Arrival&) {});
+    endpoint_.reset();
+    const std::lock_guard lock(mutex_);
+    failure_ = std::current_exception();
+    for (auto& [number, request] : open_) request.outcome.set_exception(failure_);
+    for (Open& request : submitted_) request.outcome.set_exception(failure_);
+  }
+
+  offload::Address address_;
+  std::string token_;
+  double timeout_;
+  int rank_ = 0;
+  int ranks_ = 0;
+
+  // Once the thread runs, these are its own.
+  ucx::Worker worker_;
+  offload::Outbox outbox_;
+  std::map<std::uint64_t, Open> open_;
+  std::unique_ptr<ucx::Endpoint> endpoint_;
+  std::uint64_t next_number_ = 0;
+  double heard_at_ = Tracer::now();
+  double pinged_at_ = 0;
+
+  std::mutex mutex_;  ///< guards the next two
+  std::vector<Open> submitted_;
+  std::exception_ptr failure_;
+  std::jthread mover_;
+};
+
+Ticket& Ticket::operator=(Ticket&& other) noexcept {
+  const Ticket replaced(std::move(*this));
+  outcome_ = std::move(other.outcome_);
+  return *this;
+}
+
+Ticket::~Ticket() {
+  if (outcome_.valid()) outcome_.wait();
+}
+
+bool Ticket::test() {
+  if (outcome_.valid() && outcome_.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+    return false;
+  wait();
+  return true;
+}
+
+void Ticket::wait() {
+  if (outcome_.valid()) outcome_.get();
+}
+
+OffloadClient::OffloadClient(const OffloadOptions& options)
+    : connection_(std::make_unique<Connection>(options)) {}
+OffloadClient::OffloadClient(OffloadClient&&) noexcept = default;
+OffloadClient& OffloadClient::operator=(OffloadClient&&) noexcept = default;
+OffloadClient::~OffloadClient() = default;
+
+int OffloadClient::rank() const { return connection_->rank(); }
+int OffloadClient::size() const { return connection_->size(); }
+
+Ticket OffloadClient::submit(std::string_view collective, Input input, Output output, ReduceOp op, int root) {
+  return connection_->submit(parse_collective(collective), input, output, op, root);
+}
+
+}  // namespace collc

@@ -1,0 +1,241 @@
+#include "runtime/offload/front_desk.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "compiler/schedule/text.h"
+#include "compiler/schedule/units.h"
+#include "runtime/engine/data_type.h"
+
+namespace collc::offload {
+namespace {
+
+constexpr double kHelloSeconds = 5;
+/// For a dismissal to arrive before the connection closes.
+constexpr double kPartingSeconds = 0.5;
+/// Beyond the limit, this many more are let in just to be told why they cannot stay.
+constexpr int kTurnedAwayAtOnce = 16;
+constexpr std::size_t kMostForewarnings = 1024;
+/// A client that makes us queue this many messages is not reading them.
+constexpr std::size_t kMostUnsent = 4096;
+
+/// In a time that does not tell how much of it was right.
+bool is_same_secret(std::string_view shown, std::string_view secret) {
+  unsigned difference = shown.size() == secret.size() ? 0 : 1;
+  for (std::size_t i = 0; i < shown.size(); ++i)
+    difference |= static_cast<unsigned char>(shown[i] ^ secret[i % secret.size()]);
+  return difference == 0;
+}
+
+}  // namespace
+
+struct FrontDesk::Client {
+  enum class State : std::uint8_t { stranger, welcome, dismissed, left };
+
+  Outbox outbox{};
+  std::unique_ptr<ucx::Endpoint> endpoint{};  ///< null once it is gone
+  State state = State::stranger;
+  double deadline = Tracer::now() + kHelloSeconds;  ///< for a stranger, or one that is dismissed
+  std::uint64_t next_number = 0;
+  std::map<std::uint64_t, std::string> forewarnings{};
+
+  void refuse(std::uint64_t number, const std::string& reason) {
+    if (state == State::welcome)
+      outbox.send_text(*endpoint, {.kind = Header::Kind::refusal, .number = number}, reason);
+  }
+};
+
+FrontDesk::FrontDesk(const ServerOptions& options, int rank, int ranks)
+    : options_(options),
+      rank_(rank),
+      ranks_(ranks),
+      address_(Address::resolve(options.address, rank)),
+      token_(read_token(options.token_file)),
+      worker_(std::make_shared<const ucx::Context>(ucx::Context::Use::sockets)) {
+  worker_.on_arrival([this](const ucx::Arrival& arrival) { receive(arrival); });
+  listener_.emplace(
+      worker_, address_.for_ucx(), address_.name,
+      [this](ucp_conn_request_h request, std::optional<std::uint64_t> id) { admit(request, id); });
+}
+
+FrontDesk::~FrontDesk() {
+  listener_.reset();
+  worker_.on_arrival([](const ucx::Arrival&) {});
+  for (const auto& [handle, client] : clients_) client->endpoint.reset();
+}
+
+void FrontDesk::admit(ucp_conn_request_h request, std::optional<std::uint64_t> client_id) {
+  if (client_id != client_id_for(token_) ||
+      std::ssize(clients_) >= options_.max_connections + kTurnedAwayAtOnce) {
+    return listener_->reject(request);
+  }
+  ucp_ep_params_t parameters{};
+  parameters.field_mask = UCP_EP_PARAM_FIELD_CONN_REQUEST;
+  parameters.conn_request = request;
+  const auto client = std::make_shared<Client>();
+  try {
+    client->endpoint = std::make_unique<ucx::Endpoint>(worker_, parameters);
+  } catch (const RunError&) {
+    return;  // it has gone again, which is its own affair
+  }
+  clients_[client->endpoint->get()] = client;
+}
+
+void FrontDesk::receive(const ucx::Arrival& arrival) {
+  const auto found = clients_.find(arrival.reply_to);
+  if (found == clients_.end() || found->second->state > Client::State::welcome) return;
+  const std::shared_ptr<Client>& client = found->second;
+  const std::optional<Header> header = Header::from(arrival);
+  const Header::Kind kind = header ? header->kind : Header::Kind::welcome;
+  if (client->state == Client::State::stranger) {
+    return kind == Header::Kind::hello ? greet(*client, arrival) : dismiss(*client, "show the token first");
+  }
+  if (kind == Header::Kind::request) return take_request(client, *header, arrival);
+  if (kind == Header::Kind::ping) return client->outbox.send(*client->endpoint, *header);
+  if (kind == Header::Kind::goodbye) {
+    client->state = Client::State::left;
+    return;
+  }
+  note_failure(client, client->next_number, "its client sent garbage");
+  dismiss(*client, "that message makes no sense here");
+}
+
+void FrontDesk::greet(Client& client, const ucx::Arrival& arrival) {
+  if (arrival.rendezvous || arrival.bytes > kLongestToken ||
+      !is_same_secret({static_cast<const char*>(arrival.data), arrival.bytes}, token_)) {
+    return dismiss(client, "the token is wrong");
+  }
+  const auto is_welcome = [](const auto& entry) { return entry.second->state == Client::State::welcome; };
+  if (std::ranges::count_if(clients_, is_welcome) >= options_.max_connections) {
+    return dismiss(client,
+                   fmt::format("it has its limit of {}", counted(options_.max_connections, "connection")));
+  }
+  client.state = Client::State::welcome;
+  client.outbox.send(*client.endpoint, {.kind = Header::Kind::welcome, .rank = rank_, .ranks = ranks_});
+}
+
+void FrontDesk::take_request(const std::shared_ptr<Client>& client, const Header& header,
+                             const ucx::Arrival& arrival) {
+  client->next_number = std::max(client->next_number, header.number + 1);
+  if (const auto known = client->forewarnings.extract(header.number))
+    return client->refuse(header.number, known.mapped());
+  Job job{client, header.number, header.order};
+  if (const std::string obstacle = make_room(job, arrival.bytes); !obstacle.empty()) {
+    client->refuse(header.number, obstacle);
+    return note_failure(client, header.number, obstacle);
+  }
+  job.fetch = worker_.take(arrival, job.input.data());
+  queue_.push_back(std::move(job));
+}
+
+/// Returns why it cannot.
+std::string FrontDesk::make_room(Job& job, std::size_t sent_bytes) {
+  const Order& order = job.order;
+  if (order.root < 0 || order.root >= ranks_)
+    return fmt::format("the root is {}, but the ranks are 0 to {}", order.root, ranks_ - 1);
+  const Collective collective(order.collective, ranks_, 1, order.root);
+  if (order.count > options_.max_request_bytes / size_of(order.type) / collective.loop_chunks()) {
+    return fmt::format("{} is larger than the server's limit of {}", to_string(order),
+                       format_size(static_cast<double>(options_.max_request_bytes)));
+  }
+  std::size_t held = std::ranges::count_if(queue_, [](const Job& other) { return other.buffer != nullptr; });
+  for (const auto& [handle, client] : clients_) held += client->outbox.pending_results();
+  if (held >= static_cast<std::size_t>(options_.max_queue))
+    return fmt::format("the server's queue has its limit of {}", counted(options_.max_queue, "request"));
+
+  const std::size_t block = order.count * size_of(order.type);
+  const std::size_t input_bytes = collective.has_input(rank_) ? block * collective.input_size(rank_) : 0;
+  const std::size_t output_bytes = collective.has_output(rank_) ? block * collective.output_size(rank_) : 0;
+  if (sent_bytes != input_bytes)
+    return fmt::format("{} needs {} bytes of input, not {}", to_string(order), input_bytes, sent_bytes);
+  try {
+    job.buffer = std::make_shared<PageBuffer>(std::max(input_bytes, output_bytes));
+  } catch (const std::bad_alloc&) {
+    return "the server is out of memory";
+  }
+  const std::size_t shared_block = input_bytes > 0 && output_bytes > 0 ? block : 0;
+  job.input = {job.buffer->data() + shared_block * collective.input_start(rank_), input_bytes};
+  job.output = {job.buffer->data() + shared_block * collective.output_start(rank_), output_bytes};
+  return "";
+}
+
+/// The other ranks must hear of it in its turn. A flood of failures is cut off with its client.
+void FrontDesk::note_failure(const std::shared_ptr<Client>& client, std::uint64_t number,
+                             const std::string& fault) {
+  if (queue_.size() > options_.max_queue + kMostForewarnings)
+    return dismiss(*client, "too many of its requests have failed");
+  queue_.push_back({client, number, {}, fault});
+}
+
+void FrontDesk::dismiss(Client& client, const std::string& reason) {
+  if (client.state > Client::State::welcome) return;
+  client.outbox.send_text(*client.endpoint, {.kind = Header::Kind::dismissal}, reason);
+  client.state = Client::State::dismissed;
+  client.deadline = Tracer::now() + kPartingSeconds;
+}
+
+void FrontDesk::see_off(const std::shared_ptr<Client>& client) {
+  const bool vanished = std::exchange(client->state, Client::State::left) == Client::State::welcome;
+  client->endpoint.reset();
+  bool had_requests = false;
+  for (Job& job : queue_) {
+    if (job.client != client) continue;
+    had_requests = true;
+    if (job.fault.empty()) job.fault = "its client vanished";
+  }
+  if (vanished && !had_requests) note_failure(client, client->next_number, "its client vanished");
+}
+
+bool FrontDesk::attend() {
+  bool happened = false;
+  while (worker_.progress()) happened = true;
+  for (auto entry = clients_.begin(); entry != clients_.end();) {
+    const std::shared_ptr<Client> client = entry->second;
+    const bool is_over = client->endpoint->status() != UCS_OK || client->outbox.pending() > kMostUnsent ||
+                         client->state == Client::State::left ||
+                         (client->state != Client::State::welcome && Tracer::now() > client->deadline);
+    entry = is_over ? clients_.erase(entry) : std::next(entry);
+    if (is_over) see_off(client);
+  }
+  abandoned_.remove_if([](Job& job) { return job.fetch.status() != UCS_INPROGRESS; });
+  return happened;
+}
+
+void FrontDesk::answer() {
+  const Job& job = queue_.front();
+  if (job.client->state == Client::State::welcome) {
+    job.client->outbox.send(*job.client->endpoint, {.kind = Header::Kind::result, .number = job.number},
+                            {job.output.data(), job.output.size()}, job.buffer);
+  }
+  queue_.pop_front();
+}
+
+void FrontDesk::refuse_first(const std::string& reason) {
+  Job& job = abandoned_.emplace_back(std::move(queue_.front()));
+  queue_.pop_front();
+  if (job.fault.empty()) job.client->refuse(job.number, reason);
+  // Only closing the connection gets the buffer back from a client that has stalled.
+  if (job.fetch.status() == UCS_INPROGRESS && job.fault.empty() &&
+      Tracer::now() - job.arrived > options_.request_timeout)
+    dismiss(*job.client, reason);
+}
+
+void FrontDesk::fail(std::uint64_t number, const std::string& reason) {
+  if (!queue_.empty() && queue_.front().number == number) return refuse_first(reason);
+  for (const auto& [handle, client] : clients_) {
+    if (client->next_number <= number && client->forewarnings.size() < kMostForewarnings)
+      client->forewarnings[number] = reason;
+  }
+}
+
+void FrontDesk::dismiss_all(const std::string& reason) {
+  listener_.reset();
+  for (const auto& [handle, client] : clients_) dismiss(*client, reason);
+  while (!clients_.empty()) {
+    if (!attend()) sleep(kPartingSeconds / 10);
+  }
+}
+
+}  // namespace collc::offload

@@ -1,0 +1,66 @@
+// Has `collrun serve` run collectives while this program computes. It needs no MPI. docs/offload.md is the
+// manual.
+#pragma once
+
+#include <collc/error.h>
+#include <collc/types.h>
+
+#include <chrono>
+#include <future>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace collc {
+
+/// A request under way. Its buffers are not to be touched until it has finished. Destroying it waits for
+/// that.
+class [[nodiscard]] Ticket {
+ public:
+  Ticket() = default;
+  explicit Ticket(std::future<void> outcome) : outcome_(std::move(outcome)) {}
+  Ticket(Ticket&&) noexcept = default;
+  Ticket& operator=(Ticket&& other) noexcept;
+  ~Ticket();
+
+  /// Both throw RunError, with the server's reason, if the request failed.
+  bool test();
+  void wait();
+
+ private:
+  std::future<void> outcome_;
+};
+
+struct OffloadOptions {
+  std::string address;  ///< HOST:PORT, where rank 0 listens
+  std::string token_file;
+  int rank = 0;  ///< added to the port
+  /// The server counts as lost if it says nothing for this long while requests are open.
+  std::chrono::duration<double> timeout{60};
+};
+
+/// A connection to one rank's server. A thread of its own moves the data, and any thread may submit.
+class OffloadClient {
+ public:
+  explicit OffloadClient(const OffloadOptions& options);
+  OffloadClient(OffloadClient&&) noexcept;
+  OffloadClient& operator=(OffloadClient&&) noexcept;
+  /// Waits for open requests.
+  ~OffloadClient();
+
+  /// The server's.
+  int rank() const;
+  int size() const;
+
+  /// `collective` is "allreduce", "alltoall", ... The n-th request of each rank's client is one collective.
+  /// Buffers are as for a Communicator; broadcast takes the root's input and fills every rank's output.
+  Ticket submit(std::string_view collective, Input input, Output output, ReduceOp op = ReduceOp::sum,
+                int root = 0);
+
+ private:
+  class Connection;
+
+  std::unique_ptr<Connection> connection_;
+};
+
+}  // namespace collc

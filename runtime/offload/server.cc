@@ -1,0 +1,128 @@
+#include "runtime/offload/server.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "compiler/schedule/text.h"
+#include "compiler/schedule/units.h"
+#include "runtime/engine/data_type.h"
+
+namespace collc::offload {
+namespace {
+
+/// A rank with nothing to say still joins a round this often, to hear of time-outs and of SIGTERM elsewhere.
+constexpr double kHeartbeat = 0.1;
+
+}  // namespace
+
+Server::Server(Session& session, Dispatcher& dispatcher, FrontDesk& desk, double request_timeout,
+               std::function<void(std::string_view)> on_failure)
+    : session_(session),
+      dispatcher_(dispatcher),
+      desk_(desk),
+      request_timeout_(request_timeout),
+      on_failure_(std::move(on_failure)) {}
+
+Server::Totals Server::run(const std::atomic<bool>& stop) {
+  for (;;) {
+    wait_for_news(stop);
+    Status mine = own_status();
+    mine.stopping = stop;
+    const std::vector<Status> all = exchange(mine);
+    if (std::ranges::any_of(all, &Status::stopping)) break;
+    decide(all);
+  }
+  desk_.dismiss_all("it is stopping");
+  return totals_;
+}
+
+Server::Status Server::own_status() {
+  FrontDesk::Job* job = desk_.first_job();
+  if (job == nullptr) return {};
+  const ucs_status_t data = job->fetch.status();
+  if (data != UCS_OK && data != UCS_INPROGRESS && job->fault.empty()) job->fault = "its client vanished";
+  Status status{.state = !job->fault.empty() ? Status::State::failed
+                         : data == UCS_OK    ? Status::State::ready
+                                             : Status::State::receiving,
+                .overdue = Tracer::now() - std::max(job->arrived, turn_began_) > request_timeout_,
+                .number = job->number,
+                .order = job->order};
+  job->fault.copy(status.fault.data(), status.fault.size() - 1);
+  return status;
+}
+
+/// A rank that is ready joins the round at once, so the round ends when the last request arrives.
+void Server::wait_for_news(const std::atomic<bool>& stop) {
+  for (const double end = Tracer::now() + kHeartbeat; !stop && Tracer::now() < end;) {
+    const bool happened = desk_.attend();
+    if (own_status().state >= Status::State::ready) return;
+    if (!happened) desk_.sleep(kHeartbeat / 10);
+  }
+}
+
+std::vector<Server::Status> Server::exchange(const Status& mine) {
+  std::vector<Status> all(session_.size());
+  const Dispatcher::Choice& choice =
+      dispatcher_.choose(CollectiveKind::allgather, 0, Placement::out_of_place, all.size() * sizeof(Status));
+  session_.run(*choice.routine, {&mine, all.data(), sizeof(Status), DataType::uint8});
+  return all;
+}
+
+void Server::decide(const std::vector<Status>& all) {
+  const auto has_request = [](const Status& status) { return status.state != Status::State::empty; };
+  // The lowest number is the request at hand. Ranks that are past it will never send it.
+  const auto oldest = std::ranges::min_element(
+      all, {}, [&](const Status& status) { return std::pair(!has_request(status), status.number); });
+  if (!has_request(*oldest)) return;
+  const std::uint64_t number = oldest->number;
+  const auto refuse = [&](const std::string& reason) { fail(number, reason); };
+
+  std::vector<int> late;
+  bool overdue = false;
+  for (int rank = 0; rank < std::ssize(all); ++rank) {
+    const Status& status = all[rank];
+    if (status.state == Status::State::failed && status.number == number)
+      return refuse(fmt::format("on rank {}: {}", rank, status.fault.data()));
+    if (status.state != Status::State::ready) late.push_back(rank);
+    overdue |= status.overdue;
+  }
+  for (int rank = 0; rank < std::ssize(all); ++rank) {
+    if (!has_request(all[rank])) continue;
+    if (all[rank].number != number) {
+      return refuse(fmt::format(
+          "rank {}'s client is already at request {}; the clients of a job must connect afresh together",
+          rank, all[rank].number + 1));
+    }
+    if (all[rank].order != oldest->order) {
+      return refuse(fmt::format("the clients disagree: rank {} has {}, but rank {} has {}",
+                                oldest - all.begin(), to_string(oldest->order), rank,
+                                to_string(all[rank].order)));
+    }
+  }
+  if (late.empty()) return serve(*desk_.first_job());
+  if (overdue)
+    refuse(fmt::format("nothing complete came from the client of rank{} {} within {}",
+                       late.size() > 1 ? "s" : "", listed(late), format_time(request_timeout_)));
+}
+
+void Server::serve(FrontDesk::Job& job) {
+  const Order& order = job.order;
+  const std::size_t bytes =
+      order.count * size_of(order.type) * (has_rank_blocks(order.collective) ? session_.size() : 1);
+  const Dispatcher::Choice& choice =
+      dispatcher_.choose(order.collective, order.root, Placement::in_place, bytes);
+  session_.run(*choice.routine, {job.input.data(), job.output.data(), order.count, order.type, order.op});
+  desk_.answer();
+  ++totals_.served;
+  turn_began_ = Tracer::now();
+}
+
+void Server::fail(std::uint64_t number, const std::string& reason) {
+  desk_.fail(number, reason);
+  ++totals_.failed;
+  turn_began_ = Tracer::now();
+  on_failure_(fmt::format("request {} failed: {}", number + 1, reason));
+}
+
+}  // namespace collc::offload

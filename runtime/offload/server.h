@@ -1,0 +1,54 @@
+// Matches the ranks' requests and runs them.
+#pragma once
+
+#include <atomic>
+
+#include "runtime/api/dispatcher.h"
+#include "runtime/offload/front_desk.h"
+
+namespace collc::offload {
+
+class Server {
+ public:
+  struct Totals {
+    std::int64_t served = 0;
+    std::int64_t failed = 0;
+  };
+
+  /// The session should call `desk.attend()` while it is idle. `on_failure` hears why a request failed.
+  Server(Session& session, Dispatcher& dispatcher, FrontDesk& desk, double request_timeout,
+         std::function<void(std::string_view)> on_failure);
+
+  /// Collective. Returns once `stop` is set on any rank.
+  Totals run(const std::atomic<bool>& stop);
+
+ private:
+  /// Ranks tell each other this in every round, and each draws the same conclusion from all of them.
+  struct Status {
+    enum class State : std::uint8_t { empty, receiving, ready, failed };
+
+    State state = State::empty;
+    bool stopping = false;
+    bool overdue = false;
+    std::uint64_t number = 0;
+    Order order{};
+    std::array<char, 192> fault{};
+  };
+
+  Status own_status();
+  void wait_for_news(const std::atomic<bool>& stop);
+  std::vector<Status> exchange(const Status& mine);
+  void decide(const std::vector<Status>& all);
+  void serve(FrontDesk::Job& job);
+  void fail(std::uint64_t number, const std::string& reason);
+
+  Session& session_;
+  Dispatcher& dispatcher_;
+  FrontDesk& desk_;
+  double request_timeout_;
+  std::function<void(std::string_view)> on_failure_;
+  Totals totals_;
+  double turn_began_ = 0;  ///< when the previous request ended
+};
+
+}  // namespace collc::offload

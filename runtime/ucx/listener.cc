@@ -1,0 +1,36 @@
+#include <fmt/core.h>
+
+#include "collc/error.h"
+#include "runtime/ucx/handles.h"
+
+namespace collc::ucx {
+
+Listener::Listener(Worker& worker, ucs_sock_addr_t address, std::string_view name, Handler handler)
+    : worker_(worker), handler_(std::move(handler)), handle_(nullptr, ucp_listener_destroy) {
+  ucp_listener_params_t parameters{};
+  parameters.field_mask = UCP_LISTENER_PARAM_FIELD_SOCK_ADDR | UCP_LISTENER_PARAM_FIELD_CONN_HANDLER;
+  parameters.sockaddr = address;
+  parameters.conn_handler = {knock, this};
+  ucp_listener_h listener = nullptr;
+  const ucs_status_t status = ucp_listener_create(worker.get(), &parameters, &listener);
+  if (status != UCS_OK) {
+    throw UsageError(fmt::format("cannot listen on {}: {}", name,
+                                 status == UCS_ERR_BUSY ? "the port is taken" : ucs_status_string(status)));
+  }
+  handle_.reset(listener);
+}
+
+void Listener::knock(ucp_conn_request_h request, void* self) noexcept {
+  Listener& listener = *static_cast<Listener*>(self);
+  ucp_conn_request_attr_t attributes{};
+  attributes.field_mask = UCP_CONN_REQUEST_ATTR_FIELD_CLIENT_ID;
+  const bool has_id = ucp_conn_request_query(request, &attributes) == UCS_OK;
+  listener.worker_.guard(
+      [&] { listener.handler_(request, has_id ? std::optional(attributes.client_id) : std::nullopt); });
+}
+
+void Listener::reject(ucp_conn_request_h request) {
+  check(ucp_listener_reject(handle_.get(), request), "reject a connection");
+}
+
+}  // namespace collc::ucx

@@ -1,0 +1,32 @@
+// The main of a program that `collc export --to cpp` wrote.
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "collc/steps.h"
+#include "compiler/schedule/text.h"
+#include "runtime/api/spelled_schedule.h"
+#include "tools/harness/schedule_subject.h"
+
+namespace collc {
+
+int steps::run_main(const Table& table, int argc, char** argv) {
+  cli::Job job;
+  const std::string program = printable(std::filesystem::path(argv[0]).filename().string());
+  const auto run = [&](cli::CommandLine& line) {
+    const cli::SweepOptions options(line);
+    job.add_options(line);
+    line.examples({fmt::format("mpirun -n {} {} -b 8 -e 64M -f 2", table.ranks.size(), program)});
+    line.parse();
+    VerifiedSchedule verified;
+    job.bootstrap().agree_on_success([&] { verified = require_sound(to_schedule(table)); });
+    cli::ScheduleSubject subject(job, verified.schedule.name);
+    for (const Placement placement : verified.schedule.placements()) subject.add(verified, placement);
+    return sweep(job, subject, options, line.json());
+  };
+  return job.run(
+      {program, "Runs one schedule over UCX, checks every element, and times it.", {{"", "", run}}}, argc,
+      argv);
+}
+
+}  // namespace collc
