@@ -18,6 +18,8 @@ if(COLLC_WITH_RUNTIME)
   include(tools/cmake/libraries.cmake)
 endif()
 
+include(tools/cmake/install.cmake)
+
 if(COLLC_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

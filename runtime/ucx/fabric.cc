@@ -156,9 +156,9 @@ NetworkLink& Fabric::network_link(int peer, int index) {
 
 Outlet& Fabric::outlet(int peer, int index) {
   if (transport_to(peer) != Transport::shm) return network_link(peer, index);
-  const SlotRing ring =
-      arena_->ring(around_.hosts.position(around_.peers.rank()), around_.hosts.position(peer), index);
-  return slot_outlets_.try_emplace({peer, index}, *arena_, ring, around_.segments).first->second;
+  const int receiver = around_.hosts.position(peer);
+  const SlotRing ring = arena_->ring(around_.hosts.position(around_.peers.rank()), receiver, index);
+  return slot_outlets_.try_emplace({peer, index}, *arena_, ring, around_.segments, receiver).first->second;
 }
 
 Inlet& Fabric::inlet(int peer, int index) {

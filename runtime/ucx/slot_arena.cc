@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "collc/error.h"
 #include "runtime/engine/page_buffer.h"
 
 namespace collc {
@@ -21,8 +22,10 @@ SlotArena::SlotArena(Bootstrap& bootstrap, Peers& peers, const Hosts& hosts, Geo
       ring_bytes_(round_up(ring_head_bytes_ + geometry.cells * sizeof(SlotCell), 2 * kCacheLine)),
       buffers_offset_(round_up(rings_ * ring_bytes_, PageBuffer::kPageBytes)),
       buffer_stride_(round_up(geometry.buffer_bytes, PageBuffer::kPageBytes)),
-      spare_{static_cast<BufferId>(hosts.position(peers.rank())) << kOwnerShift},
-      segment_(bootstrap, peers, hosts, buffers_offset_ + (rings_ * geometry.buffers + 1) * buffer_stride_,
+      first_buffer_(static_cast<BufferId>(hosts.position(peers.rank())) << kOwnerShift),
+      spares_(hosts.most_ranks()),
+      segment_(bootstrap, peers, hosts,
+               buffers_offset_ + (rings_ * geometry.buffers + spares_.size()) * buffer_stride_,
                [this](std::byte* arena) { initialise(arena); }) {}
 
 SlotRing SlotArena::ring_in(std::byte* arena, int number) const {
@@ -33,7 +36,10 @@ SlotRing SlotArena::ring_in(std::byte* arena, int number) const {
 }
 
 void SlotArena::initialise(std::byte* arena) {
-  BufferId next = spare_.id + 1;
+  if (rings_ * geometry_.buffers + spares_.size() > 1U << kOwnerShift)
+    throw UsageError("the schedule needs more than a million slots on a rank");
+  BufferId next = first_buffer_;
+  for (Spare& spare : spares_) spare.id = next++;
   for (int number = 0; number < rings_; ++number) {
     const SlotRing ring = ring_in(arena, number);
     std::construct_at(ring.released, 0);

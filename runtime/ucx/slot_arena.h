@@ -53,7 +53,8 @@ class SlotArena {
     std::size_t buffer_bytes;
   };
 
-  /// The buffer that this rank holds outside any link.
+  /// A buffer that this rank holds outside any link. There is one for each peer, so that buffers stay between
+  /// the few processes that have their pages mapped already.
   struct Spare {
     BufferId id;
     bool just_read = false;
@@ -74,7 +75,7 @@ class SlotArena {
     return segment_.of(static_cast<int>(id >> kOwnerShift)) + buffers_offset_ +
            (id & ((1U << kOwnerShift) - 1)) * buffer_stride_;
   }
-  Spare& spare() { return spare_; }
+  Spare& spare(int peer) { return spares_[peer]; }
   void detach() { segment_.detach(); }
 
  private:
@@ -92,7 +93,8 @@ class SlotArena {
   std::size_t ring_bytes_;
   std::size_t buffers_offset_;
   std::size_t buffer_stride_;
-  Spare spare_;
+  BufferId first_buffer_;
+  std::vector<Spare> spares_;
   SharedSegment segment_;
 };
 

@@ -15,10 +15,11 @@ std::uint16_t cell_number(std::uint64_t message) { return static_cast<std::uint1
 
 }  // namespace
 
-SlotOutlet::SlotOutlet(SlotArena& arena, SlotRing ring, const LendableSegments& segments)
+SlotOutlet::SlotOutlet(SlotArena& arena, SlotRing ring, const LendableSegments& segments, int receiver)
     : arena_(arena),
       ring_(ring),
       segments_(segments),
+      spare_(arena.spare(receiver)),
       cells_(arena.geometry().cells),
       buffer_free_at_(arena.geometry().buffers),
       loans_(cells_) {}
@@ -37,8 +38,8 @@ std::byte* SlotOutlet::reserve(std::size_t bytes, const Message* made_from) {
     // A line that this core has just read is cheaper to write than one that the other core read last.
     if (made_from != nullptr && made_from->transferable != nullptr) {
       reserved_ = static_cast<SlotInlet*>(made_from->transferable)->trade(*reserved_);
-    } else if (std::exchange(arena_.spare().just_read, false)) {
-      std::swap(*reserved_, arena_.spare().id);
+    } else if (std::exchange(spare_.just_read, false)) {
+      std::swap(*reserved_, spare_.id);
     }
   }
   return arena_.address(*reserved_);
@@ -54,6 +55,8 @@ void SlotOutlet::publish(Form form, std::size_t bytes, Stamp stamp) {
   next.stamp = stamp;
   next.bytes = static_cast<std::uint32_t>(bytes);
   next.number.store(cell_number(sent_++), std::memory_order_release);
+  // Takes the next cell's line from the receiver's cache now, while we would only be waiting.
+  if (sent_ - known_released_ < cells_) cell(sent_).stamp = 0;
 }
 
 void SlotOutlet::commit(std::size_t bytes, Stamp stamp) {
@@ -132,8 +135,8 @@ void SlotInlet::release() {
     if (replacement_) {
       back = *std::exchange(replacement_, std::nullopt);
     } else if (message_.lent_stride == 0) {
-      std::swap(back, arena_.spare().id);
-      arena_.spare().just_read = true;
+      std::swap(back, arena_.spare(sender_).id);
+      arena_.spare(sender_).just_read = true;
     }
     ring_.buffers[large_released_++ & (arena_.geometry().buffers - 1)] = back;
   }

@@ -11,7 +11,8 @@ namespace collc {
 
 class SlotOutlet final : public Outlet {
  public:
-  SlotOutlet(SlotArena& arena, SlotRing ring, const LendableSegments& segments);
+  /// `receiver` is a position in the host.
+  SlotOutlet(SlotArena& arena, SlotRing ring, const LendableSegments& segments, int receiver);
 
   std::byte* reserve(std::size_t bytes, const Message* made_from) override;
   void commit(std::size_t bytes, Stamp stamp) override;
@@ -29,6 +30,7 @@ class SlotOutlet final : public Outlet {
   SlotArena& arena_;
   SlotRing ring_;
   const LendableSegments& segments_;
+  SlotArena::Spare& spare_;
   std::uint64_t cells_;
   std::uint64_t sent_ = 0;
   std::uint64_t known_released_ = 0;  ///< spares a look at the receiver's cache line while there is room

@@ -31,6 +31,11 @@ std::string read_file(const std::filesystem::path& path) {
   return text.str();
 }
 
+std::string build_command(std::string_view arguments) {
+  return fmt::format("mpicxx {} {} $(PKG_CONFIG_PATH=$BUILD/lib/pkgconfig pkg-config --cflags --libs collc)",
+                     kSanitizerFlags, arguments);
+}
+
 InDirectory::InDirectory() {
   std::string name = std::filesystem::temp_directory_path() / "collc-test-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot make a temporary directory");

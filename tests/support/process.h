@@ -27,6 +27,15 @@ MATCHER_P2(ExitsSaying, code, text, "") {
 int occurrences(std::string_view text, std::string_view part);
 std::string read_file(const std::filesystem::path& path);
 
+#ifdef __SANITIZE_ADDRESS__
+inline constexpr std::string_view kSanitizerFlags = "-fsanitize=address,undefined";
+#else
+inline constexpr std::string_view kSanitizerFlags;
+#endif
+
+/// How the manual says to build a program against the library.
+std::string build_command(std::string_view arguments);
+
 /// A test with a directory of its own, in which commands run.
 class InDirectory : public ::testing::Test {
  protected:

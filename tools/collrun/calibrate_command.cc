@@ -71,8 +71,7 @@ class Calibration {
 
  private:
   double median_seconds(const std::function<void()>& action, std::size_t bytes) {
-    const Contest contest{.rivals = {action},
-                          .rewrite_input = [] {},
+    const Contest contest{.rivals = {{action}},
                           .barrier = [&] { session_.barrier(); },
                           .bytes = bytes,
                           .warmups = 2,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/engine/kernels.h"
 #include "runtime/engine/trace.h"
 
 namespace collc::cli {
@@ -15,15 +16,18 @@ std::size_t calls_per_sample(std::size_t bytes) {
   return std::clamp<std::size_t>(kLongCallBytes / std::max<std::size_t>(bytes, 1), 1, kMost);
 }
 
-double take_sample(const Contest& contest, const std::function<void()>& rival) {
+double take_sample(const Contest& contest, const Rival& rival) {
   const std::size_t calls = calls_per_sample(contest.bytes);
-  contest.rewrite_input();
+  const auto rewrite_input = [&, copy = copy_kernel()] {
+    copy(rival.input, nullptr, rival.input, nullptr, contest.input_bytes);
+  };
+  rewrite_input();
   contest.barrier();
   const double start = Tracer::now();
-  rival();
+  rival.call();
   for (std::size_t call = 1; call < calls; ++call) {
-    contest.rewrite_input();
-    rival();
+    rewrite_input();
+    rival.call();
   }
   const double seconds = (Tracer::now() - start) / static_cast<double>(calls);
   contest.barrier();  // where ranks share a processor, our rewriting must not slow a peer that is still being
@@ -35,8 +39,8 @@ double take_sample(const Contest& contest, const std::function<void()>& rival) {
 
 std::vector<std::vector<double>> time_contest(const Contest& contest, Bootstrap& bootstrap) {
   const std::size_t rivals = contest.rivals.size();
-  for (const std::function<void()>& rival : contest.rivals) {
-    for (int i = 0; i < contest.warmups; ++i) rival();
+  for (const Rival& rival : contest.rivals) {
+    for (int i = 0; i < contest.warmups; ++i) rival.call();
   }
   std::vector<std::vector<double>> seconds(rivals);
   for (int sample = 0; sample < contest.samples; ++sample) {

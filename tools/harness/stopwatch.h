@@ -10,11 +10,16 @@
 
 namespace collc::cli {
 
+struct Rival {
+  std::function<void()> call;
+  /// Rewritten before each call, as an application would. Else a peer that reads it in place finds it in its
+  /// own cache.
+  std::byte* input = nullptr;
+};
+
 struct Contest {
-  std::vector<std::function<void()>> rivals;
-  /// Rewrites the input, as an application would. Else a peer that reads it in place finds it in its own
-  /// cache.
-  std::function<void()> rewrite_input;
+  std::vector<Rival> rivals;
+  std::size_t input_bytes = 0;
   std::function<void()> barrier;
   std::size_t bytes = 0;
   int warmups = 0;

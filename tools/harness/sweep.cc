@@ -2,11 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <cstring>
-
 #include "compiler/schedule/output_file.h"
 #include "compiler/schedule/units.h"
-#include "runtime/engine/kernels.h"
 #include "runtime/engine/rank_buffers.h"
 #include "tools/harness/mpi_call.h"
 #include "tools/harness/stopwatch.h"
@@ -102,16 +99,15 @@ class Sweep {
   }
 
   void time(std::byte* input, std::size_t input_bytes, Row& row) {
-    const Kernel copy = copy_kernel();
-    Contest contest{.rivals = {[&] { subject_.run(row.call, row.placement); }},
-                    .rewrite_input = [&] { copy(input, nullptr, input, nullptr, input_bytes); },
+    Contest contest{.rivals = {{[&] { subject_.run(row.call, row.placement); }, input}},
+                    .input_bytes = input_bytes,
                     .barrier = [&] { session_.barrier(); },
                     .bytes = row.bytes,
                     .warmups = options_.warmups,
                     .samples = options_.iterations};
     if (auto mpi = mpi_call(kProfilingMpi, collective_, job_.rank(), row.call, row.placement);
         mpi && options_.versus_mpi) {
-      contest.rivals.push_back(std::move(mpi));
+      contest.rivals.push_back({std::move(mpi), input});
     }
     const std::vector<std::vector<double>> seconds = time_contest(contest, job_.bootstrap());
     row.seconds = median(seconds[0]);

@@ -1,0 +1,261 @@
+#include "collc/offload.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+#include <random>
+#include <thread>
+
+#include "runtime/offload/protocol.h"
+#include "tests/support/process.h"
+#include "tests/support/schedules.h"
+
+namespace collc::test {
+namespace {
+
+using offload::Header;
+using ::testing::Each;
+using ::testing::HasSubstr;
+
+/// A client that has found the door, and says whatever a test wants.
+class RawClient {
+ public:
+  RawClient(int port, std::string_view token)
+      : worker_(std::make_shared<const ucx::Context>(ucx::Context::Use::sockets),
+                offload::client_id_for(token)) {
+    const offload::Address address = offload::Address::resolve(std::to_string(port), 0);
+    ucp_ep_params_t parameters{};
+    parameters.field_mask = UCP_EP_PARAM_FIELD_FLAGS | UCP_EP_PARAM_FIELD_SOCK_ADDR;
+    parameters.flags = UCP_EP_PARAMS_FLAGS_CLIENT_SERVER | UCP_EP_PARAMS_FLAGS_SEND_CLIENT_ID;
+    parameters.sockaddr = address.for_ucx();
+    endpoint_ = std::make_unique<ucx::Endpoint>(worker_, parameters);
+    worker_.on_arrival([this](const ucx::Arrival& arrival) {
+      heard_.emplace(static_cast<const char*>(arrival.data), arrival.bytes);
+    });
+  }
+
+  /// Returns the text of the answer.
+  std::string say(const Header& header, std::string text) {
+    outbox_.send_text(*endpoint_, header, std::move(text));
+    for (heard_.reset(); !heard_ && endpoint_->status() == UCS_OK;) worker_.progress();
+    return heard_.value_or("(the connection closed)");
+  }
+
+  /// Announces a large request, and never sends its data.
+  void stall(const Header& header, std::size_t bytes) {
+    outbox_.send_text(*endpoint_, header, std::string(bytes, 0));
+  }
+
+ private:
+  ucx::Worker worker_;
+  offload::Outbox outbox_;
+  std::unique_ptr<ucx::Endpoint> endpoint_;
+  std::optional<std::string> heard_;
+};
+
+/// Two server ranks on loopback.
+class Offload : public InDirectory {
+ protected:
+  Offload() {
+    setenv("UCX_NET_DEVICES", "lo", 1);
+    write("token", "open sesame\n");
+  }
+  ~Offload() override {
+    run("kill $(cat pid0 pid1) || true; for i in $(seq 100); do [ -s code ] && break; sleep 0.05; done");
+  }
+
+  void serve(const std::string& options = "") {
+    for (std::random_device random; read("log").find("listening on") == std::string::npos;) {
+      ASSERT_EQ(read("log").empty(), read("log").find("the port is taken") == std::string::npos)
+          << read("log");
+      port_ = 20'000 + static_cast<int>(random() % 10'000);
+      run(
+          fmt::format("rm -f code; (set +e; timeout 200 mpirun -n 2 bash -c 'echo $$ "
+                      ">pid$OMPI_COMM_WORLD_RANK; exec collrun serve --listen {} "
+                      "--token-file token {}' >log 2>&1; echo $? >code) >/dev/null 2>&1 &\n"
+                      "until grep -qs 'listening on' log || [ -s code ]; do sleep 0.02; done",
+                      port_, options));
+    }
+  }
+
+  OffloadClient connect(int rank, double timeout = 30) const {
+    return OffloadClient(
+        {fmt::format("127.0.0.1:{}", port_), path("token"), rank, std::chrono::duration<double>(timeout)});
+  }
+
+  void expect_service() const {
+    std::array<OffloadClient, 2> clients{connect(0), connect(1)};
+    expect_service(clients);
+  }
+
+  static void expect_service(std::array<OffloadClient, 2>& clients) {
+    std::vector<std::vector<int>> data(2, std::vector<int>(100'000, 3));
+    Ticket first = clients[0].submit("allreduce", data[0], data[0]);
+    clients[1].submit("allreduce", data[1], data[1]).wait();
+    first.wait();
+    EXPECT_THAT(data, Each(Each(6)));
+  }
+
+  /// Why rank 0's request fails, if `trouble` happens once it is made.
+  std::string reason_when(const std::function<void()>& trouble, std::size_t count = 1000) const {
+    OffloadClient client = connect(0);
+    std::vector<float> data(count);
+    Ticket ticket = client.submit("allreduce", data, data);
+    trouble();
+    return error_of<RunError>([&] { ticket.wait(); });
+  }
+
+  int port_ = 0;
+};
+
+TEST_F(Offload, RunsAnyCollectiveTypeAndCount) {
+  serve();
+  for (const std::string_view collective : kCollectiveNames) {
+    for (const char* rest :
+         {"--count 0", "--count 3 -d int8 -o max", "--count 300001 -d bfloat16 -n 2 -r 1"}) {
+      const std::string submit = fmt::format(
+          "collrun submit --token-file token --collective {} {} --json --connect 127.0.0.1:", collective,
+          rest);
+      const Outcome outcome = run(fmt::format("{0}{1} >other & {0}{2}; wait $!", submit, port_, port_ + 1));
+      ASSERT_THAT(outcome, Exits(0));
+      EXPECT_EQ(outcome.json()["wrong"], 0);
+    }
+  }
+}
+
+TEST_F(Offload, RefusesStrangers) {
+  serve();
+  write("wrong", "guess");
+  EXPECT_THAT(run(fmt::format("collrun submit --connect {} --token-file wrong --count 1", port_)),
+              ExitsSaying(3, "refused the token"));
+  EXPECT_EQ(RawClient(port_, "open sesame").say({.kind = Header::Kind::hello}, "guess"),
+            "the token is wrong");
+  EXPECT_EQ(
+      RawClient(port_, "open sesame").say({.kind = Header::Kind::request, .order = {.count = 1 << 20}}, ""),
+      "show the token first");
+  expect_service();
+}
+
+TEST_F(Offload, SurvivesBytesThatAreNotUcx) {
+  serve();
+  run(fmt::format(
+      R"sh(for bytes in 'GET / HTTP/1.0\r\n\r\n' "$(printf '\\xff%.0s' $(seq 3000))" "$(printf '\\x00%.0s' $(seq 3000))" 'x'; do
+  printf "$bytes" >/dev/tcp/127.0.0.1/{0}
+done
+head -c 100000 /dev/urandom >/dev/tcp/127.0.0.1/{0}; sleep 0.2)sh",
+      port_));
+  expect_service();
+}
+
+TEST_F(Offload, StatesItsLimits) {
+  serve("--max-request 1M --max-queue 2 --max-connections 1");
+  EXPECT_THAT(reason_when([] {}, 1 << 20),
+              HasSubstr("allreduce of 1048576 float (sum) is larger than the server's limit of 1 MiB"));
+  std::this_thread::sleep_for(std::chrono::milliseconds(400));
+  std::array<OffloadClient, 2> clients{connect(0), connect(1)};
+  EXPECT_THAT(error_of<RunError>([&] { connect(0); }), HasSubstr("its limit of 1 connection"));
+
+  std::vector<std::vector<int>> data(6, {1});
+  std::vector<Ticket> tickets;
+  tickets.reserve(3);
+  for (int i = 0; i < 3; ++i) tickets.push_back(clients[0].submit("allreduce", data[i], data[i]));
+  EXPECT_THAT(error_of<RunError>([&] { tickets[2].wait(); }), HasSubstr("queue has its limit of 2 requests"));
+  for (int i = 3; i < 5; ++i) clients[1].submit("allreduce", data[i], data[i]).wait();
+  EXPECT_THAT(error_of<RunError>([&] { clients[1].submit("allreduce", data[5], data[5]).wait(); }),
+              HasSubstr("on rank 0: the server's queue"));
+  expect_service(clients);
+}
+
+TEST_F(Offload, NamesATakenPort) {
+  serve();
+  EXPECT_THAT(run(fmt::format("mpirun -n 1 collrun serve --listen {} --token-file token", port_ + 1)),
+              ExitsSaying(2, fmt::format("cannot listen on 127.0.0.1:{}: the port is taken", port_ + 1)));
+}
+
+TEST_F(Offload, FailsARequestForEveryoneAndServesTheNext) {
+  serve("--request-timeout 1");
+  const auto welcomed = [&] {
+    auto client = std::make_unique<RawClient>(port_ + 1, "open sesame");
+    client->say({.kind = Header::Kind::hello}, "open sesame");
+    return client;
+  };
+  EXPECT_THAT(reason_when([&] { welcomed(); }), HasSubstr("on rank 1: its client vanished"));
+  expect_service();
+  EXPECT_THAT(reason_when([&] { welcomed()->say({.magic = 7}, "?"); }),
+              HasSubstr("on rank 1: its client sent garbage"));
+  expect_service();
+  EXPECT_THAT(reason_when([] {}), HasSubstr("nothing complete came from the client of rank 1 within 1 s"));
+  expect_service();
+  const std::unique_ptr<RawClient> stalling = welcomed();
+  EXPECT_THAT(
+      reason_when(
+          [&] { stalling->stall({.kind = Header::Kind::request, .order = {.count = 8 << 20}}, 32 << 20); },
+          8 << 20),
+      HasSubstr("nothing complete came"));
+  expect_service();
+
+  std::array<OffloadClient, 2> clients{connect(0), connect(1)};
+  std::vector<float> five(5);
+  std::vector<float> six(6);
+  Ticket ticket = clients[0].submit("allreduce", five, five);
+  const std::string reason =
+      "the clients disagree: rank 0 has allreduce of 5 float (sum), but rank 1 has allreduce of 6 float "
+      "(sum)";
+  EXPECT_THAT(error_of<RunError>([&] { clients[1].submit("allreduce", six, six).wait(); }),
+              HasSubstr(reason));
+  EXPECT_THAT(error_of<RunError>([&] { ticket.wait(); }), HasSubstr(reason));
+  expect_service(clients);
+}
+
+TEST_F(Offload, StopsCleanlyOnSigterm) {
+  serve();
+  expect_service();
+  EXPECT_THAT(reason_when([&] { run("kill -TERM $(cat pid1)"); }),
+              HasSubstr("closed the connection: it is stopping"));
+  run("until [ -s code ]; do sleep 0.02; done", 20);
+  EXPECT_EQ(read("code"), "0\n");
+  EXPECT_THAT(read("log"), HasSubstr("stopped after serving 1 request"));
+  EXPECT_THAT(error_of<PeerLostError>([&] { connect(0); }), HasSubstr("cannot connect to 127.0.0.1:"));
+}
+
+TEST_F(Offload, AClientNoticesASilentOrLostServer) {
+  serve();
+  OffloadClient impatient = connect(1, 1);
+  std::vector<int> data(1);
+  run("kill -STOP $(cat pid1)");
+  EXPECT_THAT(error_of<TimeoutError>([&] { impatient.submit("allreduce", data, data).wait(); }),
+              HasSubstr("has not answered for 1 s"));
+  EXPECT_THAT(reason_when([&] { run("kill -KILL $(cat pid0 pid1)"); }), HasSubstr("lost the server at"));
+}
+
+using OffloadOnHosts = OnCluster;
+
+TEST_F(OffloadOnHosts, AnswersAThousandRequestsInFlatMemory) {
+  write("token", "secret");
+  write("rank", R"sh(#!/bin/bash
+rank=$OMPI_COMM_WORLD_RANK
+collrun serve --listen "$(hostname):7000" --token-file token 2>"log$rank" &
+until grep -qs listening log0; do sleep 0.05; done
+submit() { collrun submit --connect "$(hostname):7000" --rank "$rank" --token-file token --count "$1" -n "$2" >/dev/null || exit 1; }
+resident() { sleep 0.3; awk '/VmRSS/ {print $2}' "/proc/$!/status"; }
+submit 33554432 1
+submit 1000000 19
+before=$(resident)
+submit 2 500
+submit 1000 400
+submit 100000 70
+submit 4000000 9
+submit 33554432 1
+echo "grew by $((($(resident) - before) / 1024)) MiB" >"growth$rank"
+until [ -s growth0 ] && [ -s growth1 ] && [ -s growth2 ] && [ -s growth3 ]; do sleep 0.05; done
+kill $! 2>/dev/null
+wait $!
+)sh");
+  ASSERT_THAT(run("ASAN_OPTIONS=quarantine_size_mb=1 cluster 2 2 bash rank", 600),
+              ExitsSaying(0, "stopped after serving 1,000 requests; 0 failed"));
+  for (int rank = 0; rank < 4; ++rank)
+    EXPECT_LT(std::stoi(read(fmt::format("growth{}", rank)).substr(8)), 32);
+}
+
+}  // namespace
+}  // namespace collc::test

@@ -1,0 +1,149 @@
+#include "collc/communicator.h"
+
+#include <numeric>
+#include <set>
+
+#include "runtime/api/dispatcher.h"
+#include "tests/runtime/ranks/world.h"
+
+namespace collc::test {
+namespace {
+
+using ::testing::Each;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+class Api : public ::testing::Test {
+ protected:
+  /// Element i of rank r is 100 r + i.
+  std::vector<int> numbered(int count) const {
+    std::vector<int> values(count);
+    std::iota(values.begin(), values.end(), 100 * rank_);
+    return values;
+  }
+
+  Communicator world_{MPI_COMM_WORLD};
+  int rank_ = world_.rank();
+  int size_ = world_.size();
+  int rank_sum_ = 100 * size_ * (size_ - 1) / 2;
+};
+
+TEST_F(Api, RunsTheEightCollectives) {
+  const std::vector<int> one = numbered(1);
+  const std::vector<int> many = numbered(size_);
+  const int last = size_ - 1;
+  std::vector<int> result(1, -1);
+  std::vector<int> all(size_, -1);
+
+  world_.allreduce(one, result);
+  EXPECT_EQ(result[0], rank_sum_);
+  world_.reduce(one, rank_ == last ? Output(result) : Output(), last, ReduceOp::max);
+  EXPECT_EQ(result[0], rank_ == last ? 100 * last : rank_sum_);
+  world_.broadcast(result, last);
+  EXPECT_EQ(result[0], 100 * last);
+  world_.reduce_scatter(many, result);
+  EXPECT_EQ(result[0], rank_sum_ + size_ * rank_);
+  world_.scatter(many, result, last);
+  EXPECT_EQ(result[0], 100 * last + rank_);
+  world_.gather(one, all, 0);
+  EXPECT_EQ(all[last], rank_ == 0 ? 100 * last : -1);
+  world_.allgather(one, all);
+  EXPECT_EQ(all[last], 100 * last);
+  world_.alltoall(many, all);
+  EXPECT_EQ(all[last], 100 * last + rank_);
+}
+
+TEST_F(Api, SeesThatACallIsInPlace) {
+  std::vector<double> all(size_ * std::size_t{1000}, rank_);
+  const std::span<double> own = std::span(all).subspan(rank_ * std::size_t{1000}, 1000);
+  world_.reduce_scatter(all, own, ReduceOp::avg);
+  world_.allgather(own, all);
+  EXPECT_THAT(all, Each((size_ - 1) / 2.0));
+}
+
+TEST_F(Api, OverlapsRequestsOnSeveralCommunicators) {
+  MPI_Comm half = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, rank_ % 2, rank_, &half);
+  Communicator parity(half);
+  MPI_Comm_free(&half);
+  std::vector<std::vector<float>> data(3, std::vector<float>(500'000, 1));
+  Request first = world_.start_allreduce(data[0], data[0]);
+  Request second = world_.start_allreduce(data[1], data[1], ReduceOp::prod);
+  Request other = parity.start_allreduce(data[2], data[2]);
+  for (bool done = false; !done;) {
+    const bool other_done = other.test();
+    done = second.test() && other_done;
+  }
+  EXPECT_TRUE(first.test());
+  EXPECT_THAT(data, ElementsAre(Each(size_), Each(1), Each(parity.size())));
+}
+
+TEST_F(Api, RunsAProgramAndADeclaredCollective) {
+  const LoadedSchedule scan = world_.load("scan/doubling");
+  const LoadedSchedule star = world_.compile("algorithm broadcast { send 0 from root to world }", 1);
+  std::vector<int> ones(7, 1);
+  world_.run(scan, ones, ones);
+  EXPECT_THAT(ones, Each(rank_ + 1));
+  std::vector<int> copy(7);
+  world_.run(star, ones, copy);
+  EXPECT_THAT(copy, Each(2));
+}
+
+TEST_F(Api, SharedBuffersMayOutliveTheirCommunicator) {
+  SharedBuffer<float> buffer;
+  {
+    Communicator own(MPI_COMM_WORLD);
+    buffer = own.allocate<float>(1 << 20);
+    std::fill(buffer.begin(), buffer.end(), 2);
+    own.allreduce(buffer, buffer);
+  }
+  EXPECT_EQ(std::count(buffer.begin(), buffer.end(), 2 * size_), 1 << 20);
+}
+
+TEST_F(Api, ThrowsTypedErrorsAndGoesOnAfterAMisuse) {
+  std::vector<int> ints(size_ + 1);
+  std::vector<float> floats(size_ + 1);
+  EXPECT_THAT(error_of<UsageError>([&] { world_.allreduce(ints, floats); }),
+              HasSubstr("the input is int32, but the output is float"));
+  EXPECT_THAT(error_of<UsageError>([&] { world_.alltoall(ints, ints); }), HasSubstr("all of one size"));
+  EXPECT_THAT(error_of<UsageError>(
+                  [&] { world_.allreduce(std::span(ints).first(2), std::span(ints).subspan(1, 2)); }),
+              HasSubstr("overlap"));
+  EXPECT_THAT(error_of<UsageError>([&] { world_.broadcast(ints, size_); }), HasSubstr("the root is"));
+  EXPECT_THAT(error_of<UsageError>([&] { world_.load("absent.xml"); }), HasSubstr("cannot read absent.xml"));
+  EXPECT_THAT(error_of<ScheduleError>([&] { world_.compile("algorithm allreduce { }"); }),
+              HasSubstr("missing the contribution"));
+  world_.allreduce(ints, ints);
+  ints.resize(rank_ == 0 ? 1 : 2);
+  EXPECT_THROW(world_.allreduce(ints, ints), MismatchError);
+  EXPECT_THROW(world_.allreduce(floats, floats), MismatchError);
+}
+
+using Choice = World;
+
+TEST_F(Choice, NeedsFewPlansForThousandsOfCounts) {
+  Dispatcher dispatcher(session_, "");
+  for (std::size_t bytes = 0; bytes < 10'000'000; bytes += 1000)
+    dispatcher.choose(CollectiveKind::allreduce, 0, Placement::in_place, bytes);
+  EXPECT_LE(dispatcher.cached_plans(), 5);
+}
+
+TEST(DefaultRules, CoverEverythingAndRoundAlike) {
+  for (const auto& nodes : std::vector<std::vector<std::vector<int>>>{
+           {{0, 1}}, {{0, 1, 2, 3, 4}}, {{0}, {1}, {2}}, {{0, 2, 4}, {1, 3}}}) {
+    Hosts hosts{.nodes = nodes, .node_of = {}, .names = {}, .any_oversubscribed = true};
+    for (const std::vector<int>& node : nodes) hosts.node_of.resize(hosts.node_of.size() + node.size());
+    std::set<CollectiveKind> covered;
+    for (const Rule& rule : default_rules(hosts)) {
+      const VerifiedSchedule verified = compile(
+          built_in_algorithm(rule.name), {.ranks = static_cast<int>(hosts.node_of.size()), .nodes = nodes});
+      EXPECT_EQ(verified.schedule.kind, rule.collective) << rule.name;
+      EXPECT_TRUE(verified.report.summary.rounds_alike) << rule.name;
+      if (rule.max_bytes == kAnySize) covered.insert(rule.collective);
+    }
+    EXPECT_EQ(covered.size(), kCollectiveNames.size());
+  }
+}
+
+}  // namespace
+}  // namespace collc::test

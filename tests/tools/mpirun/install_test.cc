@@ -1,0 +1,50 @@
+#include <fmt/core.h>
+
+#include "tests/support/process.h"
+
+namespace collc::test {
+namespace {
+
+using Installation = InDirectory;
+
+TEST_F(Installation, WorksAfterItIsMoved) {
+  write("app/CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.25)\nproject(app CXX)\nfind_package(collc 1 REQUIRED)\n"
+        "add_executable(app $ENV{SOURCE}/tests/fixtures/1.0/client.cc)\ntarget_link_libraries(app "
+        "collc::collc collc::collc_offload)\n");
+  EXPECT_THAT(run(fmt::format(
+                  "cmake --install $BUILD --prefix first; mv first moved; export PATH=$PWD/moved/bin:$PATH\n"
+                  "collc compile moved/share/collc/algorithms/allreduce/ring.coll --ranks 2 -o r.xml\n"
+                  "collsim r.xml --network moved/share/collc/networks/ethernet.toml; mpirun -n 2 collrun "
+                  "r.xml --size 1K\n"
+                  "cmake -S app -B app/build -DCMAKE_PREFIX_PATH=$PWD/moved -DCMAKE_CXX_FLAGS='{}'; cmake "
+                  "--build app/build\n"
+                  "mpirun -n 2 app/build/app",
+                  kSanitizerFlags)),
+              Exits(0));
+  EXPECT_THAT(read("moved/share/man/man1/collrun.1"), ::testing::HasSubstr(".SH COLLRUN SERVE"));
+  EXPECT_THAT(run("source moved/share/bash-completion/completions/collc; COMP_WORDS=(collc compile "
+                  "--ranks-p); COMP_CWORD=2\n"
+                  "_collc_complete collc || true; echo ${COMPREPLY[0]}"),
+              ExitsSaying(0, "--ranks-per-node"));
+}
+
+TEST_F(Installation, ConfiguresWithoutUcxAndMpi) {
+  EXPECT_THAT(run("cmake -S $SOURCE -B b -G Ninja -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON "
+                  "-DCMAKE_DISABLE_FIND_PACKAGE_PkgConfig=ON; ninja -C b -n collc collsim"),
+              ExitsSaying(0, "Left out: collrun"));
+}
+
+TEST_F(Installation, TheLibrariesExportOnlyThePublicNames) {
+  const Outcome outcome =
+      run("nm -DC --defined-only $BUILD/lib/libcollc.so $BUILD/lib/libcollc_offload.so | grep ' [A-Za-z] ' > "
+          "all\n"
+          "grep -c Communicator all; ! grep -vE "
+          "'collc::(Communicator|Request|OffloadClient|Ticket|steps|[A-Za-z]*Error)' all");
+  EXPECT_THAT(outcome, Exits(0));
+  EXPECT_THAT(run("ldd $BUILD/lib/libcollc_offload.so $BUILD/bin/collc $BUILD/bin/collsim | grep libmpi"),
+              Exits(1));
+}
+
+}  // namespace
+}  // namespace collc::test

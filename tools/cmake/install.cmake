@@ -1,0 +1,57 @@
+# A relocatable installation, and a Debian package of it.
+include(CMakePackageConfigHelpers)
+
+set(programs collc collsim)
+if(COLLC_WITH_RUNTIME)
+  list(APPEND programs collrun)
+endif()
+install(TARGETS ${programs} RUNTIME DESTINATION bin)
+install(DIRECTORY algorithms DESTINATION share/collc FILES_MATCHING PATTERN *.coll)
+install(DIRECTORY sim/presets/ DESTINATION share/collc/networks)
+install(DIRECTORY docs DESTINATION share/doc/collc)
+install(FILES README.md DESTINATION share/doc/collc)
+
+foreach(program IN LISTS programs)
+  add_custom_command(OUTPUT ${program}.1
+    COMMAND ${PROJECT_SOURCE_DIR}/tools/package/man-page $<TARGET_FILE:${program}> ${program}.1
+    DEPENDS ${program} ${PROJECT_SOURCE_DIR}/tools/package/man-page)
+  add_custom_target(${program}_man_page ALL DEPENDS ${program}.1)
+  install(FILES ${PROJECT_BINARY_DIR}/${program}.1 DESTINATION share/man/man1)
+  install(FILES tools/package/completion.bash DESTINATION share/bash-completion/completions RENAME ${program})
+endforeach()
+
+if(COLLC_WITH_RUNTIME)
+  foreach(library libcollc libcollc_offload)
+    target_include_directories(${library} INTERFACE $<INSTALL_INTERFACE:include>)
+  endforeach()
+  target_link_libraries(libcollc INTERFACE $<INSTALL_INTERFACE:MPI::MPI_CXX>)
+  install(TARGETS libcollc libcollc_offload EXPORT collc LIBRARY DESTINATION lib)
+  install(TARGETS libcollc_mpi LIBRARY DESTINATION lib)
+  install(FILES ${COLLC_PUBLIC_HEADERS} DESTINATION include/collc)
+
+  install(EXPORT collc NAMESPACE collc:: FILE collcTargets.cmake DESTINATION lib/cmake/collc)
+  write_basic_package_version_file(collcConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+  install(FILES tools/package/collcConfig.cmake ${PROJECT_BINARY_DIR}/collcConfigVersion.cmake DESTINATION lib/cmake/collc)
+
+  # These work from the build folder too, which has the same layout.
+  foreach(name collc collc_offload)
+    configure_file(tools/package/collc.pc.in lib/pkgconfig/${name}.pc @ONLY)
+    install(FILES ${PROJECT_BINARY_DIR}/lib/pkgconfig/${name}.pc DESTINATION lib/pkgconfig)
+  endforeach()
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "openmpi-bin")
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "graphviz, g++, libopenmpi-dev, pkg-config")
+else()
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "graphviz")
+endif()
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The collc developers")
+set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "A language and compiler for collective algorithms, a verifier for MSCCL XML,
+a network simulator, a UCX runtime, and a drop-in layer for MPI programs.")
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_STRIP_FILES ON)
+include(CPack)
