@@ -46,7 +46,8 @@ class DefaultRules {
     add(allgather, kAnySize, "allgather/all_pairs");
     add(reduce_scatter, kAnySize, "reduce_scatter/all_pairs");
     add(alltoall, kAnySize, "alltoall/direct");
-    add(broadcast, 64 * kKiB, "broadcast/binomial");
+    add(broadcast, 16 * kKiB, "broadcast/binomial");
+    add(broadcast, 256 * kKiB, "broadcast/chain:pieces=4");
     add(broadcast, kAnySize, "broadcast/chain:pieces=1");
     add(reduce, 64 * kKiB, "reduce/binomial");
     add(reduce, kAnySize, "reduce/chain:pieces=1");

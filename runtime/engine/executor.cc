@@ -14,7 +14,7 @@ constexpr std::size_t kStreamingBytes = 16 << 20;
 /// No link gains from sending less than this without a copy, so we do not ask.
 constexpr std::size_t kLeastLoanBytes = 4096;
 
-std::size_t slot_of(std::int64_t slice) { return slice % kLargestWindow; }
+std::size_t slot_of(std::int64_t slice) { return static_cast<std::size_t>(slice) % kLargestWindow; }
 
 }  // namespace
 
@@ -44,6 +44,7 @@ void Executor::set_up(const Call& call) {
             .type = call.type,
             .op = call.op,
             .slicing = slicing,
+            .slices = slicing.slices(),
             .hash = hash_with(plan_.shape.hash, call.count, call.type, call.op, slicing.slice_bytes),
             .copy = copy_kernel(),
             .reduce = reduce_kernel(call.type, call.op),
@@ -67,25 +68,33 @@ void Executor::start(const Call& call, std::uint64_t number) {
   turn_slices();
 }
 
-bool Executor::progress() {
+// Inlining all that it calls saves a tenth of a short call's time.
+[[gnu::flatten]] bool Executor::progress() {
   bool moved = false;
   for (LaneState& lane : lanes_) {
     while (advance(lane)) moved = true;
   }
-  return turn_slices() || moved;
+  return (may_turn_slices() && turn_slices()) || moved;
+}
+
+bool Executor::may_turn_slices() const {
+  return closed_ == opened_ || lanes_left_[slot_of(closed_)] == 0 ||
+         opened_ < std::min(setup_.slices, closed_ + window_);
 }
 
 bool Executor::turn_slices() {
-  const std::int64_t slices = setup_.slicing.slices();
+  const std::int64_t slices = setup_.slices;
   const std::int64_t before = opened_ + closed_;
   while (closed_ < opened_ && lanes_left_[slot_of(closed_)] == 0) {
     const Frame& frame = frames_[slot_of(closed_)];
-    if (!run_copies(plan_.epilogue, frame) || (setup_.op == ReduceOp::avg && !average(frame))) break;
+    if ((!plan_.epilogue.empty() && !run_copies(plan_.epilogue, frame)) ||
+        (setup_.op == ReduceOp::avg && !average(frame)))
+      break;
     ++closed_;
   }
   while (opened_ < slices && opened_ < closed_ + window_) {
     memory_.describe(opened_, frames_[slot_of(opened_)]);
-    if (!run_copies(plan_.prologue, frames_[slot_of(opened_)])) break;
+    if (!plan_.prologue.empty() && !run_copies(plan_.prologue, frames_[slot_of(opened_)])) break;
     lanes_left_[slot_of(opened_++)] = static_cast<int>(lanes_.size());
   }
   if (closed_ < slices || done_) return opened_ + closed_ > before;
@@ -185,24 +194,26 @@ void Executor::compute(const PlanStep& step, const Frame& frame, std::size_t off
                                        : (final ? setup_.final_copy : setup_.copy);
   const std::size_t received_stride =
       received != nullptr && received->lent_stride != 0 ? received->lent_stride : bytes;
-  const auto is_packed = [&](Operand operand) {
-    return frame.layout(operand).chunk_stride == bytes && frame.is_regular(operand, step.count);
-  };
-  const bool at_once = step.count > 1 && received_stride == bytes &&
-                       (!does.reads_src || is_packed(step.src)) && (!does.writes_dst || is_packed(step.dst));
-
-  for (int i = 0; i < (at_once ? 1 : step.count); ++i) {
-    const std::byte* src = does.reads_src ? frame.address(step.src, i) + offset : nullptr;
-    std::byte* dst = does.writes_dst ? frame.address(step.dst, i) + offset : nullptr;
-    std::byte* sent = outgoing != nullptr ? outgoing + i * bytes : nullptr;
-    const std::byte* first = received != nullptr ? received->data + i * received_stride
+  const auto run_from = [&](int chunk, std::size_t length) __attribute__((always_inline)) {
+    const std::byte* src = does.reads_src ? frame.address(step.src, chunk) + offset : nullptr;
+    std::byte* dst = does.writes_dst ? frame.address(step.dst, chunk) + offset : nullptr;
+    std::byte* sent = outgoing != nullptr ? outgoing + chunk * bytes : nullptr;
+    const std::byte* first = received != nullptr ? received->data + chunk * received_stride
                              : does.reads_dst    ? dst
                                                  : src;
     if (sent == first && !does.reduces()) sent = nullptr;  // the message moves on in its own buffer
-    if (dst == nullptr && sent == nullptr) return;
-    kernel(dst != nullptr ? dst : sent, dst != nullptr ? sent : nullptr, first, src,
-           at_once ? bytes * step.count : bytes);
+    if (dst != nullptr || sent != nullptr)
+      kernel(dst != nullptr ? dst : sent, dst != nullptr ? sent : nullptr, first, src, length);
+  };
+  const auto is_packed = [&](Operand operand) {
+    return frame.layout(operand).chunk_stride == bytes && frame.is_regular(operand, step.count);
+  };
+  if (step.count == 1 ||
+      (step.count > 1 && received_stride == bytes && (!does.reads_src || is_packed(step.src)) &&
+       (!does.writes_dst || is_packed(step.dst)))) {
+    return run_from(0, bytes * step.count);
   }
+  for (int chunk = 0; chunk < step.count; ++chunk) run_from(chunk, bytes);
 }
 
 std::string Executor::name_step(const LaneState& lane) const {

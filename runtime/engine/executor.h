@@ -68,6 +68,7 @@ class Executor {
     DataType type{};
     ReduceOp op{};
     Slicing slicing{};
+    std::int64_t slices = 0;
     std::uint64_t hash = 0;
     Kernel copy = nullptr;
     Kernel reduce = nullptr;
@@ -76,6 +77,7 @@ class Executor {
   };
 
   void set_up(const Call& call);
+  bool may_turn_slices() const;
   bool advance(LaneState& lane);
   bool is_released(const LaneState& lane) const;
   bool transfer_piece(LaneState& lane, const Frame& frame, std::size_t bytes);
@@ -83,7 +85,7 @@ class Executor {
                const Message* received, std::byte* outgoing) const;
   bool run_copies(const std::vector<PlanStep>& copies, const Frame& frame);
   bool average(const Frame& frame);
-  [[noreturn]] void refuse_message(const LaneState& lane) const;
+  [[noreturn, gnu::noinline]] void refuse_message(const LaneState& lane) const;
   std::string name_step(const LaneState& lane) const;
 
   const Plan& plan_;

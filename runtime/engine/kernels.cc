@@ -188,7 +188,28 @@ Kernel kernel_for(Stores stores) {
                                   : kernel_for<T, Operation, Stores::streaming>();
 }
 
-Kernel choose_copy(Stores stores) { return kernel_for<std::uint8_t, First>(stores); }
+/// The C library's copy writes whole lines without fetching them first, which doubles the speed into a slot
+/// that another core has read. But on some processors it crawls if `dst` is just past `src`, modulo a page.
+void copy_cached(std::byte* dst, std::byte* twin, const std::byte* src, const std::byte* /*unused*/,
+                 std::size_t bytes) {
+  constexpr std::size_t kLeastBytes = 2048;
+  constexpr std::size_t kPage = 4096;
+  constexpr std::size_t kTooClose = 256;
+  const auto suits = [&](const std::byte* to) {
+    const std::size_t distance =
+        (reinterpret_cast<std::uintptr_t>(to) - reinterpret_cast<std::uintptr_t>(src)) % kPage;
+    return to != src && (distance == 0 || distance >= kTooClose);
+  };
+  if (bytes < kLeastBytes || !suits(dst) || (twin != nullptr && !suits(twin))) {
+    return run<std::uint8_t, First, Stores::cached>(dst, twin, src, src, bytes);
+  }
+  std::memcpy(dst, src, bytes);
+  if (twin != nullptr) std::memcpy(twin, src, bytes);
+}
+
+Kernel choose_copy(Stores stores) {
+  return stores == Stores::cached ? copy_cached : run<std::uint8_t, First, Stores::streaming>;
+}
 
 Kernel choose_reduce(DataType type, ReduceOp op, Stores stores) {
   return visit_type(type, [&]<class T>(T) {

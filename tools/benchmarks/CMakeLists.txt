@@ -14,3 +14,6 @@ if(COLLC_WITH_RUNTIME)
   target_link_libraries(mpi_benchmark PRIVATE collc_harness)
   add_dependencies(mpi_benchmark libcollc_mpi)
 endif()
+
+add_executable(speed_report speed_report.cc)
+target_link_libraries(speed_report PRIVATE collc_sim)

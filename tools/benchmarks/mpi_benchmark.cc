@@ -16,6 +16,7 @@ struct Settings {
   std::vector<CollectiveKind> kinds;
   std::vector<std::int64_t> sizes;
   int samples = 41;
+  int warmups = 10;
   bool shared_buffers = false;
 };
 
@@ -56,7 +57,7 @@ void run_case(Job& job, const Settings& settings, CollectiveKind kind, std::size
                     .input_bytes = pattern.input_bytes(rank),
                     .barrier = [] { check_mpi(PMPI_Barrier(MPI_COMM_WORLD), "wait for all ranks"); },
                     .bytes = size,
-                    .warmups = 2,
+                    .warmups = size > (8 << 20) ? 1 : settings.warmups,
                     .samples = size > (8 << 20) ? settings.samples / 3 + 1 : settings.samples},
                    job.bootstrap());
   if (rank != 0) return;
@@ -73,6 +74,8 @@ ExitCode run(Job& job, CommandLine& line) {
               [&](const std::string& size) { settings.sizes.push_back(parse_size(size)); });
   line.integer("--samples", "N", settings.samples, 1, 100'000,
                "Of each rival (default: 41, and a third of that above 8M)");
+  line.integer("--warmups", "N", settings.warmups, 0, 100'000,
+               "Calls after the check and before timing (default: 10)");
   line.flag("--shared-buffers", settings.shared_buffers, "Give ours the allocator's buffers");
   job.add_options(line);
   line.parse();
