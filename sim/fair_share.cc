@@ -13,7 +13,7 @@ constexpr double kFastest = 1e24;
 }  // namespace
 
 FairShare::FairShare(const std::vector<Routes::Link>& links) {
-  for (const Routes::Link& link : links) links_.push_back({std::min(link.bandwidth, kFastest)});
+  for (const Routes::Link& link : links) links_.push_back({std::min(link.bandwidth, kFastest), link.bucket});
 }
 
 void FairShare::add_flow(const std::vector<int>& route) {
@@ -28,9 +28,21 @@ double FairShare::bottleneck(int flow) const {
   return narrowest;
 }
 
+/// Returns the bytes that all of the flow's links let through at once.
+double FairShare::spend_savings(int flow, double bytes, double now) {
+  for (const Hop& hop : hops_of(flow)) {
+    Link& link = links_[hop.link];
+    if (link.hops.empty())
+      link.saved = std::min(link.bucket, link.saved + (now - link.idle_since) * link.bandwidth);
+    bytes = std::min(bytes, link.saved);
+  }
+  for (const Hop& hop : hops_of(flow)) links_[hop.link].saved -= bytes;
+  return bytes;
+}
+
 void FairShare::start(int flow, double bytes, double now) {
   Flow& started = flows_[flow];
-  started.bytes_left = bytes;
+  started.bytes_left = bytes - spend_savings(flow, bytes, now);
   started.since = now;
   bool alone = true;
   for (Hop& hop : hops_of(flow)) {
@@ -46,13 +58,14 @@ void FairShare::start(int flow, double bytes, double now) {
   for (const Hop& hop : hops_of(flow)) affect(hop.link);
 }
 
-void FairShare::stop(int flow) {
+void FairShare::stop(int flow, double now) {
   flows_[flow].running = false;
   for (const Hop& hop : hops_of(flow)) {
     std::vector<int>& others = links_[hop.link].hops;
     hops_[others.back()].position = hop.position;
     others[hop.position] = others.back();
     others.pop_back();
+    links_[hop.link].idle_since = now;
     if (!others.empty()) affect(hop.link);
   }
 }

@@ -21,7 +21,7 @@ class FairShare {
   void start(int flow, double bytes, double now);
   /// After `take_finished`: the flow has nothing more to carry. It may `start` again instead, which is
   /// cheaper.
-  void stop(int flow);
+  void stop(int flow, double now);
   /// Call once all of this moment's starts and stops are in.
   void reshare(double now);
 
@@ -49,6 +49,9 @@ class FairShare {
   };
   struct Link {
     double bandwidth;
+    double bucket;
+    double saved = 0;  ///< in the bucket, which starts empty, as it is between calls in a row
+    double idle_since = 0;
     double carried = 0;
     std::vector<int> hops{};  ///< of the running flows
     double spare = 0;         ///< this and the rest: during `reshare`
@@ -61,6 +64,7 @@ class FairShare {
   std::span<Hop> hops_of(int flow) {
     return std::span(hops_).subspan(flows_[flow].first_hop, flows_[flow].hops);
   }
+  double spend_savings(int flow, double bytes, double now);
   void affect(int link);
   void spread_effects();
   void settle(int flow, double rate, double now);

@@ -18,10 +18,11 @@ constexpr int kNetworkFormat = 1;
 constexpr Buffering kUsualBuffering{{128 << 10, 2}, 8};
 
 Medium read_medium(const Settings& table, bool needs_all) {
-  table.allow({"latency", "bandwidth", "overhead"});
+  table.allow({"latency", "bandwidth", "overhead", "bucket"});
   return {.latency = needs_all || table.has("latency") ? table.time("latency") : 0,
           .bandwidth = needs_all || table.has("bandwidth") ? table.rate("bandwidth") : kUnlimited,
-          .overhead = table.has("overhead") ? table.time("overhead") : 0};
+          .overhead = table.has("overhead") ? table.time("overhead") : 0,
+          .bucket = table.has("bucket") ? static_cast<double>(table.size("bucket")) : 0};
 }
 
 FatTree read_fat_tree(const Settings& table, const Medium& wire) {

@@ -67,11 +67,11 @@ Network Network::textbook(double latency, double bandwidth) {
 
 Routes::Routes(Network network, int ranks)
     : network_(std::move(network)), ranks_(ranks), nodes_(node_of(ranks - 1) + 1) {
-  for (int rank = 0; network_.ranks_per_node > 1 && rank < ranks; ++rank) {
+  first_wire_ = network_.ranks_per_node > 1 ? 2 * ranks : 0;
+  for (int rank = 0; 2 * rank < first_wire_; ++rank) {
     add_link(fmt::format("rank {} -> shared memory", rank), network_.shared_memory.bandwidth);
     add_link(fmt::format("shared memory -> rank {}", rank), network_.shared_memory.bandwidth);
   }
-  first_wire_ = static_cast<int>(links_.size());
   node_bandwidths_.resize(nodes_);
   std::visit([&](const auto& topology) { lay_out(topology); }, network_.topology);
   add_partition(network_.ranks_per_node, node_bandwidths_);
@@ -84,7 +84,8 @@ Routes::Routes(Network network, int ranks)
 Routes::~Routes() = default;
 
 int Routes::add_link(std::string name, double bandwidth) {
-  links_.push_back({std::move(name), bandwidth});
+  const bool is_wire = std::ssize(links_) >= first_wire_;
+  links_.push_back({std::move(name), bandwidth, (is_wire ? network_.wire : network_.shared_memory).bucket});
   return static_cast<int>(links_.size()) - 1;
 }
 

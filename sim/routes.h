@@ -14,6 +14,7 @@ class Routes {
   struct Link {
     std::string name;
     double bandwidth;
+    double bucket;
   };
   struct Route {
     std::vector<int> links;

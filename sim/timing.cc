@@ -229,10 +229,10 @@ class TimingModel::Run {
     Pipe& pipe = pipes_[flow];
     auto [bytes, path] = pipe.leaving.front();
     pipe.leaving.pop();
-    path.wire += bytes / flows_.bottleneck(flow);
+    path.wire += std::min(bytes / flows_.bottleneck(flow), now_ - path.total());
     wait_until(path, now_);
     if (pipe.leaving.empty()) {
-      flows_.stop(flow);
+      flows_.stop(flow, now_);
     } else {
       // The next message waited for this one, so its path runs through this one's.
       follow_later(pipe.leaving.front().path, path);

@@ -69,12 +69,12 @@ std::vector<Winner> find_winners(const std::vector<Curve>& curves, const std::ve
     const double least =
         std::ranges::min(curves, {}, [&](const Curve& curve) { return curve.seconds[i]; }).seconds[i];
     const auto is_good = [&](const Curve& curve) { return curve.seconds[i] <= least * (1 + margin); };
-    if (!winners.empty() && is_good(curves[winners.back().curve])) continue;
     const std::size_t next = std::ranges::find_if(curves, is_good) - curves.begin();
+    if (!winners.empty() && winners.back().curve == next) continue;
     std::int64_t boundary = 0;
     if (!winners.empty()) {
       const double lead = std::max(0.0, seconds(next, i - 1) - seconds(winners.back().curve, i - 1));
-      const double lag = seconds(winners.back().curve, i) - seconds(next, i);
+      const double lag = std::max(1e-15, seconds(winners.back().curve, i) - seconds(next, i));
       boundary =
           sizes[i - 1] + 1 +
           static_cast<std::int64_t>(static_cast<double>(sizes[i] - sizes[i - 1] - 1) * lead / (lead + lag));
@@ -87,8 +87,7 @@ std::vector<Winner> find_winners(const std::vector<Curve>& curves, const std::ve
 
 std::vector<TuningTable::Choice> tune(const std::vector<Algorithm>& algorithms, const CompileOptions& options,
                                       Routes& routes, const std::vector<std::int64_t>& sizes) {
-  constexpr double kMargin =
-      0.02;  // below the model's own error, so the table does not flit between near ties
+  constexpr double kMargin = 0.02;  // a smaller gain is within the model's own error
   std::vector<Algorithm> candidates = algorithms;
   for (const Algorithm& algorithm : algorithms) {
     const std::vector<Algorithm> variants = variants_of(algorithm);
@@ -97,7 +96,9 @@ std::vector<TuningTable::Choice> tune(const std::vector<Algorithm>& algorithms, 
 
   CompileOptions quiet = options;
   quiet.on_stage = quiet.on_print = nullptr;
-  std::vector<Curve> curves;
+  // In a near tie the schedule with fewer lanes wins, since real networks punish flows that cross more than
+  // ours do.
+  std::multimap<int, Curve> by_lanes;
   std::set<std::uint64_t> seen;
   for (std::size_t i = 0; i < candidates.size(); ++i) {
     if (options.on_stage)
@@ -107,7 +108,7 @@ std::vector<TuningTable::Choice> tune(const std::vector<Algorithm>& algorithms, 
       const VerifiedSchedule verified = compile(candidates[i], quiet);
       const bool is_new = seen.insert(hash_of(verified.schedule)).second;
       if (is_new && verified.report.summary.rounds_alike)
-        curves.push_back(time_sizes(verified, routes, sizes, true));
+        by_lanes.emplace(verified.report.summary.most_lanes, time_sizes(verified, routes, sizes, true));
       if (!verified.report.summary.rounds_alike && i < algorithms.size() && options.on_print) {
         options.on_print(fmt::format("left out {}: its ranks add in different orders",
                                      printable(candidates[i].spelling())));
@@ -123,6 +124,8 @@ std::vector<TuningTable::Choice> tune(const std::vector<Algorithm>& algorithms, 
     }
   }
 
+  std::vector<Curve> curves;
+  for (auto& [lanes, curve] : by_lanes) curves.push_back(std::move(curve));
   std::vector<TuningTable::Choice> choices;
   for (const Winner& winner : curves.empty() ? std::vector<Winner>() : find_winners(curves, sizes, kMargin)) {
     choices.push_back({algorithms[0].kind(), winner.min_bytes, winner.max_bytes, curves[winner.curve].name});

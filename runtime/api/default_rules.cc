@@ -59,7 +59,7 @@ class DefaultRules {
     const int hops = shares_links ? nodes_ : ranks_;
     // A ring pays once each of its messages takes longer on the wire than its latency.
     const std::int64_t ring_from = hops > kLongestRing ? kAnySize : 32 * kKiB * hops;
-    add(allreduce, ranks_ == 2 ? 256 * kKiB : 16 * kKiB, "allreduce/recursive_doubling");
+    add(allreduce, ranks_ == 2 ? 1024 * kKiB : 16 * kKiB, "allreduce/recursive_doubling");
     add(allreduce, shares_links && hops <= kFewRanks ? -1 : ring_from, "allreduce/rabenseifner");
     add(allreduce, kAnySize, "allreduce/" + family);
     add(allgather, ring_from,

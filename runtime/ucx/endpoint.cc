@@ -1,3 +1,4 @@
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <sstream>
@@ -42,10 +43,13 @@ Endpoint::~Endpoint() {
   ucp_request_param_t parameters{};
   parameters.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS;
   parameters.flags = UCP_EP_CLOSE_FLAG_FORCE;
-  // A forced close needs nothing from the peer, and whatever its status, the endpoint is gone.
-  for (Request closing(ucp_ep_close_nbx(handle_, &parameters)); closing.status() == UCS_INPROGRESS;) {
+  // Whatever its status, the endpoint is gone. Over TCP even a forced close waits for a send that is half
+  // done, which on a dead link is for ever; then the worker's end has to finish the job.
+  constexpr std::chrono::milliseconds kPatience(100);
+  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+  Request closing(ucp_ep_close_nbx(handle_, &parameters));
+  while (closing.status() == UCS_INPROGRESS && std::chrono::steady_clock::now() < deadline)
     ucp_worker_progress(worker_.get());
-  }
 }
 
 Request Endpoint::send(std::span<const std::byte> header, const Payload& payload, std::uint32_t flags) {

@@ -137,6 +137,16 @@ TEST(Timing, IsHeldBackByASmallWindow) {
   EXPECT_NEAR(predict("broadcast/binomial", 2, 1024 * 100, network_from(far + "100")).seconds, 1e-3, 0.1e-3);
 }
 
+TEST(Timing, LetsAnIdleLinkSaveUp) {
+  const auto chain = [](const std::string& bucket) {
+    return predict("broadcast/chain:pieces=1", 3, 100'000,
+                   network_from("topology = \"flat\"\n" + kWire + "bucket = " + bucket))
+        .seconds;
+  };
+  EXPECT_NEAR(chain("0"), 202e-6, 1e-9);
+  EXPECT_NEAR(chain("60000"), 142e-6, 1e-9);
+}
+
 TEST(NetworkFile, NamesWhatIsWrong) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"topology = \"flat\"\n[network]\nlatency = \"1us\"\nbandwith = \"1Gbit\"",

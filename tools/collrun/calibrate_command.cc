@@ -3,6 +3,7 @@
 
 #include <cstring>
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include "compiler/compile.h"
 #include "compiler/language/evaluate.h"
@@ -57,6 +58,16 @@ class Calibration {
     return measured;
   }
 
+  /// What a rate limiter lets through at once shows as the time that a pause before an exchange saves.
+  double bucket_bytes(int peer, double bandwidth) {
+    constexpr std::size_t kBytes = 1 << 20;
+    const double in_a_row = seconds_of(kExchange, peer, kBytes);
+    const double saved = in_a_row - seconds_of(kExchange, peer, kBytes, in_a_row);
+    constexpr double kNoise = 0.05;
+    constexpr double kLeastSeconds = 1e-3;
+    return saved > std::max(kNoise * in_a_row, kLeastSeconds) ? saved * bandwidth : 0;
+  }
+
   /// On rank 0, while the others sleep.
   double kernel_rate(Kernel kernel) {
     constexpr std::size_t kBytes = 4 << 20;
@@ -70,16 +81,17 @@ class Calibration {
   }
 
  private:
-  double median_seconds(const std::function<void()>& action, std::size_t bytes) {
-    const Contest contest{.rivals = {{action}},
-                          .barrier = [&] { session_.barrier(); },
-                          .bytes = bytes,
-                          .warmups = 2,
-                          .samples = 7};
+  double median_seconds(const std::function<void()>& action, std::size_t bytes, double pause = 0) {
+    const auto barrier = [&] {
+      if (pause > 0) std::this_thread::sleep_for(std::chrono::duration<double>(pause));
+      session_.barrier();
+    };
+    const Contest contest{
+        .rivals = {{action}}, .barrier = barrier, .bytes = bytes, .warmups = 2, .samples = 7};
     return median(time_contest(contest, job_.bootstrap())[0]);
   }
 
-  double seconds_of(std::string_view source, int peer, std::size_t bytes) {
+  double seconds_of(std::string_view source, int peer, std::size_t bytes, double pause = 0) {
     const Algorithm probe = algorithm_from_text(
         "probe", fmt::format("param peer = {}\nparam messages = {}{}", peer, kMessages, source));
     const VerifiedSchedule verified = compile(probe, {.ranks = session_.size()});
@@ -91,7 +103,7 @@ class Calibration {
         [&] {
           session_.run(*routine, {memory.data(), memory.data() + bytes, bytes, DataType::uint8});
         },
-        std::max<std::size_t>(bytes, 16 << 10));
+        std::max<std::size_t>(bytes, 16 << 10), pause);
   }
 
   Job& job_;
@@ -113,6 +125,8 @@ std::string calibrate(Job& job) {
   if (hosts.nodes.size() > 1) {
     const Measured wire = calibration.measure(hosts.nodes[1][0]);
     text += medium_text("network", wire) + fmt::format("bandwidth = \"{:.4g}Gbit\"\n", wire.bandwidth * 8e-9);
+    if (const double bucket = calibration.bucket_bytes(hosts.nodes[1][0], wire.bandwidth); bucket > 0)
+      text += fmt::format("bucket = {:.0f}\n", bucket);
   }
   double copy = calibration.kernel_rate(copy_kernel());
   double reduce = calibration.kernel_rate(reduce_kernel(DataType::float32, ReduceOp::sum));
