@@ -76,11 +76,12 @@ void FairShare::affect(int link) {
 
 /// A change on one link reaches the flows on it, their other links, and so on.
 void FairShare::spread_effects() {
-  for (std::size_t next = 0; next < affected_.size(); ++next) {
-    Link& link = links_[affected_[next]];
+  for (std::size_t next = 0; next < affected_.size();) {  // the list grows as we go
+    const int number = affected_[next++];
+    Link& link = links_[number];
     link.spare = link.bandwidth;
     link.unsettled = static_cast<int>(link.hops.size());
-    if (link.unsettled > 0) shares_.emplace_back(link.spare / link.unsettled, affected_[next]);
+    if (link.unsettled > 0) shares_.emplace_back(link.spare / link.unsettled, number);
     for (const int index : link.hops) {
       if (std::exchange(flows_[hops_[index].flow].unsettled, true)) continue;
       for (const Hop& hop : hops_of(hops_[index].flow)) affect(hop.link);

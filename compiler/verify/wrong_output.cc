@@ -52,6 +52,7 @@ Finding explain_wrong_output(const WaitGraph& graph, const Contents& contents, c
     if (!found) missing.push_back(term);
     if (found && found.mapped() > 1) doubled.push_back(term);
   }
+  foreign.reserve(surplus.size());
   for (const auto& [term, times] : surplus) foreign.push_back(term);
 
   std::vector<std::string> problems;

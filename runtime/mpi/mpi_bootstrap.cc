@@ -82,6 +82,9 @@ std::vector<std::string> MpiBootstrap::collect(std::string_view mine, bool every
 }
 
 void MpiBootstrap::keep_mpi_moving() const {
+  int finalized = 0;  // a Communicator may outlive MPI
+  check_mpi(PMPI_Finalized(&finalized), "tell whether it has ended");
+  if (finalized != 0) return;
   int found = 0;
   check_mpi(PMPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, communicator_, &found, MPI_STATUS_IGNORE), "probe");
 }

@@ -10,7 +10,7 @@
 #include "compiler/schedule/units.h"
 #include "runtime/engine/call_shape.h"
 #include "runtime/engine/data_type.h"
-#include "runtime/offload/protocol.h"
+#include "runtime/offload/door.h"
 
 namespace collc {
 
@@ -28,13 +28,14 @@ class OffloadClient::Connection {
     ucp_ep_params_t parameters{};
     parameters.field_mask = UCP_EP_PARAM_FIELD_FLAGS | UCP_EP_PARAM_FIELD_SOCK_ADDR;
     parameters.flags = UCP_EP_PARAMS_FLAGS_CLIENT_SERVER | UCP_EP_PARAMS_FLAGS_SEND_CLIENT_ID;
-    parameters.sockaddr = address_.for_ucx();
+    const offload::Address listener = knock(address_, token_, timeout_);
+    parameters.sockaddr = listener.for_ucx();
     try {
       endpoint_ = std::make_unique<ucx::Endpoint>(worker_, parameters);
     } catch (const RunError& error) {
       throw PeerLostError(fmt::format("cannot connect to {}: {}", address_.name, error.what()));
     }
-    outbox_.send_text(*endpoint_, {.kind = Header::Kind::hello}, token_);
+    outbox_.send(*endpoint_, {.kind = Header::Kind::hello});
     while (ranks_ == 0) {
       if (!worker_.progress()) worker_.sleep(kLongestSleep);
       if (ranks_ == 0) check_server(true);
@@ -114,7 +115,7 @@ class OffloadClient::Connection {
   void check_server(bool expecting) {
     if (const ucs_status_t status = endpoint_->status(); status != UCS_OK) {
       if (status == UCS_ERR_REJECTED)
-        throw RunError(fmt::format("the server at {} refused the token", address_.name));
+        throw RunError(fmt::format("the server at {} has too many connections", address_.name));
       throw PeerLostError(fmt::format("{} {}: {}", ranks_ == 0 ? "cannot connect to" : "lost the server at",
                                       address_.name, ucs_status_string(status)));
     }

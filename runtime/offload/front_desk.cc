@@ -12,7 +12,6 @@
 namespace collc::offload {
 namespace {
 
-constexpr double kHelloSeconds = 5;
 /// For a dismissal to arrive before the connection closes.
 constexpr double kPartingSeconds = 0.5;
 /// Beyond the limit, this many more are let in just to be told why they cannot stay.
@@ -20,14 +19,6 @@ constexpr int kTurnedAwayAtOnce = 16;
 constexpr std::size_t kMostForewarnings = 1024;
 /// A client that makes us queue this many messages is not reading them.
 constexpr std::size_t kMostUnsent = 4096;
-
-/// In a time that does not tell how much of it was right.
-bool is_same_secret(std::string_view shown, std::string_view secret) {
-  unsigned difference = shown.size() == secret.size() ? 0 : 1;
-  for (std::size_t i = 0; i < shown.size(); ++i)
-    difference |= static_cast<unsigned char>(shown[i] ^ secret[i % secret.size()]);
-  return difference == 0;
-}
 
 }  // namespace
 
@@ -37,7 +28,7 @@ struct FrontDesk::Client {
   Outbox outbox{};
   std::unique_ptr<ucx::Endpoint> endpoint{};  ///< null once it is gone
   State state = State::stranger;
-  double deadline = Tracer::now() + kHelloSeconds;  ///< for a stranger, or one that is dismissed
+  double deadline = Tracer::now() + kArrivalSeconds;  ///< for a stranger, or one that is dismissed
   std::uint64_t next_number = 0;
   std::map<std::uint64_t, std::string> forewarnings{};
 
@@ -53,11 +44,9 @@ FrontDesk::FrontDesk(const ServerOptions& options, int rank, int ranks)
       ranks_(ranks),
       address_(Address::resolve(options.address, rank)),
       token_(read_token(options.token_file)),
+      door_(std::in_place, address_, token_),
       worker_(std::make_shared<const ucx::Context>(ucx::Context::Use::sockets)) {
   worker_.on_arrival([this](const ucx::Arrival& arrival) { receive(arrival); });
-  listener_.emplace(
-      worker_, address_.for_ucx(), address_.name,
-      [this](ucp_conn_request_h request, std::optional<std::uint64_t> id) { admit(request, id); });
 }
 
 FrontDesk::~FrontDesk() {
@@ -66,11 +55,25 @@ FrontDesk::~FrontDesk() {
   for (const auto& [handle, client] : clients_) client->endpoint.reset();
 }
 
+int FrontDesk::expect_client() {
+  if (!listener_) {
+    const Address any_port = address_.with_port(0);
+    listener_.emplace(
+        worker_, any_port.for_ucx(),
+        [this](ucp_conn_request_h request, std::optional<std::uint64_t> id) { admit(request, id); });
+    expected_ = 0;
+  }
+  ++expected_;
+  expected_until_ = Tracer::now() + kArrivalSeconds;
+  return listener_->port();
+}
+
 void FrontDesk::admit(ucp_conn_request_h request, std::optional<std::uint64_t> client_id) {
   if (client_id != client_id_for(token_) ||
       std::ssize(clients_) >= options_.max_connections + kTurnedAwayAtOnce) {
     return listener_->reject(request);
   }
+  --expected_;
   ucp_ep_params_t parameters{};
   parameters.field_mask = UCP_EP_PARAM_FIELD_CONN_REQUEST;
   parameters.conn_request = request;
@@ -90,7 +93,7 @@ void FrontDesk::receive(const ucx::Arrival& arrival) {
   const std::optional<Header> header = Header::from(arrival);
   const Header::Kind kind = header ? header->kind : Header::Kind::welcome;
   if (client->state == Client::State::stranger) {
-    return kind == Header::Kind::hello ? greet(*client, arrival) : dismiss(*client, "show the token first");
+    return kind == Header::Kind::hello ? greet(*client) : dismiss(*client, "say hello first");
   }
   if (kind == Header::Kind::request) return take_request(client, *header, arrival);
   if (kind == Header::Kind::ping) return client->outbox.send(*client->endpoint, *header);
@@ -102,11 +105,7 @@ void FrontDesk::receive(const ucx::Arrival& arrival) {
   dismiss(*client, "that message makes no sense here");
 }
 
-void FrontDesk::greet(Client& client, const ucx::Arrival& arrival) {
-  if (arrival.rendezvous || arrival.bytes > kLongestToken ||
-      !is_same_secret({static_cast<const char*>(arrival.data), arrival.bytes}, token_)) {
-    return dismiss(client, "the token is wrong");
-  }
+void FrontDesk::greet(Client& client) {
   const auto is_welcome = [](const auto& entry) { return entry.second->state == Client::State::welcome; };
   if (std::ranges::count_if(clients_, is_welcome) >= options_.max_connections) {
     return dismiss(client,
@@ -190,7 +189,9 @@ void FrontDesk::see_off(const std::shared_ptr<Client>& client) {
 
 bool FrontDesk::attend() {
   bool happened = false;
+  if (door_) door_->attend([this] { return expect_client(); });
   while (worker_.progress()) happened = true;
+  if (expected_ <= 0 || Tracer::now() > expected_until_) listener_.reset();
   for (auto entry = clients_.begin(); entry != clients_.end();) {
     const std::shared_ptr<Client> client = entry->second;
     const bool is_over = client->endpoint->status() != UCS_OK || client->outbox.pending() > kMostUnsent ||
@@ -231,6 +232,7 @@ void FrontDesk::fail(std::uint64_t number, const std::string& reason) {
 }
 
 void FrontDesk::dismiss_all(const std::string& reason) {
+  door_.reset();
   listener_.reset();
   for (const auto& [handle, client] : clients_) dismiss(*client, reason);
   while (!clients_.empty()) {

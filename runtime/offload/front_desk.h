@@ -6,7 +6,7 @@
 
 #include "runtime/engine/page_buffer.h"
 #include "runtime/engine/trace.h"
-#include "runtime/offload/protocol.h"
+#include "runtime/offload/door.h"
 
 namespace collc::offload {
 
@@ -54,14 +54,15 @@ class FrontDesk {
   void dismiss_all(const std::string& reason);
 
  private:
+  int expect_client();
   void admit(ucp_conn_request_h request, std::optional<std::uint64_t> client_id);
   void receive(const ucx::Arrival& arrival);
-  void greet(Client& client, const ucx::Arrival& arrival);
+  void greet(Client& client);
   void take_request(const std::shared_ptr<Client>& client, const Header& header, const ucx::Arrival& arrival);
   std::string make_room(Job& job, std::size_t sent_bytes);
   void note_failure(const std::shared_ptr<Client>& client, std::uint64_t number, const std::string& fault);
   void refuse_first(const std::string& reason);
-  void dismiss(Client& client, const std::string& reason);
+  static void dismiss(Client& client, const std::string& reason);
   void see_off(const std::shared_ptr<Client>& client);
 
   ServerOptions options_;
@@ -69,11 +70,14 @@ class FrontDesk {
   int ranks_;
   Address address_;
   std::string token_;
+  std::optional<Door> door_;
   ucx::Worker worker_;
   std::deque<Job> queue_;
   std::list<Job> abandoned_;  ///< UCX may still be writing to their buffers
   std::map<ucp_ep_h, std::shared_ptr<Client>> clients_;
   std::optional<ucx::Listener> listener_;
+  int expected_ = 0;  ///< clients that have passed the door, but not yet connected
+  double expected_until_ = 0;
 };
 
 }  // namespace collc::offload

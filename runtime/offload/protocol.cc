@@ -83,6 +83,13 @@ Address Address::resolve(std::string_view text, int rank) {
   return address;
 }
 
+Address Address::with_port(int port) const {
+  static_assert(offsetof(sockaddr_in, sin_port) == offsetof(sockaddr_in6, sin6_port));
+  Address other = *this;
+  reinterpret_cast<sockaddr_in&>(other.socket).sin_port = htons(port);
+  return other;
+}
+
 std::string read_token(const std::string& path) {
   std::string token;
   try {

@@ -31,7 +31,7 @@ struct Header {
   static constexpr std::uint32_t kMagic = 0x31'63'6c'63;  // "clc1"; the digit is the protocol's version
 
   enum class Kind : std::uint8_t {
-    hello,  ///< with the token
+    hello,
     welcome,
     dismissal,  ///< of the connection, with the reason
     request,    ///< with the input
@@ -81,10 +81,13 @@ struct Address {
   /// From "HOST:PORT", "[IPV6]:PORT", or "PORT" on loopback, with `rank` added to the port. Throws
   /// UsageError.
   static Address resolve(std::string_view text, int rank);
+  Address with_port(int port) const;
   ucs_sock_addr_t for_ucx() const { return {reinterpret_cast<const sockaddr*>(&socket), length}; }
 };
 
 inline constexpr std::size_t kLongestToken = 1024;
+/// For each stage of connecting.
+inline constexpr double kArrivalSeconds = 5;
 
 /// The file's text without surrounding space. Throws UsageError.
 std::string read_token(const std::string& path);

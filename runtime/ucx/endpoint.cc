@@ -1,4 +1,3 @@
-#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <sstream>
@@ -43,12 +42,8 @@ Endpoint::~Endpoint() {
   ucp_request_param_t parameters{};
   parameters.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS;
   parameters.flags = UCP_EP_CLOSE_FLAG_FORCE;
-  // Whatever its status, the endpoint is gone. Over TCP even a forced close waits for a send that is half
-  // done, which on a dead link is for ever; then the worker's end has to finish the job.
-  constexpr std::chrono::milliseconds kPatience(100);
-  const auto deadline = std::chrono::steady_clock::now() + kPatience;
-  Request closing(ucp_ep_close_nbx(handle_, &parameters));
-  while (closing.status() == UCS_INPROGRESS && std::chrono::steady_clock::now() < deadline)
+  // A forced close needs nothing from the peer, and whatever its status, the endpoint is gone.
+  for (Request closing(ucp_ep_close_nbx(handle_, &parameters)); closing.status() == UCS_INPROGRESS;)
     ucp_worker_progress(worker_.get());
 }
 

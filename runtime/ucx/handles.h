@@ -139,11 +139,11 @@ class Listener {
   /// It must make an Endpoint of the request, or reject it.
   using Handler = std::function<void(ucp_conn_request_h, std::optional<std::uint64_t> client_id)>;
 
-  /// Throws UsageError, with `name`, if it cannot listen there.
-  Listener(Worker& worker, ucs_sock_addr_t address, std::string_view name, Handler handler);
+  Listener(Worker& worker, ucs_sock_addr_t address, Handler handler);
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
 
+  int port() const;
   void reject(ucp_conn_request_h request);
 
  private:

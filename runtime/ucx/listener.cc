@@ -1,23 +1,26 @@
-#include <fmt/core.h>
+#include <netinet/in.h>
 
-#include "collc/error.h"
 #include "runtime/ucx/handles.h"
 
 namespace collc::ucx {
 
-Listener::Listener(Worker& worker, ucs_sock_addr_t address, std::string_view name, Handler handler)
+Listener::Listener(Worker& worker, ucs_sock_addr_t address, Handler handler)
     : worker_(worker), handler_(std::move(handler)), handle_(nullptr, ucp_listener_destroy) {
   ucp_listener_params_t parameters{};
   parameters.field_mask = UCP_LISTENER_PARAM_FIELD_SOCK_ADDR | UCP_LISTENER_PARAM_FIELD_CONN_HANDLER;
   parameters.sockaddr = address;
   parameters.conn_handler = {knock, this};
   ucp_listener_h listener = nullptr;
-  const ucs_status_t status = ucp_listener_create(worker.get(), &parameters, &listener);
-  if (status != UCS_OK) {
-    throw UsageError(fmt::format("cannot listen on {}: {}", name,
-                                 status == UCS_ERR_BUSY ? "the port is taken" : ucs_status_string(status)));
-  }
+  check(ucp_listener_create(worker.get(), &parameters, &listener), "listen");
   handle_.reset(listener);
+}
+
+int Listener::port() const {
+  ucp_listener_attr_t attributes{};
+  attributes.field_mask = UCP_LISTENER_ATTR_FIELD_SOCKADDR;
+  check(ucp_listener_query(handle_.get(), &attributes), "tell where it listens");
+  return ntohs(
+      reinterpret_cast<const sockaddr_in&>(attributes.sockaddr).sin_port);  // IPv6 has it in the same place
 }
 
 void Listener::knock(ucp_conn_request_h request, void* self) noexcept {

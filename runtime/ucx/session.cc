@@ -110,17 +110,18 @@ void Session::start(Routine& routine, const Call& call) {
 
 bool Session::poll() {
   Routine& routine = *running_;
-  bool moved = routine.executor_.progress();
+  const bool moved = routine.executor_.progress();
   if (routine.executor_.done() && (!routine.uses_network_ || routine.fabric_.finish_sends())) {
     running_ = nullptr;
     return true;
   }
-  if (routine.uses_network_) {
-    moved |= peers_.worker().progress();
-    routine.fabric_.finish_sends();
-  }
   if (moved) stall_.polls = 0;
-  return moved;
+  if (!routine.uses_network_) return moved;
+  // UCX's activity is a reason to look again, but is no progress: it may be just a probe from another stalled
+  // rank.
+  const bool active = peers_.worker().progress();
+  routine.fabric_.finish_sends();
+  return moved || active;
 }
 
 bool Session::test() {

@@ -42,10 +42,6 @@ Context::Context(Use use) : handle_(nullptr, ucp_cleanup) {
           "turn on error handling in shared memory");
   }
 
-  // So that a server can start again at once on the port that it has just left.
-  if (use == Use::sockets && std::getenv("UCX_CM_REUSEADDR") == nullptr)
-    check(ucp_config_modify(config.get(), "CM_REUSEADDR", "y"), "allow a port's reuse");
-
   ucp_params_t parameters{};
   parameters.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED;
   parameters.features = UCP_FEATURE_AM | UCP_FEATURE_TAG | UCP_FEATURE_RMA | UCP_FEATURE_WAKEUP;

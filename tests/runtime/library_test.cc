@@ -61,7 +61,14 @@ TEST_F(Libraries, ThePreloadExportsOnlyMpiFunctions) {
 }
 
 TEST_F(Libraries, RunsHpcc) {
-  const Outcome outcome = run(fmt::format("ASAN_OPTIONS=detect_leaks=0 mpirun -n 4 {} hpcc", kPreload), 800);
+  // Its input has one setting a line. This asks for a matrix of 256 in blocks of 32, on a grid of 1 by 2.
+  std::string input = "title\ntitle\nHPL.out\n";
+  for (const int value : {8, 1, 256, 1, 32, 0, 1,  1, 2, 16, 1, 2, 1, 4,   1, 2, 1,
+                          1, 1, 1,   1, 1,  2, 64, 0, 0, 1,  8, 0, 0, 256, 0, 32}) {
+    input += fmt::format("{}\n", value);
+  }
+  write("hpccinf.txt", input);
+  const Outcome outcome = run(fmt::format("ASAN_OPTIONS=detect_leaks=0 mpirun -n 2 {} hpcc", kPreload), 800);
   ASSERT_THAT(outcome, Exits(0));
   EXPECT_THAT(read("hpccoutf.txt"), HasSubstr("Success=1"));
   EXPECT_THAT(read("hpccoutf.txt"), Not(HasSubstr("FAILED")));

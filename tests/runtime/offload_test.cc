@@ -6,7 +6,7 @@
 #include <random>
 #include <thread>
 
-#include "runtime/offload/protocol.h"
+#include "runtime/offload/door.h"
 #include "tests/support/process.h"
 #include "tests/support/schedules.h"
 
@@ -20,10 +20,11 @@ using ::testing::HasSubstr;
 /// A client that has found the door, and says whatever a test wants.
 class RawClient {
  public:
-  RawClient(int port, std::string_view token)
+  explicit RawClient(int port, std::string_view token = "open sesame")
       : worker_(std::make_shared<const ucx::Context>(ucx::Context::Use::sockets),
                 offload::client_id_for(token)) {
-    const offload::Address address = offload::Address::resolve(std::to_string(port), 0);
+    const offload::Address address =
+        knock(offload::Address::resolve(std::to_string(port), 0), "open sesame", 30);
     ucp_ep_params_t parameters{};
     parameters.field_mask = UCP_EP_PARAM_FIELD_FLAGS | UCP_EP_PARAM_FIELD_SOCK_ADDR;
     parameters.flags = UCP_EP_PARAMS_FLAGS_CLIENT_SERVER | UCP_EP_PARAMS_FLAGS_SEND_CLIENT_ID;
@@ -128,11 +129,9 @@ TEST_F(Offload, RefusesStrangers) {
   write("wrong", "guess");
   EXPECT_THAT(run(fmt::format("collrun submit --connect {} --token-file wrong --count 1", port_)),
               ExitsSaying(3, "refused the token"));
-  EXPECT_EQ(RawClient(port_, "open sesame").say({.kind = Header::Kind::hello}, "guess"),
-            "the token is wrong");
-  EXPECT_EQ(
-      RawClient(port_, "open sesame").say({.kind = Header::Kind::request, .order = {.count = 1 << 20}}, ""),
-      "show the token first");
+  EXPECT_EQ(RawClient(port_, "guess").say({.kind = Header::Kind::hello}, ""), "(the connection closed)");
+  EXPECT_EQ(RawClient(port_).say({.kind = Header::Kind::request, .order = {.count = 1 << 20}}, ""),
+            "say hello first");
   expect_service();
 }
 
@@ -140,9 +139,9 @@ TEST_F(Offload, SurvivesBytesThatAreNotUcx) {
   serve();
   run(fmt::format(
       R"sh(for bytes in 'GET / HTTP/1.0\r\n\r\n' "$(printf '\\xff%.0s' $(seq 3000))" "$(printf '\\x00%.0s' $(seq 3000))" 'x'; do
-  printf "$bytes" >/dev/tcp/127.0.0.1/{0}
+  printf "$bytes" >/dev/tcp/127.0.0.1/{0} || true
 done
-head -c 100000 /dev/urandom >/dev/tcp/127.0.0.1/{0}; sleep 0.2)sh",
+head -c 100000 /dev/urandom >/dev/tcp/127.0.0.1/{0} || true; sleep 0.2)sh",
       port_));
   expect_service();
 }
@@ -175,8 +174,8 @@ TEST_F(Offload, NamesATakenPort) {
 TEST_F(Offload, FailsARequestForEveryoneAndServesTheNext) {
   serve("--request-timeout 1");
   const auto welcomed = [&] {
-    auto client = std::make_unique<RawClient>(port_ + 1, "open sesame");
-    client->say({.kind = Header::Kind::hello}, "open sesame");
+    auto client = std::make_unique<RawClient>(port_ + 1);
+    client->say({.kind = Header::Kind::hello}, "");
     return client;
   };
   EXPECT_THAT(reason_when([&] { welcomed(); }), HasSubstr("on rank 1: its client vanished"));

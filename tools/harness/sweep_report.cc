@@ -15,6 +15,11 @@ constexpr std::string_view kLead = "{}{:>11} {:>13} {:>9} {:>7} {:>7}";
 constexpr std::string_view kCells = " {:>10} {:>7} {:>7} {:>6}";
 constexpr std::string_view kMpiCells = " {:>10} {:>7}";
 
+/// In GB/s.
+double algorithm_rate(const Row& row) {
+  return row.seconds > 0 ? static_cast<double>(row.bytes) / row.seconds * 1e-9 : 0;
+}
+
 std::string microseconds(double seconds) {
   return fmt::format("{:.{}f}", seconds * 1e6, seconds < 1e-4 ? 2 : 1);
 }
@@ -49,10 +54,6 @@ void SweepReport::begin() const {
                     printable(collective_.name()), counted(collective_.ranks(), "rank"),
                     counted(std::ssize(hosts_.nodes), "host"), counted(options_.iterations, "sample"),
                     trimmed(placements), names, trimmed(units)));
-}
-
-double SweepReport::algorithm_rate(const Row& row) const {
-  return row.seconds > 0 ? static_cast<double>(row.bytes) / row.seconds * 1e-9 : 0;
 }
 
 std::string SweepReport::cells(const Row& row) const {

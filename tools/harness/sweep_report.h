@@ -15,7 +15,6 @@ class SweepReport {
   void end() const;
 
  private:
-  double algorithm_rate(const Row& row) const;
   std::string cells(const Row& row) const;
   void end_table() const;
   void end_json() const;

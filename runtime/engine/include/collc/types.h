@@ -63,8 +63,9 @@ struct Elements {
   Elements(Void* first, std::size_t elements, DataType element_type)
       : data(first), count(elements), type(element_type) {}
 
-  template <class Range, class Item = std::remove_pointer_t<decltype(std::data(std::declval<Range&>()))>>
-  requires std::is_convertible_v<Item*, Void*> Elements(Range&& range)
+  template <class Range, class Item = std::remove_pointer_t<decltype(std::data(std::declval<Range&>()))>,
+            class = std::enable_if_t<std::is_convertible_v<Item*, Void*>>>
+  Elements(Range&& range)
       : Elements(std::data(range), std::size(range), data_type_of<std::remove_cv_t<Item>>()) {}
 };
 

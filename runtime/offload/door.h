@@ -1,0 +1,54 @@
+// A plain TCP exchange in front of the UCX listener. UCX 1.13 aborts the process if its listener reads bytes
+// that are not its own, so that listener is open only while a client that has shown the token is on its way
+// to it.
+#pragma once
+
+#include <functional>
+#include <list>
+
+#include "runtime/offload/protocol.h"
+
+namespace collc::offload {
+
+class Socket {
+ public:
+  explicit Socket(int descriptor) : descriptor_(descriptor) {}
+  Socket(const Socket&) = delete;
+  Socket& operator=(const Socket&) = delete;
+  ~Socket();
+
+  int get() const { return descriptor_; }
+
+ private:
+  int descriptor_;
+};
+
+/// The server's side. Nothing blocks.
+class Door {
+ public:
+  /// Throws UsageError if it cannot listen.
+  Door(const Address& address, std::string token);
+
+  /// `open_listener` is called for each client with the right token, and gives the port to send it to.
+  void attend(const std::function<int()>& open_listener);
+
+ private:
+  struct Caller {
+    explicit Caller(int descriptor);
+
+    Socket socket;
+    double deadline;
+    std::string said;
+  };
+
+  bool is_done_with(Caller& caller, const std::function<int()>& open_listener) const;
+
+  Socket socket_;
+  std::string token_;
+  std::list<Caller> callers_;
+};
+
+/// The client's side: shows the token, and returns where the UCX listener is. Throws RunError.
+Address knock(const Address& address, std::string_view token, double timeout);
+
+}  // namespace collc::offload
