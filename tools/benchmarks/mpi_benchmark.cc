@@ -66,8 +66,22 @@ void run_case(Job& job, const Settings& settings, CollectiveKind kind, std::size
                     median_ratio(seconds[1], seconds[0])));
 }
 
+/// It starts UCX, connects the ranks, and compiles, verifies and plans a schedule.
+void time_first_call(Job& job) {
+  job.bootstrap().allgather("");
+  double seconds = -Tracer::now();
+  float value = 1;
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD), "run the first call");
+  seconds += Tracer::now();
+  check_mpi(PMPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD),
+            "find the slowest rank");
+  if (job.rank() == 0) print(fmt::format("the first call took {}\n", format_time(seconds)));
+}
+
 ExitCode run(Job& job, CommandLine& line) {
   Settings settings;
+  bool first_call = false;
+  line.flag("--first-call", first_call, "Time the very first allreduce");
   line.option("--collective", "NAME", "May be repeated",
               [&](const std::string& name) { settings.kinds.push_back(parse_collective(name)); });
   line.option("--size", "SIZE", "May be repeated",
@@ -79,6 +93,7 @@ ExitCode run(Job& job, CommandLine& line) {
   line.flag("--shared-buffers", settings.shared_buffers, "Give ours the allocator's buffers");
   job.add_options(line);
   line.parse();
+  if (first_call) time_first_call(job);
   for (const CollectiveKind kind : settings.kinds) {
     for (const std::int64_t size : settings.sizes) {
       // MPI's broadcast has one buffer. Only allreduce is commonly used both ways.
