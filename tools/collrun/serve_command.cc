@@ -47,12 +47,12 @@ ExitCode serve_command(Job& job, CommandLine& line) {
     options.request_timeout = job.options().timeout;
   if (options.request_timeout == 0) options.request_timeout = std::numeric_limits<double>::infinity();
 
-  std::optional<offload::FrontDesk> desk;
+  std::shared_ptr<offload::FrontDesk> desk;
   job.bootstrap().agree_on_success([&] {
     stop_on_signals();
-    desk.emplace(options, job.rank(), job.bootstrap().size());
+    desk = std::make_shared<offload::FrontDesk>(options, job.rank(), job.bootstrap().size());
   });
-  job.options().on_idle = [&] { desk->attend(); };
+  job.options().on_idle = [desk] { desk->attend(); };
   Dispatcher dispatcher(job.session(), schedules_directory());
   const auto tell = [&](std::string_view news) {
     if (job.rank() == 0) print_note(fmt::format("collrun: {}", news));
@@ -62,7 +62,6 @@ ExitCode serve_command(Job& job, CommandLine& line) {
 
   const auto [served, failed] =
       offload::Server(job.session(), dispatcher, *desk, options.request_timeout, tell).run(stop_requested);
-  job.close_session();
   if (job.rank() != 0) return kFine;
   line.json()
       ? print_json({{"served", served}, {"failed", failed}})

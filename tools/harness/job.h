@@ -24,8 +24,6 @@ class Job {
   MpiBootstrap& bootstrap();
   /// Collective the first time.
   Session& session();
-  /// Collective. For a command whose `on_idle` refers to things that are about to go.
-  void close_session() { session_.reset(); }
   int rank() { return bootstrap().rank(); }
 
   /// Runs the program on this rank. One rank tells of an error, and a failed run ends the whole job.
