@@ -60,7 +60,7 @@ Outcome InDirectory::run(const std::string& command, int seconds) const {
       fmt::format(
           "set -e\nexport SOURCE='{0}' BUILD='{1}' PATH='{1}/bin:{1}/tests:{0}/tools':$PATH "
           "TMPDIR=$PWD/.tmp\n"
-          "export LSAN_OPTIONS=\"suppressions=$SOURCE/tests/support/leaks.supp:print_suppressions=0\"\n{2}\n",
+          "export LSAN_OPTIONS=\"suppressions=$SOURCE/tests/support/leaks.supp:print_suppressions=0:fast_unwind_on_malloc=0\"\n{2}\n",
           COLLC_SOURCE_DIR, COLLC_BINARY_DIR, command));
   const int status = std::system(
       fmt::format("cd '{}' && timeout -k 5 {} '{}/tools/loopback' bash .command >.out 2>.err </dev/null",
