@@ -89,8 +89,8 @@ void FairShare::spread_effects() {
   }
 }
 
-/// The link with the smallest equal share gives its flows that share. What they leave elsewhere raises other
-/// shares.
+/// The link with the smallest equal share gives its flows that share.
+/// What they leave elsewhere raises other shares.
 void FairShare::reshare(double now) {
   if (affected_.empty()) return;
   spread_effects();

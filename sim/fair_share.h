@@ -1,5 +1,5 @@
-// Bytes flow through links like a fluid, at max-min fair rates: no flow can go faster without slowing a
-// slower one.
+// Bytes flow through links like a fluid, at max-min fair rates:
+// no flow can go faster without slowing a slower one.
 #pragma once
 
 #include <queue>
@@ -19,8 +19,8 @@ class FairShare {
   double bottleneck(int flow) const;
 
   void start(int flow, double bytes, double now);
-  /// After `take_finished`: the flow has nothing more to carry. It may `start` again instead, which is
-  /// cheaper.
+  /// After `take_finished`: the flow has nothing more to carry.
+  /// It may `start` again instead, which is cheaper.
   void stop(int flow, double now);
   /// Call once all of this moment's starts and stops are in.
   void reshare(double now);

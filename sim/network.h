@@ -18,8 +18,7 @@ struct Medium {
   double latency = 0;
   double bandwidth = kUnlimited;  ///< each way
   double overhead = 0;            ///< processor time for one message, at each end
-  double bucket =
-      0;  ///< bytes that a rate limiter saves up while a link is idle, and then lets through at once
+  double bucket = 0;              ///< bytes that a rate limiter saves up while a link is idle
 };
 
 /// Every node has one link to a switch that never limits.

@@ -20,8 +20,8 @@ class Routes::Graph {
     boost::add_edge(from, to, Edge{link, latency, std::llround(latency * 1e12) + 1}, edges_);
   }
 
-  /// Where several next hops are equally good, `spread` picks one, as switches do by the destination's
-  /// address.
+  /// Where several next hops are equally good, `spread` picks one,
+  /// as switches do by the destination's address.
   bool walk(int from, int to, int spread, Route& route) {
     if (std::max(from, to) >= static_cast<int>(boost::num_vertices(edges_))) return false;
     const std::vector<std::int64_t>& distance = distances_to(to);

@@ -45,8 +45,8 @@ std::vector<Algorithm> variants_of(const Algorithm& algorithm) {
   constexpr std::size_t kMostVariants = 128;
   std::vector<Algorithm> variants{algorithm};
   for (const auto& [name, fallback] : algorithm.program->parameters()) {
-    // A list, such as a ring's order, cannot be searched. Any other default that is no number is tried with
-    // numbers.
+    // A list, such as a ring's order, cannot be searched.
+    // Any other default that is no number is tried with numbers.
     if (algorithm.parameters.contains(name) || fallback == "world" || fallback.starts_with('[')) continue;
     const bool is_switch = fallback == "true" || fallback == "false";
     const std::vector<const char*> values =
@@ -96,8 +96,8 @@ std::vector<TuningTable::Choice> tune(const std::vector<Algorithm>& algorithms, 
 
   CompileOptions quiet = options;
   quiet.on_stage = quiet.on_print = nullptr;
-  // In a near tie the schedule with fewer lanes wins, since real networks punish flows that cross more than
-  // ours do.
+  // In a near tie the schedule with fewer lanes wins,
+  // since real networks punish flows that cross more than ours do.
   std::multimap<int, Curve> by_lanes;
   std::set<std::uint64_t> seen;
   for (std::size_t i = 0; i < candidates.size(); ++i) {
@@ -107,9 +107,9 @@ std::vector<TuningTable::Choice> tune(const std::vector<Algorithm>& algorithms, 
     try {
       const VerifiedSchedule verified = compile(candidates[i], quiet);
       const bool is_new = seen.insert(hash_of(verified.schedule)).second;
-      if (is_new && verified.report.summary.rounds_alike)
+      if (is_new && verified.report.summary.same_bits)
         by_lanes.emplace(verified.report.summary.most_lanes, time_sizes(verified, routes, sizes, true));
-      if (!verified.report.summary.rounds_alike && i < algorithms.size() && options.on_print) {
+      if (!verified.report.summary.same_bits && i < algorithms.size() && options.on_print) {
         options.on_print(fmt::format("left out {}: its ranks add in different orders",
                                      printable(candidates[i].spelling())));
       }
@@ -119,8 +119,8 @@ std::vector<TuningTable::Choice> tune(const std::vector<Algorithm>& algorithms, 
             fmt::format("left out {}: its `require` fails here", printable(candidates[i].spelling())));
       }
     } catch (const ScheduleError&) {
-      if (i < algorithms.size())
-        throw;  // a value that we made up may well be wrong, but the user's program must not be
+      // A value that we made up may well be wrong, but the user's program must not be.
+      if (i < algorithms.size()) throw;
     }
   }
 

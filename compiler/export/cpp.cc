@@ -9,16 +9,12 @@
 namespace collc {
 namespace {
 
-bool is_plain(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
-}
-
-/// Users' text appears only in these. Octal escapes, unlike hexadecimal ones, cannot run on into what
-/// follows.
+/// Users' text appears only in these.
+/// Octal escapes, unlike hexadecimal ones, cannot run on into what follows.
 std::string string_literal(std::string_view text) {
   std::string literal = "\"";
   for (const char c : text) {
-    const bool is_safe = is_plain(c) || std::string_view(" /:=,.-[]").find(c) != std::string_view::npos;
+    const bool is_safe = is_word_part(c) || std::string_view(" /:=,.-[]").find(c) != std::string_view::npos;
     literal += is_safe ? std::string(1, c) : fmt::format("\\{:03o}", static_cast<unsigned char>(c));
   }
   return literal + '"';
@@ -37,7 +33,7 @@ void check_identifier(std::string_view name) {
       " sizeof spelled static static_assert static_cast std struct switch template this thread_local throw "
       "true try typedef typeid"
       " typename union unsigned using virtual void volatile wchar_t while xor xor_eq ";
-  if (std::ranges::all_of(name, is_plain) && name[0] > '9' &&
+  if (std::ranges::all_of(name, is_word_part) && name[0] > '9' &&
       kTaken.find(fmt::format(" {} ", name)) == std::string_view::npos)
     return;
   throw UsageError(fmt::format("{} cannot be the name of a C++ function", in_quotes(name)));

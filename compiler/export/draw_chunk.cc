@@ -60,8 +60,8 @@ std::map<Hop, std::vector<int>> follow_chunk(const Schedule& schedule, const Col
   return hops;
 }
 
-/// If the ranks with a link either way form a tree, it is drawn as one. Anything with a cycle goes on a
-/// circle.
+/// If the ranks with a link either way form a tree, it is drawn as one.
+/// Anything with a cycle goes on a circle.
 bool is_tree(const std::map<Hop, std::vector<int>>& hops, std::size_t ranks) {
   std::set<std::pair<int, int>> pairs;
   for (const auto& [hop, rounds] : hops) pairs.insert(std::minmax(hop.from, hop.to));

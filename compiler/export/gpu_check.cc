@@ -41,8 +41,10 @@ class TargetCheck {
                   Arguments&&... arguments) const {
     constexpr std::array<std::string_view, 5> kVerbs{"refuses", "mishandles", "ignores", "may hang on",
                                                      "wastes memory on"};
+    constexpr std::array<const char*, 5> kKinds{"target-refuses", "target-mishandles", "target-ignores",
+                                                "target-may-hang", "target-wastes"};
     return {.severity = outcome <= Outcome::mishandles ? Severity::error : Severity::warning,
-            .kind = std::string(target_.name),
+            .kind = kKinds[static_cast<int>(outcome)],
             .message = fmt::format("{} {} {}", target_.name, kVerbs[static_cast<int>(outcome)],
                                    fmt::format(format, std::forward<Arguments>(arguments)...)),
             .place = place};
@@ -87,13 +89,21 @@ class TargetCheck {
 
   void check_header() {
     const Place& place = schedule_.place;
-    const std::string_view spelling = target_.spelling_of(schedule_.kind);
+    // The loader goes by the file, whatever the user says that it computes.
+    const CollectiveKind kind =
+        schedule_.kind_spelling.empty()
+            ? schedule_.kind
+            : find_collective(schedule_.kind_spelling).value_or(CollectiveKind::unknown);
+    const std::string_view spelling = target_.spelling_of(kind);
     if (spelling.empty()) {
-      flag(Outcome::refuses, place, "the collective {}", name_of(schedule_.kind));
+      flag(Outcome::refuses, place, "the collective {}", name_of(kind));
     } else if (!schedule_.kind_spelling.empty() && schedule_.kind_spelling != spelling) {
       flag(Outcome::refuses, place, "coll={}; it wants \"{}\"", in_quotes(schedule_.kind_spelling), spelling);
     }
-    if (schedule_.protocol != "Simple" && schedule_.protocol != "LL" && schedule_.protocol != "LL128") {
+    if (!GpuTarget::takes_name(schedule_.name))
+      flag(Outcome::mishandles, place, "a name of more than {} bytes: it overruns a buffer",
+           GpuTarget::kLongestValue);
+    if (find_protocol(schedule_.protocol) != schedule_.protocol) {
       flag(Outcome::refuses, place, "proto={}; it has Simple, LL and LL128", in_quotes(schedule_.protocol));
     }
     if (schedule_.rank_count() > kMostChildren) {
@@ -133,10 +143,11 @@ class TargetCheck {
       flag(Outcome::refuses, rank.place, "{} tbs on rank {}; its limit is {}", rank.lanes.size(), rank_,
            target_.lanes_per_rank);
     }
-    const bool needs_copies = std::ranges::count(report_.findings, "copy-element", &Finding::kind) > 0;
+    const bool needs_copies = report_.verdict != Verdict::ok ||
+                              std::ranges::count(report_.findings, "copy-element", &Finding::kind) > 0;
     if (!rank.copies.empty()) {
       flag(needs_copies ? Outcome::mishandles : Outcome::ignores, {rank.place.file, rank.copies[0].line},
-           "<copy>{}", needs_copies ? ": it ignores it, and the result depends on it" : "");
+           "<copy>{}", needs_copies ? ": it ignores it, and the result may depend on it" : "");
     }
     const auto is_allowed = [](int claimed, int size) { return claimed == 0 || claimed == size; };
     if (target_.is_msccl() && schedule_.kind < CollectiveKind::declared &&
@@ -227,7 +238,9 @@ class TargetCheck {
   /// A GPU sends a large step chunk by chunk, each through a slot of its own.
   void check_slots() {
     constexpr std::int64_t kMostChunksExamined = 1 << 22;
-    if (report_.summary.most_chunks_sent * schedule_.rank_count() > kMostChunksExamined) return;
+    if (report_.summary.most_chunks_sent * schedule_.rank_count() > kMostChunksExamined)
+      return flag(Outcome::may_hang, schedule_.place,
+                  "large sizes; this schedule sends too many chunks to tell");
     const int slots = schedule_.protocol == "Simple" ? 2 : 8;
     const int needed = verify(normalise_steps(schedule_, 1)).summary.buffering;
     if (needed <= slots) return;

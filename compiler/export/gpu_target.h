@@ -18,8 +18,10 @@ struct GpuTarget {
 
   static constexpr int kLargestCount = 71;
   static constexpr int kLongestReduceChain = 15;
+  static constexpr int kLongestValue = 255;  ///< of an attribute, in bytes
   static constexpr std::int64_t kMscclDefaultMaxBytes = 128 << 20;
 
+  static bool takes_name(std::string_view name);
   bool is_msccl() const { return name == "msccl"; }
   /// `coll` as this loader wants it; empty if it has no such collective.
   std::string_view spelling_of(CollectiveKind kind) const;
@@ -33,9 +35,15 @@ const GpuTarget& find_gpu_target(std::string_view name);
 std::vector<Finding> check_for_target(const Schedule& schedule, const Report& report,
                                       const GpuTarget& target);
 
-/// The same schedule in that dialect, verified. Throws ScheduleError naming any limit that prevents it.
+/// "Simple", "LL" or "LL128", for that name in any letter case.
+std::optional<std::string_view> find_protocol(std::string_view name);
+
+/// The same schedule as that loader wants it, which may yet be beyond its limits.
+Schedule in_dialect(const Schedule& schedule, const GpuTarget& target);
+
+/// That, verified, with the loader's warnings. Throws ScheduleError naming any limit that prevents it.
 /// Write it with `XmlExtensions::omit`.
-Schedule convert_for_target(const Schedule& schedule, const GpuTarget& target);
+VerifiedSchedule convert_for_target(const Schedule& schedule, const GpuTarget& target);
 
 /// The same work with no `<copy>`, no empty lane, no step of more than `largest_count` chunks, and nops only
 /// where the GPU loaders take them.

@@ -16,9 +16,7 @@ void check_givens(const Program& program, const Givens& givens) {
     throw UsageError(fmt::format("cannot compile for {} ranks; the limits are 1 and {}", givens.ranks,
                                  with_commas(limits::kRanks)));
   }
-  if (givens.root < 0 || givens.root >= givens.ranks) {
-    throw UsageError(fmt::format("the root is {}, but the ranks are 0 to {}", givens.root, givens.ranks - 1));
-  }
+  require_root(givens.root, givens.ranks);
   std::vector<std::string> known;
   for (const Program::Parameter& parameter : program.parameters()) known.push_back(parameter.name);
   for (const auto& [name, value] : givens.parameters) {

@@ -124,9 +124,10 @@ void Ledger::store(int rank, int chunk, Held held, bool accumulates) {
   } else if (PendingWrite& earlier = pending_[target.pending]; accumulates && earlier.accumulates) {
     earlier.held = std::move(held);
   } else {
-    throw ProgramFault(fmt::format(
-        "{} is written twice on rank {} in one round, first on line {}; only reductions accumulate",
-        name_chunk(chunk), rank, earlier.line));
+    throw ProgramFault(
+        fmt::format("{} is written twice on rank {} in one round, first on line {}; only reductions from one "
+                    "rank accumulate",
+                    name_chunk(chunk), rank, earlier.line));
   }
 }
 

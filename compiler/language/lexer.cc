@@ -32,9 +32,6 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 12> kAdvice{
 }};
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_word_part(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || is_digit(c);
-}
 
 class Lexer {
  public:

@@ -149,12 +149,23 @@ class StatementParser {
     if (tokens_.accept("print")) return print();
     if (tokens_.accept("input")) return syntax::Holds{false, expression(), nullptr};
     if (tokens_.accept("output"))
-      return syntax::Holds{true, expression(), tokens_.accept("from") ? expression() : nullptr};
+      return syntax::Holds{true, expression(), tokens_.accept_continuation("from") ? expression() : nullptr};
     return call();
   }
 
-  bool at_end_of_statement() const {
-    return tokens_.at(Token::Kind::newline) || tokens_.at(";") || tokens_.at("}");
+  bool at_end_of_statement(std::size_t ahead = 0) const {
+    const Token& token = tokens_.peek(ahead);
+    return token.kind == Token::Kind::newline || token.kind == Token::Kind::end || token.text == ";" ||
+           token.text == "}";
+  }
+
+  /// Whether one pair of round brackets holds all the rest of the statement, unlike in `(r + 1) % ranks`.
+  bool at_argument_list() const {
+    if (!tokens_.at("(")) return false;
+    std::size_t ahead = 1;
+    for (int depth = 1; depth > 0 && tokens_.peek(ahead).kind != Token::Kind::end; ++ahead)
+      depth += tokens_.at("(", ahead) ? 1 : tokens_.at(")", ahead) ? -1 : 0;
+    return at_end_of_statement(ahead);
   }
 
   syntax::Transfer transfer(bool reduces) {
@@ -220,7 +231,8 @@ class StatementParser {
   }
 
   syntax::Print print() {
-    if (!tokens_.accept("(")) return {expressions()};
+    if (!at_argument_list()) return {expressions()};
+    tokens_.take();
     syntax::Print print{expressions()};
     tokens_.expect(")", "after what to print");
     return print;

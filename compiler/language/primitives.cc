@@ -95,9 +95,15 @@ Datum is_power_of_two(Arguments a, Context /*context*/) {
 }
 
 Datum make_tree(Arguments a, Context context) {
-  context.meter.allocate(4 * a[0].weight());  // never released: trees are few, and this bounds their memory
-  return Datum(std::make_shared<const RankTree>(context.group(a[0], "a tree's member"),
-                                                context.group(a[1], "a parent")));
+  auto tree = std::make_unique<const RankTree>(context.group(a[0], "a tree's member"),
+                                               context.group(a[1], "a parent"));
+  const std::int64_t charge = 4 * a[0].weight();
+  context.meter.allocate(charge);
+  return Datum(
+      std::shared_ptr<const RankTree>(tree.release(), [&meter = context.meter, charge](const RankTree* gone) {
+        meter.release(charge);
+        delete gone;
+      }));
 }
 
 const RankTree& tree_in(Arguments a) { return a[0].tree("the first argument"); }

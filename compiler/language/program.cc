@@ -83,7 +83,9 @@ const Module& Program::import(const Module& importer, const std::string& path, P
   if (!is_new) return *known->second;
   Source source;
   try {
-    source = read_source(file.lexically_normal().string());
+    // Past a symbolic link, "a/../b" is not "b".
+    source =
+        read_source(identity_of(file.lexically_normal()) == known->first ? file.lexically_normal() : file);
   } catch (const UsageError& error) {
     fail_at(position, error.what());
   }

@@ -146,8 +146,8 @@ class BufferPass::RankPass {
     return first;
   }
 
-  /// If these will leave as part of a longer message, they can arrive in their place in it and need no
-  /// packing.
+  /// If these will leave as part of a longer message,
+  /// they can arrive in their place in it and need no packing.
   std::optional<Location> place_in_larger_message(const Versions& versions, bool may_reserve) {
     const VersionUse& use = uses_[versions[0]];
     if (use.largest_message == kNoTransfer) return std::nullopt;
@@ -228,8 +228,8 @@ class BufferPass::RankPass {
     settle(outputs_);
   }
 
-  /// In place, final versions can lie in each other's homes. One steps aside, and the rest of its cycle
-  /// follow.
+  /// In place, final versions can lie in each other's homes.
+  /// One steps aside, and the rest of its cycle follow.
   void untangle() {
     for (const VersionId version : outputs_) {
       if (!is_away(version)) continue;

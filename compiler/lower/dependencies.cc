@@ -34,8 +34,8 @@ class DependencyPass {
   }
 
  private:
-  /// For each other lane, the last instruction known to have finished. Shared until it changes; null is
-  /// nothing.
+  /// For each other lane, the last instruction known to have finished.
+  /// Shared until it changes; null is nothing.
   using Knowledge = std::shared_ptr<const std::vector<int>>;
 
   struct Cell {
@@ -77,8 +77,8 @@ class DependencyPass {
     if (rounds.round != round) rounds = {round, {}, std::move(rounds.members)};
     for (const int earlier : rounds.before) want(earlier);
     rounds.members.push_back(index);
-    // Between two wide rounds, all waiting for all would be quadratic. The rest wait for the first send
-    // instead.
+    // Between two wide rounds, all waiting for all would be quadratic.
+    // The rest wait for the first send instead.
     if (rounds.before.size() > kFew && instructions_[index].step.traits().sends) rounds.before = {index};
   }
 

@@ -9,8 +9,8 @@
 namespace collc {
 namespace {
 
-/// The ticks at which a connection is taken. One message a tick is what turns a chain of pieces into a
-/// pipeline.
+/// The ticks at which a connection is taken.
+/// One message a tick is what turns a chain of pieces into a pipeline.
 class Occupancy {
  public:
   int first_free(int earliest) const {

@@ -52,6 +52,11 @@ bool has_root(CollectiveKind kind) {
   return kind == reduce || kind == broadcast || kind == gather || kind == scatter;
 }
 
+void require_root(int root, int ranks) {
+  if (root < 0 || root >= ranks)
+    throw UsageError(fmt::format("the root is {}, but the ranks are 0 to {}", root, ranks - 1));
+}
+
 bool has_rank_blocks(CollectiveKind kind) { return kind >= reduce_scatter && kind <= alltoall; }
 
 std::vector<Range> to_ranges(const std::vector<int>& numbers) {

@@ -34,6 +34,8 @@ std::optional<CollectiveKind> find_collective(std::string_view name);
 /// The same, but it throws UsageError.
 CollectiveKind parse_collective(std::string_view name);
 bool has_root(CollectiveKind kind);
+/// Throws UsageError unless the root is one of the ranks.
+void require_root(int root, int ranks);
 /// Whether the larger buffer holds one block for each rank.
 bool has_rank_blocks(CollectiveKind kind);
 

@@ -10,13 +10,18 @@ std::string to_string(const Place& place) {
   return place.line > 0 ? fmt::format("{}:{}", printable(place.file), place.line) : printable(place.file);
 }
 
-std::string_view name_of(Severity severity) {
-  if (severity == Severity::error) return "error";
-  return severity == Severity::warning ? "warning" : "note";
-}
+std::string_view name_of(Severity severity) { return severity == Severity::error ? "error" : "warning"; }
 
 std::string to_string(const Finding& finding) {
   return fmt::format("{}: {}: {}", to_string(finding.place), name_of(finding.severity), finding.message);
+}
+
+std::string errors_in(const std::vector<Finding>& findings) {
+  std::string text;
+  for (const Finding& finding : findings) {
+    if (finding.severity == Severity::error) text += to_string(finding) + "\n";
+  }
+  return text;
 }
 
 }  // namespace collc

@@ -26,7 +26,7 @@ struct Place {
 /// "ring.xml:12", or "ring.xml".
 std::string to_string(const Place& place);
 
-enum class Severity : std::uint8_t { error, warning, note };
+enum class Severity : std::uint8_t { error, warning };
 
 std::string_view name_of(Severity severity);
 
@@ -41,6 +41,8 @@ struct Finding {
 
 /// "ring.xml:12: error: ...", as compilers print.
 std::string to_string(const Finding& finding);
+/// Those that are errors, each ending its line.
+std::string errors_in(const std::vector<Finding>& findings);
 
 /// A file that cannot be made into a `Schedule` at all.
 class MalformedError : public ScheduleError {

@@ -12,6 +12,9 @@ inline constexpr int kChannels = 1 << 16;
 inline constexpr int kBufferChunks = 1 << 24;
 /// Input, output and scratch chunks of all ranks together.
 inline constexpr std::int64_t kTotalChunks = 1 << 27;
+/// A declared collective lists chunks, and for each output chunk runs of ranks. This is for all ranks
+/// together.
+inline constexpr std::int64_t kDeclaredNumbers = 1 << 24;
 inline constexpr std::int64_t kSteps = 1 << 26;
 /// The sum of `cnt` over all steps, which is what checking costs.
 inline constexpr std::int64_t kChunkMoves = 1 << 28;

@@ -3,7 +3,10 @@
 #include <cstdio>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string_view>
+
+#include "compiler/schedule/held_signals.h"
 
 namespace collc {
 
@@ -24,12 +27,16 @@ class OutputFile {
  private:
   [[noreturn]] void fail() const;
 
+  std::optional<HeldSignals> held_signals_;  ///< so that no draft is left behind
   std::filesystem::path path_;
   std::filesystem::path target_;  ///< `path_` with links followed
   std::filesystem::path draft_;   ///< empty once committed, or if writing directly
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream_;
 };
 
+bool is_standard_output(const std::filesystem::path& path);
+/// To fail before long work, not after it.
+void require_writable(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::string_view text);
 
 /// Makes the directory and its parents.

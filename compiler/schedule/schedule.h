@@ -97,6 +97,7 @@ struct Schedule {
     return placement == Placement::in_place ? in_place : out_of_place;
   }
   std::vector<Placement> placements() const;
+  std::string_view collective_name() const { return declaration ? declaration->name : name_of(kind); }
   /// Needs sound structure. A missing root counts as 0.
   Collective collective() const;
 };

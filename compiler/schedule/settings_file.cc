@@ -4,6 +4,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <sstream>
 
 #include "compiler/schedule/finding.h"
 #include "compiler/schedule/text.h"
@@ -133,10 +134,9 @@ std::vector<Settings> Settings::tables(std::string_view key) const {
 }
 
 std::string toml_string(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char c : printable(text))
-    quoted += c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
-  return quoted + '"';
+  std::ostringstream quoted;
+  quoted << toml::toml_formatter(toml::value<std::string>(text), toml::format_flags::allow_unicode_strings);
+  return quoted.str();
 }
 
 }  // namespace collc

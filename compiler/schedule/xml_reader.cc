@@ -84,10 +84,10 @@ Header read_header(XmlFragment tag, QuirkLog& log) {
   schedule.max_bytes = read_bytes(maxBytes);
   if (xml.has(root)) schedule.root = xml.integer(root);
   if (xml.has(source)) schedule.source = xml.text(source);
-  if (schedule.kind == CollectiveKind::unknown && xml.has(collective) && xml.has(blockchunks)) {
+  if (schedule.kind == CollectiveKind::unknown && xml.has(collective)) {
     schedule.kind = CollectiveKind::declared;
     header.declared_name = xml.text(collective);
-    header.declared_block = xml.integer(blockchunks, 1, limits::kBufferChunks);
+    header.declared_block = xml.integer_or(blockchunks, 1, 1, limits::kBufferChunks);
   }
   schedule.place = {log.file(), tag.line};
   return header;
@@ -166,7 +166,7 @@ class Assembler {
   std::map<int, ParsedRank> ranks_;
   std::vector<Quirk> quirks_;
   std::int64_t steps_ = 0;
-  std::int64_t declared_budget_ = limits::kBufferChunks;
+  std::int64_t declared_budget_ = limits::kDeclaredNumbers;
 };
 
 std::map<int, std::filesystem::path> rank_files_in(const std::filesystem::path& directory) {

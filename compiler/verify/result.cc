@@ -74,14 +74,14 @@ void check_rounding(const WaitGraph& graph, const Contents& contents, const Coll
                     FindingLog& log, Summary& summary) {
   if (collective.kind() != CollectiveKind::allreduce && !collective.declaration()) return;
   std::map<Fingerprint, std::pair<int, Value>> first_with;
-  for (int rank = 0; rank < collective.ranks() && summary.rounds_alike; ++rank) {
+  for (int rank = 0; rank < collective.ranks() && summary.same_bits; ++rank) {
     for (int index = 0; index < collective.output_size(rank); ++index) {
       const Value value = contents.output(rank, index);
       if (rank > 0 && index < collective.output_size(0) && value == contents.output(0, index)) continue;
       const auto [other_rank, other] =
           first_with.try_emplace(contents.fingerprint(value), rank, value).first->second;
       if (contents.shape(other) == contents.shape(value)) continue;
-      summary.rounds_alike = false;
+      summary.same_bits = false;
       const StepId writer = graph.numbers().id(contents.writer_of_output(rank, index));
       return log.add(
           {.severity = Severity::warning,

@@ -91,6 +91,12 @@ class StructureCheck {
     const Place& place = schedule_.ranks[rank_].place;
     const Declaration::Part& part = schedule_.declaration->ranks[rank_];
     const int block = collective.block_chunks();
+    declared_numbers_ += std::ssize(part.input);
+    for (const std::vector<Range>& sources : part.sources) declared_numbers_ += 1 + std::ssize(sources);
+    if (declared_numbers_ > limits::kDeclaredNumbers) {
+      fault_at(place, {}, "the collective's definition is larger than the limit of {}",
+               counted(limits::kDeclaredNumbers, "number"));
+    }
     for (const std::vector<int>* buffer : {&part.input, &part.output}) {
       if (std::set(buffer->begin(), buffer->end()).size() != buffer->size()) {
         fault_at(place, {}, "rank {} declares a chunk twice in one buffer", rank_);
@@ -194,6 +200,7 @@ class StructureCheck {
   const Schedule& schedule_;
   FindingLog& log_;
   int rank_ = 0;
+  std::int64_t declared_numbers_ = 0;
   std::vector<RankMemory> memories_;  ///< of this rank, in each placement
   std::map<std::tuple<std::string_view, int, int>, const Lane*> owners_;
 };

@@ -85,12 +85,8 @@ Report verify(const Schedule& schedule) {
 
 void throw_if_unsound(const Schedule& schedule, const Report& report) {
   if (report.sound()) return;
-  std::string message;
-  for (const Finding& finding : report.findings) {
-    if (finding.severity == Severity::error) message += to_string(finding) + "\n";
-  }
-  throw ScheduleError(fmt::format("{}{}: refused: {}", message, to_string(Place{schedule.place.file}),
-                                  name_of(report.verdict)));
+  throw ScheduleError(fmt::format("{}{}: refused: {}", errors_in(report.findings),
+                                  to_string(Place{schedule.place.file}), name_of(report.verdict)));
 }
 
 VerifiedSchedule require_sound(Schedule schedule) {

@@ -24,7 +24,7 @@ struct Summary {
   int most_lanes = 0;
   int buffering = 1;  ///< messages that a connection must hold for the schedule to finish
   bool reduces = false;
-  bool rounds_alike = true;  ///< every rank adds in the same order, so all get the same bits
+  bool same_bits = true;  ///< every rank adds in the same order, so all get the same bits
   bool overwrites_input = false;
 };
 

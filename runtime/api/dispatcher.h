@@ -21,8 +21,8 @@ class Dispatcher {
     std::shared_ptr<Routine> routine;  ///< null if the rule's program does not take this root
   };
 
-  /// Collective. `directory` has the user's schedules, or is empty. Throws on all ranks if they find
-  /// different ones.
+  /// Collective. `directory` has the user's schedules, or is empty.
+  /// Throws on all ranks if they find different ones.
   Dispatcher(Session& session, const std::string& directory);
 
   /// `bytes` is the larger of input and output. The result is valid until the next call.
@@ -53,8 +53,8 @@ class Dispatcher {
   std::array<Recent, kCollectiveNames.size()> recent_{};
 };
 
-/// The placement to compile for. With a root, only that rank knows the caller's, so all use one that suits
-/// either.
+/// The placement to compile for.
+/// With a root, only that rank knows the caller's, so all use one that suits either.
 Placement placement_to_compile(CollectiveKind kind, Placement callers);
 
 }  // namespace collc

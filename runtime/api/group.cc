@@ -35,10 +35,7 @@ Group& Group::of(const Communicator& communicator) {
 }
 
 Request Group::start(CollectiveKind kind, Input input, Output output, int root, ReduceOp op) {
-  if (root < 0 || root >= session_.size()) {
-    throw UsageError(fmt::format("{}: the root is {}, but the ranks are 0 to {}", name_of(kind), root,
-                                 session_.size() - 1));
-  }
+  require_root(root, session_.size());
   const CallShape shape = shape_call({kind, session_.size(), 1, root}, session_.rank(), input, output, op);
   return enqueue(dispatcher_.choose(kind, root, shape.placement, shape.bytes).routine, shape.call);
 }

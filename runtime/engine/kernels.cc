@@ -40,8 +40,8 @@ struct Product {
     using T = hn::TFromD<D>;
     if constexpr (!hwy::IsFloat<T>() && hn::MaxLanes(D()) == 1) {
       return hn::Set(d, static_cast<T>(std::uint64_t{hn::GetLane(a)} * hn::GetLane(b)));
-    } else if constexpr (sizeof(T) ==
-                         1) {  // no instruction multiplies bytes: do the even and the odd ones as words
+    } else if constexpr (sizeof(T) == 1) {
+      // No instruction multiplies bytes, so the even and the odd ones are multiplied as words.
       const hn::Repartition<std::uint16_t, D> words;
       const auto x = hn::BitCast(words, a);
       const auto y = hn::BitCast(words, b);
@@ -170,8 +170,8 @@ void run(std::byte* dst, std::byte* twin, const std::byte* a, const std::byte* b
 template <class T, class Operation, Stores kStores>
 Kernel kernel_for() {
   if constexpr (std::is_same_v<T, Float16>) {
-    return run<std::uint16_t, Widened<T, Operation>, kStores, kConvertsHalves,
-               -1>;  // half a vector widens to a whole
+    constexpr int kHalfVector = -1;  // it widens to a whole one
+    return run<std::uint16_t, Widened<T, Operation>, kStores, kConvertsHalves, kHalfVector>;
   } else if constexpr (std::is_same_v<T, BFloat16>) {
     return run<std::uint16_t, Widened<T, Operation>, kStores>;
   } else if constexpr (std::is_integral_v<T> &&

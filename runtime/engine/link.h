@@ -1,6 +1,6 @@
 // One direction of one connection: a first-in, first-out queue of messages with bounded room.
-// This is the engine's only seam: sim/ plugs in queues in memory, and runtime/ucx the real ones. Nothing
-// blocks.
+// This is the engine's only seam: sim/ plugs in queues in memory, and runtime/ucx the real ones.
+// Nothing blocks.
 #pragma once
 
 #include <cstddef>
@@ -26,11 +26,11 @@ struct Message {
   const std::byte* data = nullptr;
   std::size_t bytes = 0;
   Stamp stamp = 0;
-  /// Still in the sender's memory, in runs that are this far apart; 0 if packed. Call `Inlet::claim` to read
-  /// it.
+  /// Still in the sender's memory, in runs that are this far apart; 0 if packed.
+  /// Call `Inlet::claim` to read it.
   std::size_t lent_stride = 0;
-  /// For an outlet of the same kind, which may pass the message's buffer on instead of filling one of its
-  /// own.
+  /// For an outlet of the same kind,
+  /// which may pass the message's buffer on instead of filling one of its own.
   void* transferable = nullptr;
 };
 
@@ -52,8 +52,8 @@ class Outlet {
   virtual ~Outlet() = default;
 
   /// Where to write the next message, or null if there is no room. `made_from` is a message that the same
-  /// step consumes, if any; the result may be that message's own buffer, and then the caller must go on to
-  /// `commit`.
+  /// step consumes, if any; the result may be that message's own buffer,
+  /// and then the caller must go on to `commit`.
   virtual std::byte* reserve(std::size_t bytes, const Message* made_from) = 0;
   virtual void commit(std::size_t bytes, Stamp stamp) = 0;
 
@@ -61,8 +61,8 @@ class Outlet {
   virtual bool borrows(const Strided& /*data*/) const { return false; }
   /// In place of `commit`. The memory must not change until the loan is returned.
   virtual Ticket lend(const Strided& /*data*/, Stamp /*stamp*/) { return 0; }
-  /// Whether the loan is returned. If `recall` is set, that must come true with no help from the peer's
-  /// schedule.
+  /// Whether the loan is returned.
+  /// If `recall` is set, that must come true with no help from the peer's schedule.
   virtual bool returned(Ticket /*ticket*/, bool /*recall*/) { return true; }
 };
 

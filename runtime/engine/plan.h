@@ -12,8 +12,8 @@ namespace collc {
 /// The caller's two buffers, and our own memory, which holds one slice of each chunk that lives there.
 enum class Space : std::uint8_t { input, output, own };
 
-/// The caller's blocks need not divide evenly into chunks, so a chunk is addressed by block and position in
-/// it.
+/// The caller's blocks need not divide evenly into chunks,
+/// so a chunk is addressed by block and position in it.
 struct Operand {
   Space space = Space::own;
   int block = 0;

@@ -45,8 +45,8 @@ class Tracer {
 /// Pairs of positions in `events`: a send and its receive. Each rank's events must be in the order they ran.
 std::vector<std::pair<std::size_t, std::size_t>> match_events(const std::vector<TraceEvent>& events);
 
-/// JSON for Perfetto and chrome://tracing: a process for each rank, a thread for each lane, an arrow for each
-/// message.
+/// JSON for Perfetto and chrome://tracing: a process for each rank,
+/// a thread for each lane, an arrow for each message.
 std::string chrome_trace(const std::vector<TraceEvent>& events, std::string_view title);
 
 }  // namespace collc

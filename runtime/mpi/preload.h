@@ -30,8 +30,8 @@ class Circle {
            const Call& call);
   void note_fallback(int function, std::string_view reason);
   void add_to(Tally& tally) const;
-  /// Never blocks, since ranks may free their communicators in different orders. True once it may be
-  /// destroyed.
+  /// Never blocks, since ranks may free their communicators in different orders.
+  /// True once it may be destroyed.
   bool leave() { return !session_ || session_->leave(); }
 
  private:

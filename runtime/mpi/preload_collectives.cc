@@ -55,8 +55,8 @@ Fallback run_reduction(Circle& circle, Function function, CollectiveKind kind, c
 
   const bool scatters = kind == CollectiveKind::reduce_scatter;
   const std::size_t block_bytes = count * size_of(*type);
-  // MPI forbids passing one buffer as both, but Open MPI lets it pass for one element, and programs rely on
-  // that.
+  // MPI forbids passing one buffer as both, but Open MPI lets it pass for one element,
+  // and programs rely on that.
   const bool shares = in_place || (has_output && sent == received && count > 0);
   void* output =
       shares && scatters ? static_cast<std::byte*>(received) + circle.rank() * block_bytes : received;

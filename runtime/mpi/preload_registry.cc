@@ -1,5 +1,5 @@
-// Ties circles to communicators through MPI's attributes, whose callbacks tell of MPI_Comm_free and
-// MPI_Finalize.
+// Ties circles to communicators through MPI's attributes,
+// whose callbacks tell of MPI_Comm_free and MPI_Finalize.
 #include <fmt/core.h>
 
 #include <atomic>
@@ -33,8 +33,8 @@ class Registry {
     if (PMPI_Comm_get_attr(communicator, key_, &known, &found) != MPI_SUCCESS) return nullptr;
     if (found != 0) return static_cast<Circle*>(known);
 
-    auto circle =
-        std::make_unique<Circle>(communicator, context_, mutex_);  // collective, so not under the lock
+    // Collective, so not under the lock.
+    auto circle = std::make_unique<Circle>(communicator, context_, mutex_);
     Circle* made = circle.get();
     check_mpi(PMPI_Comm_set_attr(communicator, key_, made), "attach our state to a communicator");
     const std::lock_guard lock(mutex_);
@@ -79,8 +79,8 @@ class Registry {
     closed_ = true;
     while (!live_.empty()) retire(live_.begin()->first);
     for (int found = 0; !leaving_.empty(); reap()) {
-      PMPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found,
-                  MPI_STATUS_IGNORE);  // a peer may need our MPI to get here
+      // A peer may need our MPI to get here.
+      PMPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
       std::this_thread::sleep_for(std::chrono::microseconds(200));
     }
     context_.reset();

@@ -52,8 +52,7 @@ class OffloadClient::Connection {
   int size() const { return ranks_; }
 
   Ticket submit(CollectiveKind kind, Input input, Output output, ReduceOp op, int root) {
-    if (root < 0 || root >= ranks_)
-      throw UsageError(fmt::format("the root is {}, but the ranks are 0 to {}", root, ranks_ - 1));
+    require_root(root, ranks_);
     const Collective collective(kind, ranks_, 1, has_root(kind) ? root : 0);
     const Call call = shape_call(collective, rank_, input, output, op).call;
     Open request{{kind, call.type, op, collective.root(), call.count},

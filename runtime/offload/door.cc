@@ -71,8 +71,8 @@ bool Door::is_done_with(Caller& caller, const std::function<int()>& open_listene
   const bool is_welcome = caller.said.starts_with(kGreeting) &&
                           is_same_secret(std::string_view(caller.said).substr(kGreeting.size()), token_);
   const std::string answer = std::to_string(is_welcome ? open_listener() : 0);
-  send(caller.socket.get(), answer.data(), answer.size(),
-       MSG_NOSIGNAL);  // if the caller has gone, that is its affair
+  // If the caller has gone, that is its affair.
+  send(caller.socket.get(), answer.data(), answer.size(), MSG_NOSIGNAL);
   return true;
 }
 

@@ -1,6 +1,5 @@
-// A plain TCP exchange in front of the UCX listener. UCX 1.13 aborts the process if its listener reads bytes
-// that are not its own, so that listener is open only while a client that has shown the token is on its way
-// to it.
+// A plain TCP exchange in front of the UCX listener. UCX 1.13 aborts if its listener reads bytes that are not
+// its own, so that listener is open only while a client that has shown the token is on its way to it.
 #pragma once
 
 #include <functional>

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "collc/error.h"
 #include "compiler/schedule/text.h"
 #include "compiler/schedule/units.h"
 #include "runtime/engine/data_type.h"
@@ -121,43 +122,45 @@ void FrontDesk::take_request(const std::shared_ptr<Client>& client, const Header
   if (const auto known = client->forewarnings.extract(header.number))
     return client->refuse(header.number, known.mapped());
   Job job{client, header.number, header.order};
-  if (const std::string obstacle = make_room(job, arrival.bytes); !obstacle.empty()) {
-    client->refuse(header.number, obstacle);
-    return note_failure(client, header.number, obstacle);
+  try {
+    make_room(job, arrival.bytes);
+  } catch (const UsageError& obstacle) {
+    client->refuse(header.number, obstacle.what());
+    return note_failure(client, header.number, obstacle.what());
   }
   job.fetch = worker_.take(arrival, job.input.data());
   queue_.push_back(std::move(job));
 }
 
-/// Returns why it cannot.
-std::string FrontDesk::make_room(Job& job, std::size_t sent_bytes) {
+/// Throws UsageError if it cannot.
+void FrontDesk::make_room(Job& job, std::size_t sent_bytes) {
   const Order& order = job.order;
-  if (order.root < 0 || order.root >= ranks_)
-    return fmt::format("the root is {}, but the ranks are 0 to {}", order.root, ranks_ - 1);
+  require_root(order.root, ranks_);
   const Collective collective(order.collective, ranks_, 1, order.root);
   if (order.count > options_.max_request_bytes / size_of(order.type) / collective.loop_chunks()) {
-    return fmt::format("{} is larger than the server's limit of {}", to_string(order),
-                       format_size(static_cast<double>(options_.max_request_bytes)));
+    throw UsageError(fmt::format("{} is larger than the server's limit of {}", to_string(order),
+                                 format_size(static_cast<double>(options_.max_request_bytes))));
   }
   std::size_t held = std::ranges::count_if(queue_, [](const Job& other) { return other.buffer != nullptr; });
   for (const auto& [handle, client] : clients_) held += client->outbox.pending_results();
   if (held >= static_cast<std::size_t>(options_.max_queue))
-    return fmt::format("the server's queue has its limit of {}", counted(options_.max_queue, "request"));
+    throw UsageError(
+        fmt::format("the server's queue has its limit of {}", counted(options_.max_queue, "request")));
 
   const std::size_t block = order.count * size_of(order.type);
   const std::size_t input_bytes = collective.has_input(rank_) ? block * collective.input_size(rank_) : 0;
   const std::size_t output_bytes = collective.has_output(rank_) ? block * collective.output_size(rank_) : 0;
   if (sent_bytes != input_bytes)
-    return fmt::format("{} needs {} bytes of input, not {}", to_string(order), input_bytes, sent_bytes);
+    throw UsageError(
+        fmt::format("{} needs {} bytes of input, not {}", to_string(order), input_bytes, sent_bytes));
   try {
     job.buffer = std::make_shared<PageBuffer>(std::max(input_bytes, output_bytes));
   } catch (const std::bad_alloc&) {
-    return "the server is out of memory";
+    throw UsageError("the server is out of memory");
   }
   const std::size_t shared_block = input_bytes > 0 && output_bytes > 0 ? block : 0;
   job.input = {job.buffer->data() + shared_block * collective.input_start(rank_), input_bytes};
   job.output = {job.buffer->data() + shared_block * collective.output_start(rank_), output_bytes};
-  return "";
 }
 
 /// The other ranks must hear of it in its turn. A flood of failures is cut off with its client.

@@ -59,7 +59,7 @@ class FrontDesk {
   void receive(const ucx::Arrival& arrival);
   void greet(Client& client);
   void take_request(const std::shared_ptr<Client>& client, const Header& header, const ucx::Arrival& arrival);
-  std::string make_room(Job& job, std::size_t sent_bytes);
+  void make_room(Job& job, std::size_t sent_bytes);
   void note_failure(const std::shared_ptr<Client>& client, std::uint64_t number, const std::string& fault);
   void refuse_first(const std::string& reason);
   static void dismiss(Client& client, const std::string& reason);

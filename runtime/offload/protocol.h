@@ -78,8 +78,8 @@ struct Address {
   sockaddr_storage socket{};
   socklen_t length = 0;
 
-  /// From "HOST:PORT", "[IPV6]:PORT", or "PORT" on loopback, with `rank` added to the port. Throws
-  /// UsageError.
+  /// From "HOST:PORT", "[IPV6]:PORT", or "PORT" on loopback, with `rank` added to the port.
+  /// Throws UsageError.
   static Address resolve(std::string_view text, int rank);
   Address with_port(int port) const;
   ucs_sock_addr_t for_ucx() const { return {reinterpret_cast<const sockaddr*>(&socket), length}; }

@@ -106,8 +106,8 @@ bool Fabric::network_is_tcp() {
 void Fabric::size_network_links(bool tcp) {
   limits_ = {tcp ? kTcpSlotBytes : kRdmaSlotBytes, tcp ? kTcpBurst : kRdmaBurst};
   commons_.depth = static_cast<std::uint64_t>(needs_.buffering) * limits_.burst;
-  // Active messages take buffers as they arrive, and the other two in advance. Sending can take as many
-  // again.
+  // Active messages take buffers as they arrive, and the other two in advance.
+  // Sending can take as many again.
   constexpr int kBusyPeers = 7;
   const bool in_advance = around_.transport == Transport::tag || around_.transport == Transport::rma;
   const std::size_t peers =

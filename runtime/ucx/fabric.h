@@ -10,8 +10,8 @@
 
 namespace collc {
 
-/// What plans ask of links. The defaults suit every built-in algorithm, so one fabric usually serves all
-/// plans.
+/// What plans ask of links. The defaults suit every built-in algorithm,
+/// so one fabric usually serves all plans.
 struct LinkNeeds {
   int links_per_peer = 2;
   int buffering = 2;
@@ -21,8 +21,8 @@ struct LinkNeeds {
   LinkNeeds with(const PlanShape& shape) const;
 };
 
-/// All of a rank's links, with one geometry that all ranks share. Links come into being as plans ask for
-/// them.
+/// All of a rank's links, with one geometry that all ranks share.
+/// Links come into being as plans ask for them.
 class Fabric final : public Links {
  public:
   struct Surroundings {
@@ -51,8 +51,8 @@ class Fabric final : public Links {
   Inlet& inlet(int peer, int index) override;
   NetworkLink& network_link(int peer, int index);
 
-  /// Moves sends along. True once UCX is done with all, and only then may a call end: nobody drives UCX after
-  /// it.
+  /// Moves sends along. True once UCX is done with all, and only then may a call end:
+  /// nobody drives UCX after it.
   bool finish_sends();
   /// The peers of the sends that are not finished.
   std::vector<int> receivers() const;

@@ -22,8 +22,8 @@ struct Whereabouts {
   auto host() const { return std::tuple(host_name, kernel, ipc_namespace); }
 };
 
-/// What cannot be found out stays zero, which only makes ranks look more alike; links test sharing for
-/// themselves.
+/// What cannot be found out stays zero, which only makes ranks look more alike;
+/// links test sharing for themselves.
 Whereabouts own_whereabouts() {
   Whereabouts here{};
   if (gethostname(here.host_name.data(), here.host_name.size() - 1) != 0) here.host_name = {};

@@ -13,8 +13,8 @@ struct Hosts {
   std::vector<std::vector<int>> nodes;
   std::vector<int> node_of;        ///< by rank
   std::vector<std::string> names;  ///< by node
-  /// This machine has more of our ranks than they have processors, so spinning only keeps a peer from
-  /// running.
+  /// This machine has more of our ranks than they have processors,
+  /// so spinning only keeps a peer from running.
   bool oversubscribed = false;
   /// That is so on some machine. Unlike the above, it is the same on all ranks.
   bool any_oversubscribed = false;

@@ -19,8 +19,8 @@ int Listener::port() const {
   ucp_listener_attr_t attributes{};
   attributes.field_mask = UCP_LISTENER_ATTR_FIELD_SOCKADDR;
   check(ucp_listener_query(handle_.get(), &attributes), "tell where it listens");
-  return ntohs(
-      reinterpret_cast<const sockaddr_in&>(attributes.sockaddr).sin_port);  // IPv6 has it in the same place
+  // IPv6 has the port in the same place.
+  return ntohs(reinterpret_cast<const sockaddr_in&>(attributes.sockaddr).sin_port);
 }
 
 void Listener::knock(ucp_conn_request_h request, void* self) noexcept {

@@ -80,8 +80,8 @@ Outlet::Ticket NetworkLink::lend(const Strided& data, Stamp stamp) {
   return send({next.gather_list.data(), next.gather_list.size(), ucp_dt_make_iov()}, data.bytes(), stamp);
 }
 
-// The receiver takes in whatever it has given credit for, whichever step it is at, so there is no need to
-// recall.
+// The receiver takes in whatever it has given credit for,
+// whichever step it is at, so there is no need to recall.
 bool NetworkLink::returned(Ticket ticket, bool /*recall*/) {
   finish_sends();
   return finished_ > ticket;

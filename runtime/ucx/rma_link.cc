@@ -1,6 +1,6 @@
 // The sender puts each message into a ring that the receiver registered once. A finished put says nothing
-// about the target's memory, and puts land in any order, so the sender flushes before it announces the
-// message.
+// about the target's memory, and puts land in any order,
+// so the sender flushes before it announces the message.
 #include <optional>
 
 #include "runtime/ucx/network_link.h"

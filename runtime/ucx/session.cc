@@ -117,8 +117,8 @@ bool Session::poll() {
   }
   if (moved) stall_.polls = 0;
   if (!routine.uses_network_) return moved;
-  // UCX's activity is a reason to look again, but is no progress: it may be just a probe from another stalled
-  // rank.
+  // UCX's activity is a reason to look again, but is no progress:
+  // it may be just a probe from another stalled rank.
   const bool active = peers_.worker().progress();
   routine.fabric_.finish_sends();
   return moved || active;

@@ -60,8 +60,8 @@ class Session {
   void run(Routine& routine, const Call& call);
   void barrier();
 
-  /// Collective. Peers on the host read such a buffer in place. All ranks must stop using it before any frees
-  /// it.
+  /// Collective. Peers on the host read such a buffer in place.
+  /// All ranks must stop using it before any frees it.
   std::shared_ptr<std::byte> allocate(std::size_t bytes);
 
   /// The destructor waits until this is true. It never blocks, and ends the session's use.

@@ -10,8 +10,8 @@ namespace collc {
 
 inline constexpr std::size_t kCacheLine = 64;
 
-/// Names a buffer in any rank's arena. Buffers change hands, so that each core next writes what it has just
-/// read.
+/// Names a buffer in any rank's arena.
+/// Buffers change hands, so that each core next writes what it has just read.
 using BufferId = std::uint32_t;
 
 /// One message's header. A short message follows it in the same cache line, and arrives with it.

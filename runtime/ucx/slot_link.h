@@ -1,5 +1,5 @@
-// A link inside a host: a ring of cells in memory that both ends have mapped. No system call, and no UCX
-// call.
+// A link inside a host: a ring of cells in memory that both ends have mapped.
+// No system call, and no UCX call.
 #pragma once
 
 #include <vector>

@@ -59,8 +59,8 @@ class TagLink final : public NetworkLink {
 
   void recycle(Receive& receive) override {
     ucp_request_param_t parameters{};
-    parameters.op_attr_mask =
-        UCP_OP_ATTR_FLAG_NO_IMM_CMPL;  // so that the request always has the length and tag
+    // So that there is always a request, with the length and tag.
+    parameters.op_attr_mask = UCP_OP_ATTR_FLAG_NO_IMM_CMPL;
     receive.request =
         ucx::Request(ucp_tag_recv_nbx(commons_.peers.worker().get(), receive.buffer.data(),
                                       commons_.slot_bytes, tag_from(peer_), ~kStampBits, &parameters));

@@ -25,8 +25,8 @@ class Watch {
   /// For a call that has made no progress for `stalled` seconds. Throws if it never will.
   void inspect(double stalled, const std::function<Waits()>& waits);
 
-  /// Tells the others of an error, which is the one being handled. Returns whether this is the rank to report
-  /// it.
+  /// Tells the others of an error, which is the one being handled.
+  /// Returns whether this is the rank to report it.
   bool spread_failure(const std::string& packed_error);
   /// True once no peer will send us anything more. Call it until then.
   bool say_goodbye();

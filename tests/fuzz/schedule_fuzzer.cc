@@ -1,5 +1,5 @@
-// Whatever the bytes, reading and checking end in a verdict; and whatever is `ok` replays right and reads
-// back.
+// Whatever the bytes, reading and checking end in a verdict;
+// and whatever is `ok` replays right and reads back.
 #include <cstdlib>
 
 #include "compiler/export/gpu_target.h"

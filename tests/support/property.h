@@ -15,8 +15,8 @@ auto& pick_from(Items& items) {
   return items[pick(0, static_cast<int>(items.size()))];
 }
 
-/// Tries a property on this many cases. The seed is fixed, so a failure repeats; it is shrunk before it is
-/// shown.
+/// Tries a property on this many cases.
+/// The seed is fixed, so a failure repeats; it is shrunk before it is shown.
 template <class Property>
 void check_property(int cases, Property property) {
   rc::detail::TestParams parameters;

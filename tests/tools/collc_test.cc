@@ -66,6 +66,42 @@ TEST_F(Collc, WritesAndChecksGpuDialects) {
   EXPECT_FALSE(exists(path("c.xml")));
 }
 
+TEST_F(Collc, JudgesForATargetWhatItWouldLoad) {
+  EXPECT_THAT(run("collc check reduce_scatter/ring --ranks 4 --target rccl"),
+              ExitsSaying(0, "also for rccl"));
+  ASSERT_THAT(run("collc compile allgather/ring --ranks 4 --target msccl --min-bytes 1M --max-bytes 1M -o - |"
+                  "sed 's/coll=.allgather./coll=\"custom\"/' > x.xml"),
+              Exits(0));
+  EXPECT_THAT(read("x.xml"), HasSubstr(R"(maxBytes="1048577")"));
+  EXPECT_THAT(run("collc check x.xml --as allgather --target msccl"), ExitsSaying(0, "also for msccl"));
+  EXPECT_EQ(run("collc check x.xml --as allgather --target rccl --json").json()["findings"][0]["kind"],
+            "target-refuses");
+}
+
+TEST_F(Collc, AppendsToRedirectedOutput) {
+  write("log", "earlier\n");
+  ASSERT_THAT(run("collc compile allreduce/ring --ranks 2 -o /dev/stdout >> log"), Exits(0));
+  EXPECT_THAT(read("log"), ::testing::StartsWith("earlier\n<algo"));
+}
+
+TEST_F(Collc, LeavesNoDraftWhenItIsStopped) {
+  const Outcome outcome = run(R"(mkdir out; collc compile allreduce/ring --ranks 300 -o out/ & job=$!
+    until [[ -n $(ls -A out) ]]; do :; done; kill $job || true; wait $job || true; ls -A out)");
+  EXPECT_EQ(occurrences(outcome.out, ".part"), 0);
+  EXPECT_EQ(occurrences(outcome.out, ".xml\n"), 300);
+}
+
+TEST_F(Collc, ImportsPastASymbolicLink) {
+  write("shared/common.coll", "def all() { ring_allreduce(world, 0..chunks) }");
+  write("shared/x/a.coll", "import \"../common\"\nalgorithm allreduce { all() }");
+  EXPECT_THAT(run("ln -s shared/x mine; collc check mine/a.coll --ranks 2"), ExitsSaying(0, "ok"));
+}
+
+TEST_F(Collc, PrintsWithOrWithoutBrackets) {
+  write("a.coll", "param s = 0\nprint (ranks + 1) % 2, s\nprint(ranks, 7)\nalgorithm allreduce { }");
+  EXPECT_EQ(run(R"(collc graph a.coll --ranks 1 --set 's="a:b,c"' -o a.dot)").err, "0 a:b,c\n1 7\n");
+}
+
 TEST_F(Collc, Draws) {
   ASSERT_THAT(run("for x in dot svg png; do collc graph allreduce/ring --ranks 4 -o x.$x; done"), Exits(0));
   EXPECT_TRUE(read("x.dot").starts_with("digraph"));
@@ -113,6 +149,10 @@ TEST_F(Collc, ExplainsMistakesAndLeavesNothingBehind) {
       {"compile bad.coll --ranks 2 -o kept.xml", 1,
        "bad.coll:1:1: error: rank 0 ends with chunk 0 missing the contribution of rank 1"},
       {"check allreduce/ring", 2, "needs --ranks"},
+      {"check allreduce/ring --ranks 2 --in-place --out-of-place", 2, "not both"},
+      {"compile allreduce/ring --ranks 2 -o - --json", 2, "--json needs standard output"},
+      {"export allreduce/ring --ranks 2 --to cpp --proto LL -o kept.xml", 2, "go with --to msccl or rccl"},
+      {"check absent.xml 2>/dev/full", 2, ""},
   };
   for (const auto& [arguments, code, message] : cases)
     EXPECT_THAT(run("collc " + arguments), ExitsSaying(code, message));

@@ -1,5 +1,5 @@
-// Each reduction kernel beside a plain streaming add over the same memory, which is far larger than the
-// cache.
+// Each reduction kernel beside a plain streaming add over the same memory,
+// which is far larger than the cache.
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
 

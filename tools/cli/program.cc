@@ -61,7 +61,12 @@ void print(std::string_view text) { write_file("-", text); }
 
 void print_json(const Json& object) { print(spell(object)); }
 
-void print_note(std::string_view line) { fmt::print(stderr, "{}\n", line); }
+// If this fails, there is nowhere left to say so.
+void print_note(std::string_view line) { std::fputs(fmt::format("{}\n", line).c_str(), stderr); }
+
+Json to_json(const std::exception& error) {
+  return {{"error", message_of(error)}, {"exit_code", exit_code_for(error)}};
+}
 
 ExitCode print_error(std::string_view program, const std::exception& error) {
   const std::string message = message_of(error);
@@ -90,12 +95,11 @@ ExitCode run_program(const Program& program, int argc, const char* const* argv) 
     if (command == program.commands.end()) refuse_command(program, line, first);
     return command->run(line);
   } catch (const HelpText& help) {
-    if (program.speaks()) fmt::print("{}", help.text);
+    if (program.speaks()) std::fputs(help.text.c_str(), stdout);
     return kFine;
   } catch (const std::exception& error) {
     if (!program.speaks()) return exit_code_for(error);
-    if (line.json())
-      fmt::print("{}", spell({{"error", message_of(error)}, {"exit_code", exit_code_for(error)}}));
+    if (line.json()) std::fputs(spell(to_json(error)).c_str(), stdout);
     return print_error(program.name, error);
   }
 }

@@ -36,6 +36,7 @@ void print(std::string_view text);
 void print_json(const Json& object);
 /// A line to standard error.
 void print_note(std::string_view line);
+Json to_json(const std::exception& error);
 ExitCode print_error(std::string_view program, const std::exception& error);
 
 }  // namespace collc::cli

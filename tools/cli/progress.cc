@@ -5,9 +5,13 @@
 
 #include <utility>
 
+#include "compiler/schedule/held_signals.h"
+#include "tools/cli/program.h"
+
 namespace collc::cli {
 
 Progress::Progress() {
+  const HeldSignals left_to_the_main_thread;
   if (isatty(STDERR_FILENO) == 1) ticker_ = std::jthread([this](const std::stop_token& stop) { tick(stop); });
 }
 
@@ -24,7 +28,7 @@ void Progress::show(std::string_view stage) {
 void Progress::note(std::string_view line) {
   const std::lock_guard lock(mutex_);
   wipe();
-  fmt::print(stderr, "{}\n", line);
+  print_note(line);
 }
 
 void Progress::wipe() {

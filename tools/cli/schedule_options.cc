@@ -7,19 +7,23 @@
 
 namespace collc::cli {
 
-ScheduleOptions::ScheduleOptions(CommandLine& line, Ranks ranks) {
-  if (ranks == Ranks::given_by_user) {
+ScheduleOptions::ScheduleOptions(CommandLine& line, Offers offers) {
+  if (offers.ranks) {
     line.integer("--ranks", "N", ranks_, 1, limits::kRanks, "The number of ranks, for an algorithm");
     line.integer("--ranks-per-node", "K", ranks_per_node_, 1, limits::kRanks,
                  "Consecutive ranks that share a host");
   }
   line.integer("-r,--root", "R", root_, 0, limits::kRanks - 1, "The root rank (default: 0, or the file's)");
-  line.option("--set", "NAME=VALUE", "Set a parameter of the algorithm; may be repeated",
-              [this](const std::string& assignment) { assignments_.push_back(assignment); });
-  line.integer("--instances", "K", instances_, 1, limits::kChannels,
-               "Run K copies side by side, each on 1/K of the data");
-  line.option("--as", "COLLECTIVE", "What XML computes, if it does not say or says otherwise",
-              [this](const std::string& name) { kind_ = parse_collective(name); });
+  if (offers.parameters) {
+    line.option("--set", "NAME=VALUE", "Set a parameter of the algorithm; may be repeated",
+                [this](const std::string& assignment) { assignments_.push_back(assignment); });
+    line.integer("--instances", "K", instances_, 1, limits::kChannels,
+                 "Run K copies side by side, each on 1/K of the data");
+  }
+  if (offers.xml) {
+    line.option("--as", "COLLECTIVE", "What XML computes, if it does not say or says otherwise",
+                [this](const std::string& name) { kind_ = parse_collective(name); });
+  }
   line.flag("--in-place", in_place_, "Input and output share memory");
   line.flag("--out-of-place", out_of_place_, "Input and output are separate");
 }
@@ -45,17 +49,15 @@ CompileOptions ScheduleOptions::compile_options(Progress* progress, int ranks_pe
   return options;
 }
 
-std::string ScheduleOptions::spelling(const std::string& schedule) const {
-  if (assignments_.empty() || names_xml(schedule)) return schedule;
-  Algorithm algorithm = find_algorithm(schedule);
-  for (const std::string& assignment : assignments_) algorithm.set(assignment);
-  return algorithm.spelling();
-}
-
 Schedule ScheduleOptions::load(const std::string& schedule, const CompileOptions& options) const {
   if (!names_xml(schedule)) {
     if (kind_) throw UsageError(fmt::format("--as is for XML, but {} is an algorithm", printable(schedule)));
-    return load_unverified(spelling(schedule), options);
+    if (in_place_ && out_of_place_)
+      throw UsageError(fmt::format("{} is an algorithm, so give --in-place or --out-of-place, not both",
+                                   printable(schedule)));
+    Algorithm algorithm = find_algorithm(schedule);
+    for (const std::string& assignment : assignments_) algorithm.set(assignment);
+    return compile_unverified(algorithm, options);
   }
   if (!assignments_.empty() || instances_ != 1) {
     throw UsageError(fmt::format("--set and --instances are for algorithms, but {} is compiled already",
@@ -81,8 +83,7 @@ Schedule ScheduleOptions::load(const std::string& schedule, const CompileOptions
 std::string describe(const Schedule& schedule) {
   std::vector<std::string_view> placements;
   for (const Placement placement : schedule.placements()) placements.push_back(name_of(placement));
-  return fmt::format("{} on {}{}, {}",
-                     printable(schedule.declaration ? schedule.declaration->name : name_of(schedule.kind)),
+  return fmt::format("{} on {}{}, {}", printable(schedule.collective_name()),
                      counted(schedule.rank_count(), "rank"),
                      has_root(schedule.kind) && schedule.root ? fmt::format(", root {}", *schedule.root) : "",
                      fmt::join(placements, " and "));

@@ -12,17 +12,19 @@ inline constexpr const char* kScheduleHelp =
 /// The options that turn an algorithm into a schedule, spelled alike by every command.
 class ScheduleOptions {
  public:
-  /// Under mpirun, the ranks and their hosts are facts, not options.
-  enum class Ranks : bool { given_by_mpirun, given_by_user };
+  struct Offers {
+    bool ranks = true;       ///< under mpirun, the ranks and their hosts are facts, not options
+    bool parameters = true;  ///< --set and --instances
+    bool xml = true;         ///< --as
+  };
 
-  explicit ScheduleOptions(CommandLine& line, Ranks ranks = Ranks::given_by_user);
+  explicit ScheduleOptions(CommandLine& line) : ScheduleOptions(line, {}) {}
+  ScheduleOptions(CommandLine& line, Offers offers);
   ScheduleOptions(const ScheduleOptions&) = delete;
   ScheduleOptions& operator=(const ScheduleOptions&) = delete;
 
   /// `ranks_per_node` counts if the user gave none.
   CompileOptions compile_options(Progress* progress, int ranks_per_node = 0) const;
-  /// With the values of --set. A schedule that is XML comes back as it is.
-  std::string spelling(const std::string& schedule) const;
   /// XML is taken for the collective, root and placements given, whatever it says. Nothing is verified.
   Schedule load(const std::string& schedule, const CompileOptions& options) const;
 

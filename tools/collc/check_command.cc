@@ -32,6 +32,8 @@ Checked check_one(const std::string& spelling, const ScheduleOptions& options, c
     checked.report = {Verdict::malformed, {error.finding()}};
     return checked;
   }
+  // An algorithm is judged as `compile --target` would write it.
+  if (target != nullptr && !names_xml(spelling)) checked.schedule = in_dialect(*checked.schedule, *target);
   progress.show(fmt::format("verifying {}", counted(checked.schedule->step_count(), "step")));
   checked.report = verify(*checked.schedule);
   if (checked.report.verdict == Verdict::malformed) return checked;
@@ -58,8 +60,8 @@ std::string summary_text(const Checked& checked) {
       counted(summary.buffering, "message"));
   if (checked.report.verdict != Verdict::ok || checked.schedule->kind != CollectiveKind::allreduce)
     return text;
-  return text + (summary.rounds_alike ? "  all ranks add in the same order, so they round alike\n"
-                                      : "  ranks add in different orders, so they may round differently\n");
+  return text + (summary.same_bits ? "  all ranks add in the same order, so they round alike\n"
+                                   : "  ranks add in different orders, so they may round differently\n");
 }
 
 void print_checked(const Checked& checked, const GpuTarget* target) {
@@ -87,12 +89,11 @@ Json to_json(const Checked& checked, const GpuTarget* target) {
             {"steps", nullptr},
             {"findings", findings}};
   if (const std::optional<Schedule>& schedule = checked.schedule) {
-    json.update(
-        {{"collective", schedule->declaration ? schedule->declaration->name : name_of(schedule->kind)},
-         {"ranks", schedule->rank_count()},
-         {"steps", schedule->step_count()},
-         {"in_place", schedule->in_place},
-         {"out_of_place", schedule->out_of_place}});
+    json.update({{"collective", schedule->collective_name()},
+                 {"ranks", schedule->rank_count()},
+                 {"steps", schedule->step_count()},
+                 {"in_place", schedule->in_place},
+                 {"out_of_place", schedule->out_of_place}});
   }
   if (checked.report.root) json["root"] = *checked.report.root;
   if (target != nullptr) json.update({{"target", target->name}, {"target_ok", !checked.has_errors()}});
@@ -103,7 +104,7 @@ Json to_json(const Checked& checked, const GpuTarget* target) {
                      {"sent_share", checked.share_of(summary.most_chunks_sent)},
                      {"scratch_share", checked.share_of(summary.most_scratch_chunks)},
                      {"buffering", summary.buffering},
-                     {"rounds_alike", summary.rounds_alike}};
+                     {"same_bits", checked.report.verdict == Verdict::ok ? Json(summary.same_bits) : Json()}};
   return json;
 }
 
@@ -134,7 +135,7 @@ ExitCode check_command(CommandLine& line) {
       if (spellings.size() == 1) throw;
       // One bad argument must not hide the verdicts of the others.
       code = std::max(code, print_error("collc", error));
-      all.push_back({{"schedule", spelling}, {"error", error.what()}});
+      all.emplace_back(Json{{"schedule", spelling}}).update(cli::to_json(error));
     }
   }
   if (line.json()) print_json(spellings.size() == 1 ? all[0] : Json{{"schedules", all}});

@@ -3,6 +3,7 @@
 #include "compiler/schedule/text.h"
 #include "tools/cli/schedule_options.h"
 #include "tools/collc/commands.h"
+#include "tools/collc/written.h"
 #include "tools/collc/xml_output.h"
 
 namespace collc::cli {
@@ -13,7 +14,7 @@ ExitCode compile_command(CommandLine& line) {
   const GpuTarget* target = nullptr;
   line.positional("ALGORITHM", algorithm, "A built-in name (see `collc list`) or a .coll file");
   line.text("-o,--output", "OUT", path, "x.xml, or dir/ for one file a rank");
-  const ScheduleOptions options(line);
+  const ScheduleOptions options(line, {.xml = false});
   line.option("--target", "GPU", "Write the dialect of msccl or rccl",
               [&](const std::string& name) { target = &find_gpu_target(name); });
   const XmlOutput output(line);
@@ -24,7 +25,7 @@ ExitCode compile_command(CommandLine& line) {
                  "collc compile allreduce/tree --set arity=4 --ranks 64 --in-place -o tree/",
                  "collc compile mine.coll --ranks 16 --ranks-per-node 8 --target rccl -o mine.xml"});
   line.parse();
-  refuse_to_overwrite(algorithm, path);
+  check_output(line, algorithm, path);
   if (names_xml(algorithm)) {
     throw UsageError(fmt::format("{} is not a .coll file; for XML there are `collc check` and `collc export`",
                                  printable(algorithm)));
@@ -35,8 +36,7 @@ ExitCode compile_command(CommandLine& line) {
     Progress progress;
     const CompileOptions compile_options = options.compile_options(&progress);
     verified = verify_with_progress(options.load(algorithm, compile_options), compile_options);
-    progress.show(fmt::format("writing {}", printable(path)));
-    output.write(verified, target, path);
+    output.write(verified, target, path, progress);
   }
   report_written(line, path, verified.schedule, verified.report.verdict);
   return kFine;

@@ -6,6 +6,7 @@
 #include "compiler/schedule/text.h"
 #include "tools/cli/schedule_options.h"
 #include "tools/collc/commands.h"
+#include "tools/collc/written.h"
 #include "tools/collc/xml_output.h"
 
 namespace collc::cli {
@@ -35,22 +36,24 @@ ExitCode export_command(CommandLine& line) {
                  "collc export theirs.xml --to rccl -o for-rccl.xml",
                  "collc export allgather/bruck --ranks 12 --to goal --size 64K -o bruck.goal"});
   line.parse();
-  refuse_to_overwrite(spelling, path);
+  check_output(line, spelling, path);
   if (!function.empty() && format != "cpp") throw UsageError("--function goes with --to cpp");
   if (size && format != "goal") throw UsageError("--size goes with --to goal");
+  if (xml.has_settings() && (format == "cpp" || format == "goal"))
+    throw UsageError("--min-bytes, --max-bytes and --proto go with --to msccl or rccl");
 
   VerifiedSchedule verified;
   {
     Progress progress;
     const CompileOptions compile_options = options.compile_options(&progress);
     verified = verify_with_progress(options.load(spelling, compile_options), compile_options);
-  }
-  if (format == "cpp") {
-    write_file(path, to_cpp(verified, function));
-  } else if (format == "goal") {
-    write_file(path, to_goal(verified.schedule, size.value_or(1 << 20) / verified.schedule.loop_chunks));
-  } else {
-    xml.write(verified, &find_gpu_target(format), path);
+    if (format == "cpp") {
+      write_file(path, to_cpp(verified, function));
+    } else if (format == "goal") {
+      write_file(path, to_goal(verified.schedule, size.value_or(1 << 20) / verified.schedule.loop_chunks));
+    } else {
+      xml.write(verified, &find_gpu_target(format), path, progress);
+    }
   }
   report_written(line, path, verified.schedule, verified.report.verdict);
   return kFine;

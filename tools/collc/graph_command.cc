@@ -8,7 +8,7 @@
 #include "compiler/schedule/text.h"
 #include "tools/cli/schedule_options.h"
 #include "tools/collc/commands.h"
-#include "tools/collc/xml_output.h"
+#include "tools/collc/written.h"
 
 namespace collc::cli {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 std::string picture_format(const std::filesystem::path& path) {
   const std::string extension = lower_case(path.extension().string());
   if (extension == ".svg" || extension == ".png" || extension == ".pdf") return extension.substr(1);
-  if (extension == ".dot" || extension == ".gv" || path == "-") return "dot";
+  if (extension == ".dot" || extension == ".gv" || is_standard_output(path)) return "dot";
   throw UsageError(fmt::format("cannot tell what to draw from the name {}; end it in .dot, .svg or .png",
                                in_quotes(path.string())));
 }
@@ -51,8 +51,11 @@ ExitCode graph_command(CommandLine& line) {
       {"collc graph ring8.xml -o ring8.svg", "collc graph allreduce/tree --ranks 15 --chunk 0 -o tree.png"});
   line.parse();
   const std::string format = picture_format(path);
+  check_output(line, spelling, path);
 
-  Schedule schedule = options.load(spelling, options.compile_options(nullptr));
+  std::optional<Progress> progress(std::in_place);
+  Schedule schedule = options.load(spelling, options.compile_options(&*progress));
+  progress->show(fmt::format("verifying and drawing {}", counted(schedule.step_count(), "step")));
   const Report report = verify(schedule);
   if (report.verdict == Verdict::malformed) throw_if_unsound(schedule, report);
   schedule.root = report.root;
@@ -62,6 +65,7 @@ ExitCode graph_command(CommandLine& line) {
   }
   const std::string dot = chunk ? draw_chunk(schedule, *chunk) : draw_steps(schedule, report, ranks);
   write_file(path, format == "dot" ? dot : render_dot(dot, format));
+  progress.reset();
   report_written(line, path, schedule, report.verdict);
   return kFine;
 }

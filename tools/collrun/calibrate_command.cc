@@ -157,17 +157,15 @@ ExitCode calibrate_command(Job& job, CommandLine& line) {
   line.parse();
 
   const Hosts& hosts = job.session().hosts();
-  std::optional<OutputFile> file;
   job.bootstrap().agree_on_success([&] {
     if (job.session().size() < 2)
       throw UsageError("calibration needs at least 2 ranks; start it with mpirun");
-    if (job.rank() == 0) file.emplace(path);
+    if (job.rank() == 0) require_writable(path);
   });
   const std::string text = calibrate(job);
   job.bootstrap().agree_on_success([&] {
-    if (!file) return;
-    file->write(text);
-    file->commit();
+    if (job.rank() != 0) return;
+    write_file(path, text);
     if (hosts.nodes != consecutive_nodes(job.session().size(), hosts.most_ranks())) {
       print_note(
           "warning: the model gives every host the same number of consecutive ranks, which this job does "

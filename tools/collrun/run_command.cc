@@ -22,9 +22,8 @@ std::unique_ptr<Subject> automatic_subject(Job& job, CollectiveKind kind, const 
       throw UsageError(
           fmt::format("--set and --instances need an algorithm, such as {}", built_in_names(kind)[0]));
     }
-    if (root >= job.bootstrap().size())
-      throw UsageError(
-          fmt::format("the root is {}, but the ranks are 0 to {}", root, job.bootstrap().size() - 1));
+    if (line.given("--as")) throw UsageError("--as is for XML");
+    require_root(root, job.bootstrap().size());
   });
   job.bootstrap().require_same(
       "the collective", fmt::format("{} with root {}, {}", name_of(kind), root,
@@ -67,7 +66,7 @@ ExitCode run_command(Job& job, CommandLine& line) {
   line.positional("SCHEDULE", spelling,
                   fmt::format("{}; or a collective, for the automatic choice", kScheduleHelp));
   const SweepOptions sweep_options(line);
-  const ScheduleOptions schedule_options(line, ScheduleOptions::Ranks::given_by_mpirun);
+  const ScheduleOptions schedule_options(line, {.ranks = false});
   job.add_options(line);
   line.examples({"mpirun -n 8 collrun ring8.xml -b 8 -e 64M -f 2",
                  "mpirun -n 2 collrun allreduce -b 64K -e 16M --vs-mpi",
@@ -76,7 +75,10 @@ ExitCode run_command(Job& job, CommandLine& line) {
   std::error_code ignored;
   const std::optional<CollectiveKind> kind =
       std::filesystem::is_regular_file(spelling, ignored) ? std::nullopt : find_collective(spelling);
-  job.session();
+  if (job.session().size() == 1 && line.given("--iters") && !launched_rank() && !names_xml(spelling))
+    print_note(
+        "collrun: note: this runs on 1 rank, since -n counts samples; for more, use `mpirun -n 8 collrun "
+        "...`");
   job.bootstrap().require_same("what to run", kind ? "the automatic choice" : "a given schedule");
   const std::unique_ptr<Subject> subject = kind ? automatic_subject(job, *kind, schedule_options, line)
                                                 : load_subject(job, spelling, schedule_options);

@@ -63,8 +63,8 @@ class Submission {
     std::string text = fmt::format("rank {} of {}: {} of {} {} took {}", client.rank(), client.size(),
                                    name_of(kind_), count_, name_of(type_), format_time(alone));
     if (overlap_) {
-      // Request and computation would take twice `alone` one after the other, and `alone` if wholly side by
-      // side.
+      // Request and computation would take twice `alone` one after the other,
+      // and `alone` if wholly side by side.
       const double overlap = std::clamp(2 - median_seconds(client, alone) / alone, 0.0, 1.0);
       json["overlap"] = overlap;
       text += fmt::format(", {:.0f}% of it hidden by computing", overlap * 100);
@@ -79,8 +79,7 @@ class Submission {
 
  private:
   double median_seconds(OffloadClient& client, double computing) {
-    if (root_ >= client.size())
-      throw UsageError(fmt::format("the root is {}, but the ranks are 0 to {}", root_, client.size() - 1));
+    require_root(root_, client.size());
     std::vector<double> seconds;
     for (int i = 0; i < iterations_; ++i) {
       const Pattern pattern(Collective(kind_, client.size(), 1, has_root(kind_) ? root_ : 0), count_, type_,

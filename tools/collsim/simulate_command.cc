@@ -82,8 +82,8 @@ class Simulation {
 
     const Collective collective = schedule_.collective();
     replay_.count = count_.value_or(count_for_size(collective, size_.value_or(1 << 20), replay_.type));
-    // Where the verifier stopped early, links must hold everything, so that only the real fault can block a
-    // lane.
+    // Where the verifier stopped early, links must hold everything,
+    // so that only the real fault can block a lane.
     replay_.buffering = report_.verdict > Verdict::race ? report_.summary.buffering : 1 << 24;
     placements_ =
         schedule_options_.placements().empty() ? schedule_.placements() : schedule_options_.placements();

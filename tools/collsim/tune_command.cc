@@ -71,12 +71,13 @@ ExitCode tune_command(CommandLine& line) {
   std::vector<std::string> spellings;
   std::string directory;
   std::set<CollectiveKind> wanted;
-  line.positionals("ALGORITHM", spellings, "Your own .coll files, to compete with the built-in algorithms",
-                   false);
+  line.positionals(
+      "ALGORITHM", spellings,
+      "Your own .coll files, to compete with the built-in ones; mine.coll:pieces=4 fixes a parameter", false);
   line.text("-o,--output", "DIR", directory, "The directory for the table");
   line.option("--collective", "NAME", "Tune only this one; may be repeated",
               [&](const std::string& name) { wanted.insert(parse_collective(name)); });
-  const ScheduleOptions options(line);
+  const ScheduleOptions options(line, {.parameters = false, .xml = false});
   const NetworkOptions network_options(line);
   const SizeRange range(line);
   line.require("--output");
@@ -84,11 +85,6 @@ ExitCode tune_command(CommandLine& line) {
   line.examples({"collsim tune --ranks 64 --network cluster.toml -o tuned/",
                  "collsim tune mine.coll --ranks 16 --collective allreduce -o tuned/"});
   line.parse();
-  for (const char* name : {"--set", "--instances", "--as"}) {
-    if (line.given(name))
-      throw UsageError(fmt::format(
-          "tune takes no {}; it searches parameters, unless you fix one as in mine.coll:pieces=4", name));
-  }
 
   Copies copies;
   std::vector<Algorithm> algorithms;
@@ -107,7 +103,7 @@ ExitCode tune_command(CommandLine& line) {
   TuningTable table{options.ranks(), describe(network)};
   make_directory(directory);
   const fs::path path = fs::path(directory) / table.file_name();
-  OutputFile file(path);
+  require_writable(path);
   for (std::size_t i = 0; i < kCollectiveNames.size(); ++i) {
     const auto kind = static_cast<CollectiveKind>(i);
     if (!wanted.empty() && !wanted.contains(kind)) continue;
@@ -120,8 +116,7 @@ ExitCode tune_command(CommandLine& line) {
                       std::back_inserter(table.choices));
   }
   copies.write(directory);
-  file.write(to_toml(table));
-  file.commit();
+  write_file(path, to_toml(table));
   report(table, path, line.json());
   return kFine;
 }

@@ -7,17 +7,13 @@
 #include "compiler/schedule/units.h"
 
 namespace collc::cli {
-namespace {
 
-/// As the launcher tells it, with no need to start MPI.
 std::optional<std::int64_t> launched_rank() {
   for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"}) {
     if (const char* value = std::getenv(name)) return parse_integer(value);
   }
   return std::nullopt;
 }
-
-}  // namespace
 
 Job::~Job() {
   session_.reset();

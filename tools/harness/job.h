@@ -9,6 +9,9 @@
 
 namespace collc::cli {
 
+/// As the launcher tells it, with no need to start MPI. Nothing if no launcher started this process.
+std::optional<std::int64_t> launched_rank();
+
 /// This process as one rank of an mpirun job. MPI starts when it is first needed, so --help needs none.
 class Job {
  public:

@@ -30,8 +30,8 @@ double take_sample(const Contest& contest, const Rival& rival) {
     rival.call();
   }
   const double seconds = (Tracer::now() - start) / static_cast<double>(calls);
-  contest.barrier();  // where ranks share a processor, our rewriting must not slow a peer that is still being
-                      // timed
+  // Where ranks share a processor, our rewriting must not slow a peer that is still being timed.
+  contest.barrier();
   return seconds;
 }
 

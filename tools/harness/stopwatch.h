@@ -12,8 +12,8 @@ namespace collc::cli {
 
 struct Rival {
   std::function<void()> call;
-  /// Rewritten before each call, as an application would. Else a peer that reads it in place finds it in its
-  /// own cache.
+  /// Rewritten before each call, as an application would.
+  /// Else a peer that reads it in place finds it in its own cache.
   std::byte* input = nullptr;
 };
 

@@ -27,7 +27,7 @@ class Sweep {
     job_.bootstrap().require_same("their arguments", options_.spelling());
     job_.bootstrap().agree_on_success([&] {
       options_.counts(collective_, options_.types[0]);
-      if (job_.rank() == 0 && !options_.trace_path.empty()) OutputFile{options_.trace_path};
+      if (job_.rank() == 0 && !options_.trace_path.empty()) require_writable(options_.trace_path);
     });
     if (job_.rank() == 0) report.begin();
     for (const DataType type : options_.types) {

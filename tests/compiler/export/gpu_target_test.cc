@@ -15,8 +15,8 @@ std::string findings_for(std::string_view target, const Schedule& schedule) {
 }
 
 Schedule exported(std::string_view target, const Schedule& schedule) {
-  return parse_schedule(to_xml(convert_for_target(schedule, find_gpu_target(target)), XmlExtensions::omit),
-                        "gpu.xml");
+  return parse_schedule(
+      to_xml(convert_for_target(schedule, find_gpu_target(target)).schedule, XmlExtensions::omit), "gpu.xml");
 }
 
 TEST(GpuTarget, EveryAlgorithmExportsWithinTheLimits) {
@@ -88,9 +88,19 @@ TEST(GpuTarget, TurnsCopyElementsIntoSteps) {
   schedule.ranks[1].copies = {{0, 1, 6}};
   EXPECT_THAT(text_of(verify(schedule)), HasSubstr("depends on <copy> elements"));
   EXPECT_THAT(findings_for("rccl", schedule), HasSubstr("rccl mishandles <copy>"));
+  Schedule unchecked = schedule;
+  unchecked.kind = CollectiveKind::unknown;
+  EXPECT_THAT(findings_for("msccl", unchecked), HasSubstr("msccl mishandles <copy>"));
   const Report report = verify(exported("rccl", schedule));
   EXPECT_EQ(report.verdict, Verdict::ok);
   EXPECT_EQ(text_of(report), "");
+}
+
+TEST(GpuTarget, KeepsTheNameWithinTheLoadersBuffer) {
+  Schedule schedule = built_in("allreduce/ring", 2).schedule;
+  schedule.name = std::string(256, 'x');
+  EXPECT_THAT(findings_for("rccl", schedule), HasSubstr("mishandles a name of more than 255 bytes"));
+  EXPECT_EQ(exported("rccl", schedule).name, "allreduce");
 }
 
 TEST(GpuTarget, WarnsWhereTwoSlotsAreTooFew) {

@@ -129,6 +129,7 @@ TEST(Language, LocatesAndExplainsMistakes) {
       {"let x = world[4]", "2:14: error: index 4 is outside a list of 4 items"},
       {"let x = ring(world, frist = 1)",
        "2:29: error: ring has no parameter \"frist\"; did you mean \"first\"?"},
+      {"let x = ring(world, first = -1)", "error: -1 is not in [0, 1, 2, 3]"},
       {"let x = tree(0..3, [0, 2, 1])", "2:9: error: the parents form a cycle"},
       {"let x = 1 ^ 2", "2:11: error: write \"xor\" for \"^\""},
       {"let é = 1", "2:5: error: unexpected character \"é\""},

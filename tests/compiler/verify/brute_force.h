@@ -1,6 +1,6 @@
 // A second verifier for small schedules, as plain as can be: full reachability, and exact multisets.
-// It spells out the step types and collectives again, so that it shares only the data model with the real
-// one.
+// It spells out the step types and collectives again,
+// so that it shares only the data model with the real one.
 #pragma once
 
 #include <algorithm>

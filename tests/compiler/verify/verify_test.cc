@@ -172,7 +172,7 @@ TEST(Verify, WarnsWhereRanksAddInDifferentOrders) {
           "algorithm allreduce { round { for a in world { for b in world { reduce 0 from a into b } } } }",
           {.ranks = 3})
           .report;
-  EXPECT_FALSE(report.summary.rounds_alike);
+  EXPECT_FALSE(report.summary.same_bits);
   EXPECT_THAT(text_of(report), HasSubstr("in different orders"));
 }
 

@@ -138,7 +138,7 @@ TEST(DefaultRules, CoverEverythingAndRoundAlike) {
       const VerifiedSchedule verified = compile(
           built_in_algorithm(rule.name), {.ranks = static_cast<int>(hosts.node_of.size()), .nodes = nodes});
       EXPECT_EQ(verified.schedule.kind, rule.collective) << rule.name;
-      EXPECT_TRUE(verified.report.summary.rounds_alike) << rule.name;
+      EXPECT_TRUE(verified.report.summary.same_bits) << rule.name;
       if (rule.max_bytes == kAnySize) covered.insert(rule.collective);
     }
     EXPECT_EQ(covered.size(), kCollectiveNames.size());

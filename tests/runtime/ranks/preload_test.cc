@@ -1,5 +1,5 @@
-// Plain MPI. Under the preload layer, MPI_x is ours and PMPI_x is MPI's own, and the two must agree to the
-// byte.
+// Plain MPI. Under the preload layer, MPI_x is ours and PMPI_x is MPI's own,
+// and the two must agree to the byte.
 #include <filesystem>
 #include <random>
 #include <thread>

@@ -67,6 +67,10 @@ TEST_F(Collrun, TimesMpiForEveryCollective) {
   }
 }
 
+TEST_F(Collrun, SaysThatMinusNIsNotRanks) {
+  EXPECT_THAT(run("collrun allreduce/ring -n 8 --size 8"), ExitsSaying(0, "this runs on 1 rank"));
+}
+
 TEST_F(Collrun, TellsOfAMistakeOnce) {
   ASSERT_THAT(run("collc compile allreduce/ring --ranks 4 -o ring4.xml; sed 's/\"rrcs\"/\"rcs\"/' ring4.xml "
                   "> wrong.xml"),

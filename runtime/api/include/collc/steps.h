@@ -1,5 +1,5 @@
-// The terms in which `collc export --to cpp` spells a schedule out. docs/schedules.md says what the steps
-// mean.
+// The terms in which `collc export --to cpp` spells a schedule out.
+// docs/schedules.md says what the steps mean.
 #pragma once
 
 #include <collc/communicator.h>
@@ -72,12 +72,12 @@ struct Table {
   int declared_block_chunks = 0;  ///< 0 unless the collective is a declared one
 };
 
-/// Collective. The table is verified the first time that a communicator sees it, and must outlive that
-/// communicator.
+/// Collective. The table is verified the first time that a communicator sees it,
+/// and must outlive that communicator.
 LoadedSchedule load(Communicator& communicator, const Table& table);
 
-/// A whole program: it takes collrun's options, runs the table, checks every element, and returns the exit
-/// code.
+/// A whole program: it takes collrun's options, runs the table,
+/// checks every element, and returns the exit code.
 int run_main(const Table& table, int argc, char** argv);
 
 }  // namespace collc::steps

@@ -20,8 +20,8 @@ enum class DataType : std::uint8_t {
   float64
 };
 
-/// Integers wrap round. `avg` divides the sum by the number of contributors, and for integers rounds toward
-/// zero.
+/// Integers wrap round. `avg` divides the sum by the number of contributors,
+/// and for integers rounds toward zero.
 enum class ReduceOp : std::uint8_t { sum, prod, min, max, avg };
 
 /// The bits of an IEEE half-precision number.
@@ -50,8 +50,8 @@ constexpr DataType data_type_of() {
   }
 }
 
-/// Elements that a call reads or writes. It converts from a span, vector, array or the like, which it does
-/// not own.
+/// Elements that a call reads or writes.
+/// It converts from a span, vector, array or the like, which it does not own.
 template <class Void>
 struct Elements {
   Void* data = nullptr;

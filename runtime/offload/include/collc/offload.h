@@ -1,5 +1,5 @@
-// Has `collrun serve` run collectives while this program computes. It needs no MPI. docs/offload.md is the
-// manual.
+// Has `collrun serve` run collectives while this program computes.
+// It needs no MPI. docs/offload.md is the manual.
 #pragma once
 
 #include <collc/error.h>
@@ -13,8 +13,8 @@
 
 namespace collc {
 
-/// A request under way. Its buffers are not to be touched until it has finished. Destroying it waits for
-/// that.
+/// A request under way. Its buffers are not to be touched until it has finished.
+/// Destroying it waits for that.
 class [[nodiscard]] Ticket {
  public:
   Ticket() = default;

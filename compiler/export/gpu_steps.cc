@@ -1,17 +1,14 @@
-#include <fmt/core.h>
-
+// Respells steps and their waits in the forms that the GPU loaders take.
 #include <algorithm>
-#include <array>
-#include <limits>
+#include <map>
+#include <set>
+#include <span>
+#include <utility>
 
 #include "compiler/export/gpu_target.h"
-#include "compiler/schedule/text.h"
 
 namespace collc {
 namespace {
-
-constexpr std::array<GpuTarget, 2> kTargets{
-    {{"msccl", 256, 216, 32, "reduce_scatter"}, {"rccl", 64, 64, 128, "reducescatter"}}};
 
 /// Rewrites one rank. Waits are first resolved to real steps, and then spelled out again with nops.
 class RankNormaliser {
@@ -39,6 +36,9 @@ class RankNormaliser {
   }
 
  private:
+  /// By lane: the last step to wait for.
+  using Latest = std::map<int, int>;
+
   static bool is_real(const Step& step) { return step.type != StepType::nop && step.count > 0; }
 
   void add_copy_lane(const std::vector<InitialCopy>& copies) {
@@ -58,13 +58,13 @@ class RankNormaliser {
   }
 
   /// Waiting for a nop is waiting for what it waits for, and for the real step before it.
-  void resolve(Dependency awaited, std::vector<int>& latest) {
+  void resolve(Dependency awaited, Latest& latest) {
     for (std::vector<Dependency> pending{awaited}; !pending.empty();) {
       Dependency next = pending.back();
       pending.pop_back();
       const std::vector<Step>& steps = lanes_[next.lane].steps;
-      for (; next.step >= 0 && !is_real(steps[next.step]) && !expanded_[next.lane][next.step]; --next.step) {
-        expanded_[next.lane][next.step] = true;
+      for (; next.step >= 0 && !is_real(steps[next.step]) && expanded_.emplace(next.lane, next.step).second;
+           --next.step) {
         if (steps[next.step].after) pending.push_back(steps[next.step].after);
       }
       if (next.step >= 0 && is_real(steps[next.step]))
@@ -76,18 +76,18 @@ class RankNormaliser {
     const Lane& old = lanes_[index];
     Lane lane{.id = new_index, .channel = old.channel, .line = old.line};
     expanded_.clear();
-    for (const Lane& each : lanes_) expanded_.emplace_back(each.steps.size());
-    std::vector<int> wanted(lanes_.size(), -1);  // by lane: the last step to wait for
-    std::vector<int> awaited = wanted;
+    Latest wanted;
+    Latest awaited;
     if (after_copies_) wanted[after_copies_.lane] = after_copies_.step;
 
     for (const Step& step : old.steps) {
       if (step.after) resolve(step.after, wanted);
       if (is_real(step)) {
         std::vector<Dependency> waits;
-        for (int other = 0; other < std::ssize(lanes_); ++other) {
-          if (other != index && wanted[other] > awaited[other])
-            waits.push_back({other, awaited[other] = wanted[other]});
+        for (const auto& [other, last] : std::exchange(wanted, {})) {
+          const auto [known, is_new] = awaited.try_emplace(other, last);
+          if (other != index && (is_new || last > known->second))
+            waits.push_back({other, known->second = last});
         }
         append(step, waits, lane.steps);
       }
@@ -134,24 +134,10 @@ class RankNormaliser {
   int largest_count_;
   std::vector<Lane> lanes_;
   Dependency after_copies_;
-  std::vector<std::vector<bool>> expanded_;  ///< nops already resolved for the lane at hand
+  std::set<std::pair<int, int>> expanded_;  ///< nops already resolved for the lane at hand
 };
 
 }  // namespace
-
-std::string_view GpuTarget::spelling_of(CollectiveKind kind) const {
-  if (kind == CollectiveKind::reduce_scatter) return reduce_scatter;
-  const bool lacks = is_msccl() ? kind == CollectiveKind::gather || kind == CollectiveKind::scatter
-                                : kind >= CollectiveKind::declared;
-  return lacks ? "" : name_of(kind);
-}
-
-const GpuTarget& find_gpu_target(std::string_view name) {
-  const auto* found = std::ranges::find(kTargets, lower_case(name), &GpuTarget::name);
-  if (found == kTargets.end())
-    throw UsageError(fmt::format("{} is not a target; there are msccl and rccl", in_quotes(name)));
-  return *found;
-}
 
 Schedule normalise_steps(const Schedule& schedule, int largest_count) {
   Schedule result = schedule;
@@ -162,37 +148,6 @@ Schedule normalise_steps(const Schedule& schedule, int largest_count) {
     for (const Lane& lane : rank.lanes) result.channels = std::max(result.channels, lane.channel + 1);
   }
   return result;
-}
-
-Schedule convert_for_target(const Schedule& schedule, const GpuTarget& target) {
-  Schedule result = normalise_steps(schedule, GpuTarget::kLargestCount);
-  const Collective collective = schedule.collective();
-  for (int id = 0; schedule.kind != CollectiveKind::unknown && id < schedule.rank_count(); ++id) {
-    result.ranks[id].input_chunks = collective.input_size(id);
-    result.ranks[id].output_chunks = collective.output_size(id);
-  }
-  result.quirks.clear();
-  result.kind_spelling = target.spelling_of(schedule.kind);
-  if (result.name.empty()) result.name = name_of(schedule.kind);
-  for (const std::string_view protocol : {"Simple", "LL", "LL128"}) {
-    if (equal_ignoring_case(result.protocol, protocol)) result.protocol = protocol;
-  }
-  // msccl has no way to say "any size", and sizes its scratch from the limit.
-  const bool unlimited =
-      result.max_bytes == 0 || result.max_bytes == std::numeric_limits<std::int64_t>::max();
-  if (target.is_msccl() && unlimited)
-    result.max_bytes =
-        std::max(GpuTarget::kMscclDefaultMaxBytes, std::min(result.min_bytes, INT64_MAX / 2) * 2);
-
-  const Report report = verify(result);
-  throw_if_unsound(result, report);
-  std::string obstacles;
-  for (const Finding& finding : check_for_target(result, report, target)) {
-    if (finding.severity == Severity::error) obstacles += to_string(finding) + "\n";
-  }
-  if (obstacles.empty()) return result;
-  throw ScheduleError(fmt::format("{}{}: cannot be written for {}", obstacles,
-                                  to_string(Place{schedule.place.file}), target.name));
 }
 
 }  // namespace collc
