@@ -14,7 +14,7 @@ collc_library(ucx FOLDER ucx PUBLIC collc_engine PkgConfig::UCX)
 collc_library(bootstrap SOURCES mpi/mpi_bootstrap.cc mpi/mpi_types.cc PUBLIC collc_ucx MPI::MPI_C)
 target_compile_definitions(collc_bootstrap PUBLIC OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 collc_library(api FOLDER api EXCEPT api/table.cc PUBLIC collc_bootstrap collc_compiler collc_table)
-collc_library(client FOLDER offload SOURCES offload/client.cc offload/door.cc offload/protocol.cc PUBLIC collc_ucx Threads::Threads)
+collc_library(client FOLDER offload EXCEPT offload/front_desk.cc offload/server.cc PUBLIC collc_ucx Threads::Threads)
 collc_library(server SOURCES offload/front_desk.cc offload/server.cc PUBLIC collc_api collc_client)
 collc_library(preload
   SOURCES mpi/preload_circle.cc mpi/preload_collectives.cc mpi/preload_registry.cc mpi/typed_buffer.cc

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <numeric>
 
+#include "collc/error.h"
 #include "compiler/schedule/collective.h"
 
 namespace collc {
@@ -154,6 +155,13 @@ std::string did_you_mean(std::string_view name, std::span<const std::string_view
 std::string did_you_mean(std::string_view name, const std::vector<std::string>& known) {
   const std::vector<std::string_view> views(known.begin(), known.end());
   return did_you_mean(name, views);
+}
+
+std::ptrdiff_t position_among(std::span<const std::string_view> names, std::string_view name,
+                              std::string_view what) {
+  const auto found = std::ranges::find(names, lower_case(name));
+  if (found != names.end()) return found - names.begin();
+  throw UsageError(fmt::format("{} is not {}; there are {}", in_quotes(name), what, fmt::join(names, ", ")));
 }
 
 }  // namespace collc

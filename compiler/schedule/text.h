@@ -39,4 +39,9 @@ std::string listed(std::vector<int> numbers);
 std::string did_you_mean(std::string_view name, std::span<const std::string_view> known);
 std::string did_you_mean(std::string_view name, const std::vector<std::string>& known);
 
+/// The position of `name` among `names`, in any letter case. Throws UsageError: "... is not <what>; there are
+/// ...".
+std::ptrdiff_t position_among(std::span<const std::string_view> names, std::string_view name,
+                              std::string_view what);
+
 }  // namespace collc

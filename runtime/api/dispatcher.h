@@ -5,6 +5,7 @@
 #include <list>
 
 #include "runtime/api/rules.h"
+#include "runtime/engine/data_type.h"
 #include "runtime/ucx/session.h"
 
 namespace collc {
@@ -25,9 +26,10 @@ class Dispatcher {
   /// Throws on all ranks if they find different ones.
   Dispatcher(Session& session, const std::string& directory);
 
-  /// `bytes` is the larger of input and output. The result is valid until the next call.
+  /// The result is valid until the next call.
   /// Throws ScheduleError, on all ranks alike, if a user's program is wrong for this root.
-  const Choice& choose(CollectiveKind kind, int root, Placement placement, std::size_t bytes) {
+  const Choice& choose(CollectiveKind kind, int root, Placement placement, const Call& call) {
+    const std::size_t bytes = call.count * size_of(call.type) * (has_rank_blocks(kind) ? session_.size() : 1);
     const Recent& recent = recent_[static_cast<int>(kind)];
     const bool same = recent.choice != nullptr && recent.bytes == bytes && recent.choice->root == root &&
                       recent.choice->placement == placement;

@@ -32,8 +32,8 @@ SessionOptions session_options(const CommunicatorOptions& options, MpiBootstrap&
     result.transport = options.transport.empty()
                            ? from_environment("COLLC_TRANSPORT", parse_transport, Transport::automatic)
                            : parse_transport(options.transport);
-    result.timeout = options.timeout.count() > 0 ? options.timeout.count()
-                                                 : from_environment("COLLC_TIMEOUT", parse_seconds, 0.0);
+    result.timeout =
+        options.timeout ? options.timeout->count() : from_environment("COLLC_TIMEOUT", parse_seconds, 0.0);
   });
   bootstrap.set_timeout(result.timeout);
   return result;

@@ -26,8 +26,14 @@ Group::OwnCommunicator::~OwnCommunicator() {
 Group::Group(MPI_Comm ranks, const CommunicatorOptions& options)
     : communicator_(ranks),
       bootstrap_(communicator_.get()),
-      session_(bootstrap_, session_options(options, bootstrap_)),
+      session_(bootstrap_, own_session_options(options)),
       dispatcher_(session_, schedules_directory(options)) {}
+
+SessionOptions Group::own_session_options(const CommunicatorOptions& options) {
+  SessionOptions result = session_options(options, bootstrap_);
+  result.before_blocking = [this] { finish_all(); };
+  return result;
+}
 
 Group& Group::of(const Communicator& communicator) {
   if (!communicator.group_) throw UsageError("this collc::Communicator has been moved from");
@@ -37,7 +43,7 @@ Group& Group::of(const Communicator& communicator) {
 Request Group::start(CollectiveKind kind, Input input, Output output, int root, ReduceOp op) {
   require_root(root, session_.size());
   const CallShape shape = shape_call({kind, session_.size(), 1, root}, session_.rank(), input, output, op);
-  return enqueue(dispatcher_.choose(kind, root, shape.placement, shape.bytes).routine, shape.call);
+  return enqueue(dispatcher_.choose(kind, root, shape.placement, shape.call).routine, shape.call);
 }
 
 Request Group::start(const collc::LoadedSchedule& schedule, Input input, Output output, ReduceOp op) {
@@ -73,16 +79,19 @@ collc::LoadedSchedule Group::load(const std::function<Schedule(const CompileOpti
   collc::LoadedSchedule loaded;
   for (const Placement placement : {Placement::out_of_place, Placement::in_place}) {
     VerifiedSchedule verified;
-    bootstrap_.agree_on_success([&] {
-      // With a root, ranks may differ in placement, so one schedule must serve both.
-      const bool rooted = loaded.state_ && has_root(loaded.state_->collective.kind());
-      verified = require_sound(make({.ranks = session_.size(),
-                                     .root = root,
-                                     .nodes = session_.hosts().nodes,
-                                     .placement = rooted ? Placement::out_of_place : placement}));
+    session_.set_up([&] {
+      bootstrap_.agree_on_success([&] {
+        // With a root, ranks may differ in placement, so one schedule must serve both.
+        const bool rooted = loaded.state_ && has_root(loaded.state_->collective.kind());
+        verified = require_sound(make({.ranks = session_.size(),
+                                       .root = root,
+                                       .nodes = session_.hosts().nodes,
+                                       .placement = rooted ? Placement::out_of_place : placement}));
+      });
+      bootstrap_.require_same("the schedule",
+                              fmt::format("one with the hash {:016x}", hash_of(verified.schedule)));
     });
     const auto& [schedule, report] = verified;
-    bootstrap_.require_same("the schedule", fmt::format("one with the hash {:016x}", hash_of(schedule)));
     if (!loaded.state_)
       loaded.state_ =
           std::make_shared<LoadedSchedule>(LoadedSchedule{weak_from_this(), schedule.collective()});

@@ -54,6 +54,7 @@ class Group : public std::enable_shared_from_this<Group> {
     MPI_Comm handle_ = MPI_COMM_NULL;
   };
 
+  SessionOptions own_session_options(const CommunicatorOptions& options);
   Request enqueue(std::shared_ptr<Routine> routine, const Call& call);
 
   OwnCommunicator communicator_;

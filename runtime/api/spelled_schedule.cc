@@ -49,7 +49,9 @@ Schedule to_schedule(const steps::Table& table) {
   Schedule schedule;
   schedule.name = table.name;
   schedule.place = {schedule.name};
-  schedule.kind = find_collective(table.collective).value_or(CollectiveKind::unknown);
+  schedule.kind = table.declared_block_chunks > 0 || table.collective == name_of(CollectiveKind::unknown)
+                      ? CollectiveKind::unknown
+                      : parse_collective(table.collective);
   schedule.root = table.root;
   schedule.loop_chunks = table.chunks;
   schedule.in_place = table.in_place;

@@ -31,9 +31,7 @@ CallShape shape_call(const Collective& collective, int rank, Input input, Output
   }
 
   const std::size_t block_bytes = count * size_of(type);
-  CallShape shape{{input.data, output.data, count, type, op},
-                  Placement::out_of_place,
-                  block_bytes * (collective.loop_chunks() / collective.block_chunks())};
+  CallShape shape{{input.data, output.data, count, type, op}, Placement::out_of_place};
   const auto in = reinterpret_cast<std::uintptr_t>(input.data);
   const auto out = reinterpret_cast<std::uintptr_t>(output.data);
   const bool overlap = input_blocks > 0 && output_blocks > 0 && in < out + output_blocks * block_bytes &&

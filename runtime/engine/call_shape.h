@@ -9,7 +9,6 @@ namespace collc {
 struct CallShape {
   Call call;
   Placement placement;
-  std::size_t bytes;  ///< the larger of input and output on any rank
 };
 
 /// Throws UsageError if the buffers differ in type, have the wrong sizes, or overlap but are not in place.

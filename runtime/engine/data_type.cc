@@ -1,25 +1,10 @@
 #include "runtime/engine/data_type.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <cmath>
-#include <span>
 
-#include "collc/error.h"
 #include "compiler/schedule/text.h"
 
 namespace collc {
-namespace {
-
-std::ptrdiff_t position_among(std::span<const std::string_view> names, std::string_view name,
-                              std::string_view what) {
-  const auto found = std::ranges::find(names, lower_case(name));
-  if (found != names.end()) return found - names.begin();
-  throw UsageError(fmt::format("{} is not {}; there are {}", in_quotes(name), what, fmt::join(names, ", ")));
-}
-
-}  // namespace
 
 DataType parse_type(std::string_view name) {
   if (name == "float16") return DataType::float16;

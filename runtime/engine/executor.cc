@@ -4,6 +4,7 @@
 
 #include "compiler/schedule/hash.h"
 #include "compiler/schedule/text.h"
+#include "runtime/engine/clock.h"
 #include "runtime/engine/data_type.h"
 
 namespace collc {
@@ -172,7 +173,7 @@ bool Executor::transfer_piece(LaneState& lane, const Frame& frame, std::size_t b
   }
   if (received != nullptr && received->lent_stride != 0 && !lane.inlet->claim()) return false;
 
-  const double began = tracer_ != nullptr ? Tracer::now() : 0;
+  const double began = tracer_ != nullptr ? clock_seconds() : 0;
   compute(step, frame, lane.offset, bytes, received, loan.count > 0 ? nullptr : outgoing);
   if (received != nullptr) lane.inlet->release();
   if (loan.count > 0) {
@@ -182,7 +183,7 @@ bool Executor::transfer_piece(LaneState& lane, const Frame& frame, std::size_t b
   }
   if (tracer_ != nullptr)
     tracer_->record(plan_, plan_.lanes[&lane - lanes_.data()], step, lane.slice, message_bytes, began,
-                    Tracer::now());
+                    clock_seconds());
   return true;
 }
 

@@ -34,7 +34,6 @@ class Executor {
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
 
-  const Plan& plan() const { return plan_; }
   void trace_to(Tracer* tracer) { tracer_ = tracer; }
 
   /// `number` counts the calls on these links.

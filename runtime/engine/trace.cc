@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <chrono>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -11,10 +10,6 @@
 #include "compiler/schedule/text.h"
 
 namespace collc {
-
-double Tracer::now() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
 
 void Tracer::record(const Plan& plan, const PlanLane& lane, const PlanStep& step, std::int64_t slice,
                     std::size_t bytes, double begin, double end) {

@@ -30,8 +30,6 @@ class Tracer {
   /// Beyond this many, viewers give up. Later events are only counted.
   static constexpr std::size_t kMostEvents = 1'000'000;
 
-  static double now();
-
   void record(const Plan& plan, const PlanLane& lane, const PlanStep& step, std::int64_t slice,
               std::size_t bytes, double begin, double end);
   std::vector<TraceEvent>& events() { return events_; }

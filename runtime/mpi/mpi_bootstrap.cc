@@ -9,7 +9,7 @@
 
 #include "collc/error.h"
 #include "compiler/schedule/units.h"
-#include "runtime/engine/trace.h"
+#include "runtime/engine/clock.h"
 
 namespace collc {
 
@@ -28,11 +28,11 @@ MpiBootstrap::MpiBootstrap(MPI_Comm communicator) : communicator_(communicator) 
 
 void MpiBootstrap::wait(MPI_Request& request) const {
   constexpr double kYieldSeconds = 0.02;
-  const double start = Tracer::now();
+  const double start = clock_seconds();
   for (int done = 0;;) {
     check_mpi(PMPI_Test(&request, &done, MPI_STATUS_IGNORE), "finish an exchange");
     if (done != 0) return;
-    const double waited = Tracer::now() - start;
+    const double waited = clock_seconds() - start;
     if (timeout_ > 0 && waited > timeout_) {
       throw TimeoutError(fmt::format("timed out after {}: rank {} waits for the others to set up or report",
                                      format_time(waited), rank_));

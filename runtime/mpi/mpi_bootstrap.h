@@ -24,7 +24,6 @@ class MpiBootstrap final : public Bootstrap {
   /// Every rank's bytes on rank 0, and nothing on the others.
   std::vector<std::string> gather(std::string_view mine);
 
-  MPI_Comm communicator() const { return communicator_; }
   /// Lets MPI move its own messages, which a peer may need before it can join our collective.
   void keep_mpi_moving() const;
 

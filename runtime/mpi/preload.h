@@ -15,19 +15,26 @@ namespace collc::preload {
 /// How many calls went which way, by MPI function and by schedule or reason.
 using Tally = std::map<std::pair<std::string_view, std::string>, std::int64_t>;
 
+/// What all communicators share.
+struct Commons {
+  std::mutex mutex;  ///< guards the rest
+  std::shared_ptr<const ucx::Context> context;
+  int sessions = 0;  ///< of communicators that have not been freed
+};
+
 /// One communicator. MPI lets only one thread at a time call its collectives, so this needs no lock.
 class Circle {
  public:
-  Circle(MPI_Comm communicator, std::shared_ptr<const ucx::Context>& context, std::mutex& context_mutex);
+  Circle(MPI_Comm communicator, Commons& commons);
 
   int rank() const { return bootstrap_.rank(); }
   int size() const { return bootstrap_.size(); }
+  bool has_session() const { return dispatcher_.has_value(); }
   /// Why all its calls go to MPI; empty if they need not.
   const std::string& refusal() const { return refusal_; }
 
   /// `function` is a position in kFunctions.
-  void run(int function, CollectiveKind kind, int root, Placement placement, std::size_t bytes,
-           const Call& call);
+  void run(int function, CollectiveKind kind, int root, Placement placement, const Call& call);
   void note_fallback(int function, std::string_view reason);
   void add_to(Tally& tally) const;
   /// Never blocks, since ranks may free their communicators in different orders.

@@ -5,9 +5,14 @@
 #include "runtime/mpi/preload.h"
 
 namespace collc::preload {
+namespace {
 
-Circle::Circle(MPI_Comm communicator, std::shared_ptr<const ucx::Context>& context, std::mutex& context_mutex)
-    : bootstrap_(communicator) {
+/// Each takes a worker, descriptors and slots, which the program may need for itself.
+constexpr int kMostSessions = 32;
+
+}  // namespace
+
+Circle::Circle(MPI_Comm communicator, Commons& commons) : bootstrap_(communicator) {
   int is_inter = 0;
   check_mpi(PMPI_Comm_test_inter(communicator, &is_inter), "examine a communicator");
   if (is_inter != 0 || size() == 1) {
@@ -16,11 +21,16 @@ Circle::Circle(MPI_Comm communicator, std::shared_ptr<const ucx::Context>& conte
   }
   try {
     SessionOptions options = session_options({}, bootstrap_);
-    bootstrap_.agree_on_success([&] {
-      const std::lock_guard lock(context_mutex);
-      if (!context) context = std::make_shared<const ucx::Context>();
-      options.context = context;
+    const std::vector<std::string> obstacles = bootstrap_.gather_results([&] {
+      const std::lock_guard lock(commons.mutex);
+      if (!commons.context) commons.context = std::make_shared<const ucx::Context>();
+      options.context = commons.context;
+      return commons.sessions < kMostSessions
+                 ? ""
+                 : fmt::format("a rank has {} other communicators in use", kMostSessions);
     });
+    refusal_ = std::ranges::max(obstacles);
+    if (!refusal_.empty()) return;
     dispatcher_.emplace(session_.emplace(bootstrap_, std::move(options)), schedules_directory());
     handled_.resize(dispatcher_->rules().size() * kFunctions.size());
   } catch (const Error& error) {
@@ -32,9 +42,8 @@ Circle::Circle(MPI_Comm communicator, std::shared_ptr<const ucx::Context>& conte
   }
 }
 
-void Circle::run(int function, CollectiveKind kind, int root, Placement placement, std::size_t bytes,
-                 const Call& call) {
-  const Dispatcher::Choice& choice = dispatcher_->choose(kind, root, placement, bytes);
+void Circle::run(int function, CollectiveKind kind, int root, Placement placement, const Call& call) {
+  const Dispatcher::Choice& choice = dispatcher_->choose(kind, root, placement, call);
   session_->run(*choice.routine, call);
   ++handled_[choice.rule * kFunctions.size() + function];
 }

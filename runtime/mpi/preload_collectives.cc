@@ -61,7 +61,6 @@ Fallback run_reduction(Circle& circle, Function function, CollectiveKind kind, c
   void* output =
       shares && scatters ? static_cast<std::byte*>(received) + circle.rank() * block_bytes : received;
   circle.run(function, kind, root, shares ? Placement::in_place : Placement::out_of_place,
-             block_bytes * (scatters ? circle.size() : 1),
              {shares ? received : sent, output, static_cast<std::size_t>(count), *type, *op});
   if (output != received) std::memcpy(received, output, block_bytes);  // MPI wants the result at the start
   return kHandled;
@@ -70,8 +69,14 @@ Fallback run_reduction(Circle& circle, Function function, CollectiveKind kind, c
 void run_bytes(Circle& circle, Function function, CollectiveKind kind, int root, bool in_place,
                const void* input, void* output, std::size_t block_bytes) {
   circle.run(function, kind, root, in_place ? Placement::in_place : Placement::out_of_place,
-             block_bytes * (has_rank_blocks(kind) ? circle.size() : 1),
              {input, output, block_bytes, DataType::uint8});
+}
+
+/// Only the root may know of this mistake, so it cannot be left to MPI.
+void require_equal_blocks(const TypedBuffer& sent, const TypedBuffer& received) {
+  if (sent.block_bytes() == received.block_bytes()) return;
+  throw UsageError(fmt::format("this rank sends blocks of {} bytes, but receives blocks of {}",
+                               sent.block_bytes(), received.block_bytes()));
 }
 
 Fallback run_broadcast(Circle& circle, Typed data, int root) {
@@ -95,7 +100,7 @@ Fallback run_collection(Circle& circle, Function function, CollectiveKind kind, 
   const int input_blocks = kind == CollectiveKind::alltoall ? circle.size() : 1;
   const TypedBuffer output(received.buffer, received.count, received.type, has_output ? circle.size() : 0);
   const TypedBuffer separate(sent.buffer, sent.count, sent.type, in_place ? 0 : input_blocks);
-  if (has_output && !in_place && separate.block_bytes() != output.block_bytes()) return kInvalid;
+  if (has_output && !in_place) require_equal_blocks(separate, output);
 
   const TypedBuffer& input = in_place ? output : separate;
   const int first = in_place && kind != CollectiveKind::alltoall ? circle.rank() : 0;
@@ -113,7 +118,7 @@ Fallback run_scatter(Circle& circle, Typed sent, Typed received, int root) {
     return kInvalid;
   const TypedBuffer input(sent.buffer, sent.count, sent.type, is_root ? circle.size() : 0);
   const TypedBuffer output(received.buffer, received.count, received.type, in_place ? 0 : 1);
-  if (is_root && !in_place && input.block_bytes() != output.block_bytes()) return kInvalid;
+  if (is_root && !in_place) require_equal_blocks(input, output);
   input.pack(0, circle.size());
   run_bytes(circle, kScatter, CollectiveKind::scatter, root, in_place, input.block(0),
             in_place ? input.block(root) : output.block(0), (is_root ? input : output).block_bytes());

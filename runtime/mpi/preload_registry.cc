@@ -34,10 +34,11 @@ class Registry {
     if (found != 0) return static_cast<Circle*>(known);
 
     // Collective, so not under the lock.
-    auto circle = std::make_unique<Circle>(communicator, context_, mutex_);
+    auto circle = std::make_unique<Circle>(communicator, commons_);
     Circle* made = circle.get();
     check_mpi(PMPI_Comm_set_attr(communicator, key_, made), "attach our state to a communicator");
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(commons_.mutex);
+    commons_.sessions += made->has_session() ? 1 : 0;
     live_[made] = std::move(circle);
     return made;
   }
@@ -53,7 +54,7 @@ class Registry {
 
   static int on_free(MPI_Comm /*communicator*/, int /*key*/, void* circle, void* /*extra*/) noexcept {
     Registry& registry = instance();
-    const std::lock_guard lock(registry.mutex_);
+    const std::lock_guard lock(registry.commons_.mutex);
     if (!registry.closed_) registry.retire(static_cast<Circle*>(circle));
     return MPI_SUCCESS;
   }
@@ -66,6 +67,7 @@ class Registry {
   void retire(Circle* circle) {
     ++generation;
     circle->add_to(tally_);
+    commons_.sessions -= circle->has_session() ? 1 : 0;
     leaving_.push_back(std::move(live_.extract(circle).mapped()));
     reap();
   }
@@ -75,7 +77,7 @@ class Registry {
   }
 
   void close() {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(commons_.mutex);
     closed_ = true;
     while (!live_.empty()) retire(live_.begin()->first);
     for (int found = 0; !leaving_.empty(); reap()) {
@@ -83,7 +85,7 @@ class Registry {
       PMPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
       std::this_thread::sleep_for(std::chrono::microseconds(200));
     }
-    context_.reset();
+    commons_.context.reset();
     if (const std::string wanted = environment_variable("COLLC_REPORT"); !wanted.empty() && wanted != "0")
       report();
   }
@@ -102,8 +104,7 @@ class Registry {
   std::once_flag opened_;
   std::atomic<bool> closed_ = false;
   int key_ = MPI_KEYVAL_INVALID;
-  std::mutex mutex_;
-  std::shared_ptr<const ucx::Context> context_;
+  Commons commons_;  ///< its mutex guards the next three too
   std::map<Circle*, std::unique_ptr<Circle>> live_;
   std::vector<std::unique_ptr<Circle>> leaving_;
   Tally tally_;

@@ -4,13 +4,17 @@
 #include <map>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 #include "collc/offload.h"
+#include "compiler/schedule/hash.h"
 #include "compiler/schedule/text.h"
 #include "compiler/schedule/units.h"
 #include "runtime/engine/call_shape.h"
+#include "runtime/engine/clock.h"
 #include "runtime/engine/data_type.h"
 #include "runtime/offload/door.h"
+#include "runtime/offload/outbox.h"
 
 namespace collc {
 
@@ -22,6 +26,7 @@ class OffloadClient::Connection {
       : address_(offload::Address::resolve(options.address, options.rank)),
         token_(offload::read_token(options.token_file)),
         timeout_(options.timeout.count()),
+        job_(options.job.empty() ? 0 : hash_text(0, options.job)),
         worker_(std::make_shared<const ucx::Context>(ucx::Context::Use::sockets),
                 offload::client_id_for(token_)) {
     worker_.on_arrival([this](const ucx::Arrival& arrival) { receive(arrival); });
@@ -55,11 +60,12 @@ class OffloadClient::Connection {
     require_root(root, ranks_);
     const Collective collective(kind, ranks_, 1, has_root(kind) ? root : 0);
     const Call call = shape_call(collective, rank_, input, output, op).call;
-    Open request{{kind, call.type, op, collective.root(), call.count},
+    Open request{{kind, call.type, op, collective.root(), call.count, job_},
                  {input.data, collective.has_input(rank_) ? input.count * size_of(call.type) : 0},
                  {static_cast<std::byte*>(output.data),
                   collective.has_output(rank_) ? output.count * size_of(call.type) : 0}};
-    Ticket ticket(request.outcome.get_future());
+    Ticket ticket;
+    ticket.outcome_ = request.outcome.get_future();
     const std::lock_guard lock(mutex_);
     if (failure_) {
       request.outcome.set_exception(failure_);
@@ -86,7 +92,8 @@ class OffloadClient::Connection {
   void receive(const ucx::Arrival& arrival) {
     const std::optional<Header> header = Header::from(arrival);
     if (!header) throw RunError(fmt::format("{} is no collc server of this version", address_.name));
-    heard_at_ = Tracer::now();
+    heard_at_ = clock_seconds();
+    awaits_echo_ = false;
     const auto text = [&] {
       return arrival.rendezvous ? "" : printable({static_cast<const char*>(arrival.data), arrival.bytes});
     };
@@ -118,15 +125,34 @@ class OffloadClient::Connection {
       throw PeerLostError(fmt::format("{} {}: {}", ranks_ == 0 ? "cannot connect to" : "lost the server at",
                                       address_.name, ucs_status_string(status)));
     }
-    const double now = Tracer::now();
+    ucx::check(outbox_.status(), "send a request");
+    const double now = clock_seconds();
     if (!expecting) heard_at_ = now;
     if (timeout_ > 0 && now - heard_at_ > timeout_) {
       throw TimeoutError(
           fmt::format("the server at {} has not answered for {}", address_.name, format_time(timeout_)));
     }
-    if (ranks_ > 0 && timeout_ > 0 && now - std::max(heard_at_, pinged_at_) > timeout_ / 4) {
+    if (ranks_ > 0 && timeout_ > 0 && now - heard_at_ > timeout_ / 4 && !std::exchange(awaits_echo_, true))
       outbox_.send(*endpoint_, {.kind = Header::Kind::ping});
-      pinged_at_ = now;
+  }
+
+  /// A ping can be stuck behind bulk data, so a stream of UCX's events counts as an answer too. A single
+  /// event does not: it may be our own ping leaving, or a keep-alive.
+  void make_progress() {
+    constexpr double kLongestGap = 1;
+    bool happened = false;
+    while (worker_.progress()) happened = true;
+    const double now = clock_seconds();
+    if (happened && now - std::exchange(moved_at_, now) < kLongestGap) heard_at_ = now;
+  }
+
+  /// The server closes first. If we did, it might never see the goodbye, and take us for vanished.
+  void say_goodbye() {
+    constexpr double kLongestParting = 2;
+    outbox_.send(*endpoint_, {.kind = Header::Kind::goodbye});
+    for (const double end = clock_seconds() + kLongestParting;
+         endpoint_->status() == UCS_OK && clock_seconds() < end;) {
+      if (!worker_.progress()) worker_.sleep(kLongestSleep);
     }
   }
 
@@ -144,8 +170,12 @@ class OffloadClient::Connection {
   void settle_answered() {
     for (auto entry = open_.begin(); entry != open_.end();) {
       Open& request = entry->second;
+      const ucs_status_t fetched = request.fetch.status();
+      if (UCS_STATUS_IS_ERR(fetched))
+        request.refusal = fmt::format("request {} failed: cannot fetch its result: {}", entry->first + 1,
+                                      ucs_status_string(fetched));
       const bool settled =
-          request.answered && request.fetch.status() == UCS_OK && outbox_.pending(entry->first) == 0;
+          request.answered && fetched != UCS_INPROGRESS && outbox_.pending(entry->first) == 0;
       if (settled && request.refusal.empty()) request.outcome.set_value();
       if (settled && !request.refusal.empty())
         request.outcome.set_exception(std::make_exception_ptr(RunError(request.refusal)));
@@ -158,14 +188,12 @@ class OffloadClient::Connection {
       for (bool stopping = false; !stopping || !open_.empty();) {
         stopping = stop.stop_requested();
         send_submitted();
-        while (worker_.progress()) heard_at_ = Tracer::now();
+        make_progress();
         settle_answered();
         check_server(!open_.empty());
         if (!stopping || !open_.empty()) worker_.sleep(kLongestSleep);
       }
-      outbox_.send(*endpoint_, {.kind = Header::Kind::goodbye});
-      for (const double end = Tracer::now() + 1; outbox_.pending() > 0 && Tracer::now() < end;)
-        worker_.progress();
+      say_goodbye();
     } catch (const std::exception&) {
       fail_all();
     }
@@ -184,6 +212,7 @@ class OffloadClient::Connection {
   offload::Address address_;
   std::string token_;
   double timeout_;
+  std::uint64_t job_;
   int rank_ = 0;
   int ranks_ = 0;
 
@@ -193,8 +222,9 @@ class OffloadClient::Connection {
   std::map<std::uint64_t, Open> open_;
   std::unique_ptr<ucx::Endpoint> endpoint_;
   std::uint64_t next_number_ = 0;
-  double heard_at_ = Tracer::now();
-  double pinged_at_ = 0;
+  double heard_at_ = clock_seconds();
+  double moved_at_ = 0;
+  bool awaits_echo_ = false;
 
   std::mutex mutex_;  ///< guards the next two
   std::vector<Open> submitted_;
@@ -229,11 +259,16 @@ OffloadClient::OffloadClient(OffloadClient&&) noexcept = default;
 OffloadClient& OffloadClient::operator=(OffloadClient&&) noexcept = default;
 OffloadClient::~OffloadClient() = default;
 
-int OffloadClient::rank() const { return connection_->rank(); }
-int OffloadClient::size() const { return connection_->size(); }
+OffloadClient::Connection& OffloadClient::connection() const {
+  if (!connection_) throw UsageError("this collc::OffloadClient has been moved from");
+  return *connection_;
+}
+
+int OffloadClient::rank() const { return connection().rank(); }
+int OffloadClient::size() const { return connection().size(); }
 
 Ticket OffloadClient::submit(std::string_view collective, Input input, Output output, ReduceOp op, int root) {
-  return connection_->submit(parse_collective(collective), input, output, op, root);
+  return connection().submit(parse_collective(collective), input, output, op, root);
 }
 
 }  // namespace collc

@@ -7,8 +7,11 @@
 #include <array>
 
 #include "collc/error.h"
+#include "compiler/schedule/finding.h"
+#include "compiler/schedule/hash.h"
 #include "compiler/schedule/text.h"
-#include "runtime/engine/trace.h"
+#include "compiler/schedule/text_file.h"
+#include "runtime/engine/clock.h"
 
 namespace collc::offload {
 namespace {
@@ -33,11 +36,26 @@ bool is_same_secret(std::string_view shown, std::string_view secret) {
 
 }  // namespace
 
+std::string read_token(const std::string& path) {
+  std::string token;
+  try {
+    token = trimmed(read_text_file(path, kLongestToken).text);
+  } catch (const MalformedError& error) {
+    throw UsageError(error.what());
+  }
+  if (token.empty() || token.size() > kLongestToken) {
+    throw UsageError(fmt::format("{} must hold a token of 1 to {} bytes", printable(path), kLongestToken));
+  }
+  return token;
+}
+
+std::uint64_t client_id_for(std::string_view token) { return hash_text(0, token) | 1; }
+
 Socket::~Socket() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
-Door::Caller::Caller(int descriptor) : socket(descriptor), deadline(Tracer::now() + kArrivalSeconds) {}
+Door::Caller::Caller(int descriptor) : socket(descriptor), deadline(clock_seconds() + kArrivalSeconds) {}
 
 Door::Door(const Address& address, std::string token)
     : socket_(::socket(address.socket.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)),
@@ -67,7 +85,7 @@ bool Door::is_done_with(Caller& caller, const std::function<int()>& open_listene
          (got = recv(caller.socket.get(), block.data(), block.size(), 0)) > 0) {
     caller.said.append(block.data(), got);
   }
-  if (got < 0) return errno != EAGAIN || Tracer::now() > caller.deadline;
+  if (got < 0) return errno != EAGAIN || clock_seconds() > caller.deadline;
   const bool is_welcome = caller.said.starts_with(kGreeting) &&
                           is_same_secret(std::string_view(caller.said).substr(kGreeting.size()), token_);
   const std::string answer = std::to_string(is_welcome ? open_listener() : 0);

@@ -5,9 +5,19 @@
 #include <functional>
 #include <list>
 
-#include "runtime/offload/protocol.h"
+#include "runtime/offload/address.h"
 
 namespace collc::offload {
+
+inline constexpr std::size_t kLongestToken = 1024;
+/// For each stage of connecting.
+inline constexpr double kArrivalSeconds = 5;
+
+/// The file's text without surrounding space. Throws UsageError.
+std::string read_token(const std::string& path);
+/// UCX shows a listener 64 bits from the client before any connection exists. These are derived from the
+/// token, so that a stranger cannot make UCX allocate anything.
+std::uint64_t client_id_for(std::string_view token);
 
 class Socket {
  public:

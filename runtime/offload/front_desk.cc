@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "collc/error.h"
 #include "compiler/schedule/text.h"
 #include "compiler/schedule/units.h"
+#include "runtime/engine/clock.h"
 #include "runtime/engine/data_type.h"
 
 namespace collc::offload {
@@ -29,8 +31,9 @@ struct FrontDesk::Client {
   Outbox outbox{};
   std::unique_ptr<ucx::Endpoint> endpoint{};  ///< null once it is gone
   State state = State::stranger;
-  double deadline = Tracer::now() + kArrivalSeconds;  ///< for a stranger, or one that is dismissed
-  std::uint64_t next_number = 0;
+  double deadline = clock_seconds() + kArrivalSeconds;  ///< for a stranger, or one that is dismissed
+  std::uint64_t next_number = 0;                        ///< the first request that has not arrived
+  std::set<std::uint64_t> early{};                      ///< requests that have overtaken it
   std::map<std::uint64_t, std::string> forewarnings{};
 
   void refuse(std::uint64_t number, const std::string& reason) {
@@ -65,7 +68,7 @@ int FrontDesk::expect_client() {
     expected_ = 0;
   }
   ++expected_;
-  expected_until_ = Tracer::now() + kArrivalSeconds;
+  expected_until_ = clock_seconds() + kArrivalSeconds;
   return listener_->port();
 }
 
@@ -96,7 +99,9 @@ void FrontDesk::receive(const ucx::Arrival& arrival) {
   if (client->state == Client::State::stranger) {
     return kind == Header::Kind::hello ? greet(*client) : dismiss(*client, "say hello first");
   }
-  if (kind == Header::Kind::request) return take_request(client, *header, arrival);
+  if (kind == Header::Kind::request && header->number >= client->next_number &&
+      client->early.insert(header->number).second)
+    return take_request(client, *header, arrival);
   if (kind == Header::Kind::ping) return client->outbox.send(*client->endpoint, *header);
   if (kind == Header::Kind::goodbye) {
     client->state = Client::State::left;
@@ -118,7 +123,7 @@ void FrontDesk::greet(Client& client) {
 
 void FrontDesk::take_request(const std::shared_ptr<Client>& client, const Header& header,
                              const ucx::Arrival& arrival) {
-  client->next_number = std::max(client->next_number, header.number + 1);
+  while (client->early.erase(client->next_number) > 0) ++client->next_number;
   if (const auto known = client->forewarnings.extract(header.number))
     return client->refuse(header.number, known.mapped());
   Job job{client, header.number, header.order};
@@ -129,7 +134,29 @@ void FrontDesk::take_request(const std::shared_ptr<Client>& client, const Header
     return note_failure(client, header.number, obstacle.what());
   }
   job.fetch = worker_.take(arrival, job.input.data());
-  queue_.push_back(std::move(job));
+  enqueue(std::move(job));
+}
+
+void FrontDesk::enqueue(Job job) {
+  const auto later = std::ranges::find_if(
+      queue_, [&](const Job& other) { return other.client == job.client && other.number > job.number; });
+  queue_.insert(later, std::move(job));
+}
+
+FrontDesk::Job* FrontDesk::first_job() {
+  if (queue_.empty()) return nullptr;
+  Job& first = queue_.front();
+  return first.client->early.contains(first.number) ? nullptr : &first;
+}
+
+/// It would hold the queue up for good: it collects no result, sends no data, or has skipped a request.
+bool FrontDesk::is_stalling(Client& client) const {
+  const auto is_overdue = [&](const Job& job) {
+    return job.client.get() == &client && clock_seconds() - job.arrived > options_.request_timeout;
+  };
+  return client.outbox.longest_wait() > options_.request_timeout ||
+         std::ranges::any_of(abandoned_, is_overdue) ||
+         (!queue_.empty() && is_overdue(queue_.front()) && client.early.contains(queue_.front().number));
 }
 
 /// Throws UsageError if it cannot.
@@ -168,19 +195,20 @@ void FrontDesk::note_failure(const std::shared_ptr<Client>& client, std::uint64_
                              const std::string& fault) {
   if (queue_.size() > options_.max_queue + kMostForewarnings)
     return dismiss(*client, "too many of its requests have failed");
-  queue_.push_back({client, number, {}, fault});
+  enqueue({client, number, {}, fault});
 }
 
 void FrontDesk::dismiss(Client& client, const std::string& reason) {
   if (client.state > Client::State::welcome) return;
   client.outbox.send_text(*client.endpoint, {.kind = Header::Kind::dismissal}, reason);
   client.state = Client::State::dismissed;
-  client.deadline = Tracer::now() + kPartingSeconds;
+  client.deadline = clock_seconds() + kPartingSeconds;
 }
 
 void FrontDesk::see_off(const std::shared_ptr<Client>& client) {
   const bool vanished = std::exchange(client->state, Client::State::left) == Client::State::welcome;
   client->endpoint.reset();
+  client->early.clear();
   bool had_requests = false;
   for (Job& job : queue_) {
     if (job.client != client) continue;
@@ -194,16 +222,18 @@ bool FrontDesk::attend() {
   bool happened = false;
   if (door_) door_->attend([this] { return expect_client(); });
   while (worker_.progress()) happened = true;
-  if (expected_ <= 0 || Tracer::now() > expected_until_) listener_.reset();
+  if (expected_ <= 0 || clock_seconds() > expected_until_) listener_.reset();
+  abandoned_.remove_if([](Job& job) { return job.fetch.status() != UCS_INPROGRESS; });
   for (auto entry = clients_.begin(); entry != clients_.end();) {
     const std::shared_ptr<Client> client = entry->second;
-    const bool is_over = client->endpoint->status() != UCS_OK || client->outbox.pending() > kMostUnsent ||
-                         client->state == Client::State::left ||
-                         (client->state != Client::State::welcome && Tracer::now() > client->deadline);
+    if (is_stalling(*client))
+      dismiss(*client, fmt::format("this client has stalled for {}", format_time(options_.request_timeout)));
+    const bool is_over = client->endpoint->status() != UCS_OK || client->outbox.status() != UCS_OK ||
+                         client->outbox.pending() > kMostUnsent || client->state == Client::State::left ||
+                         (client->state != Client::State::welcome && clock_seconds() > client->deadline);
     entry = is_over ? clients_.erase(entry) : std::next(entry);
     if (is_over) see_off(client);
   }
-  abandoned_.remove_if([](Job& job) { return job.fetch.status() != UCS_INPROGRESS; });
   return happened;
 }
 
@@ -220,10 +250,6 @@ void FrontDesk::refuse_first(const std::string& reason) {
   Job& job = abandoned_.emplace_back(std::move(queue_.front()));
   queue_.pop_front();
   if (job.fault.empty()) job.client->refuse(job.number, reason);
-  // Only closing the connection gets the buffer back from a client that has stalled.
-  if (job.fetch.status() == UCS_INPROGRESS && job.fault.empty() &&
-      Tracer::now() - job.arrived > options_.request_timeout)
-    dismiss(*job.client, reason);
 }
 
 void FrontDesk::fail(std::uint64_t number, const std::string& reason) {

@@ -1,12 +1,13 @@
 // One server rank's dealings with its clients: connections, the token, limits, and the queue of requests.
 #pragma once
 
-#include <deque>
+#include <list>
 #include <map>
 
+#include "runtime/engine/clock.h"
 #include "runtime/engine/page_buffer.h"
-#include "runtime/engine/trace.h"
 #include "runtime/offload/door.h"
+#include "runtime/offload/outbox.h"
 
 namespace collc::offload {
 
@@ -32,7 +33,7 @@ class FrontDesk {
     std::span<std::byte> input{};  ///< both lie in the buffer, in place
     std::span<std::byte> output{};
     ucx::Request fetch{};
-    double arrived = Tracer::now();
+    double arrived = clock_seconds();
   };
 
   /// Throws UsageError if it cannot listen.
@@ -46,7 +47,8 @@ class FrontDesk {
   bool attend();
   void sleep(double seconds) { worker_.sleep(seconds); }
 
-  Job* first_job() { return queue_.empty() ? nullptr : &queue_.front(); }
+  /// Null if there is none, or if an earlier request of its client is still on the way.
+  Job* first_job();
   /// Sends the first job's output, and removes it.
   void answer();
   /// That request has failed on all ranks. It is refused now if it is the first job, or else when it comes.
@@ -60,6 +62,8 @@ class FrontDesk {
   void greet(Client& client);
   void take_request(const std::shared_ptr<Client>& client, const Header& header, const ucx::Arrival& arrival);
   void make_room(Job& job, std::size_t sent_bytes);
+  void enqueue(Job job);
+  bool is_stalling(Client& client) const;
   void note_failure(const std::shared_ptr<Client>& client, std::uint64_t number, const std::string& fault);
   void refuse_first(const std::string& reason);
   static void dismiss(Client& client, const std::string& reason);
@@ -72,7 +76,7 @@ class FrontDesk {
   std::string token_;
   std::optional<Door> door_;
   ucx::Worker worker_;
-  std::deque<Job> queue_;
+  std::list<Job> queue_;      ///< each client's in the order of their numbers
   std::list<Job> abandoned_;  ///< UCX may still be writing to their buffers
   std::map<ucp_ep_h, std::shared_ptr<Client>> clients_;
   std::optional<ucx::Listener> listener_;

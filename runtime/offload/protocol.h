@@ -1,9 +1,6 @@
 // What offload clients and servers say to each other.
 #pragma once
 
-#include <netinet/in.h>
-
-#include <list>
 #include <optional>
 #include <string>
 
@@ -20,6 +17,7 @@ struct Order {
   ReduceOp op = ReduceOp::sum;
   std::int32_t root = 0;
   std::uint64_t count = 0;  ///< elements of a block
+  std::uint64_t job = 0;    ///< a hash of its name; 0 if it has none
 
   bool operator==(const Order&) const = default;
 };
@@ -51,48 +49,5 @@ struct Header {
   /// Nothing if these bytes are no header of ours.
   static std::optional<Header> from(const ucx::Arrival& arrival);
 };
-
-/// Messages that UCX is still sending, and what they need until then.
-class Outbox {
- public:
-  /// `owner` keeps the payload alive.
-  void send(ucx::Endpoint& endpoint, const Header& header, ucx::Payload payload = {},
-            std::shared_ptr<const void> owner = {});
-  void send_text(ucx::Endpoint& endpoint, const Header& header, std::string text);
-  /// How many are not done; of this request only, if one is named.
-  std::size_t pending(std::optional<std::uint64_t> request = std::nullopt);
-  std::size_t pending_results();
-
- private:
-  struct Item {
-    Header header;
-    std::shared_ptr<const void> owner;
-    ucx::Request request{};
-  };
-
-  std::list<Item> items_;
-};
-
-struct Address {
-  std::string name;  ///< for messages
-  sockaddr_storage socket{};
-  socklen_t length = 0;
-
-  /// From "HOST:PORT", "[IPV6]:PORT", or "PORT" on loopback, with `rank` added to the port.
-  /// Throws UsageError.
-  static Address resolve(std::string_view text, int rank);
-  Address with_port(int port) const;
-  ucs_sock_addr_t for_ucx() const { return {reinterpret_cast<const sockaddr*>(&socket), length}; }
-};
-
-inline constexpr std::size_t kLongestToken = 1024;
-/// For each stage of connecting.
-inline constexpr double kArrivalSeconds = 5;
-
-/// The file's text without surrounding space. Throws UsageError.
-std::string read_token(const std::string& path);
-/// UCX shows a listener 64 bits from the client before any connection exists. These are derived from the
-/// token, so that a stranger cannot make UCX allocate anything.
-std::uint64_t client_id_for(std::string_view token);
 
 }  // namespace collc::offload

@@ -6,7 +6,7 @@
 
 #include "compiler/schedule/text.h"
 #include "compiler/schedule/units.h"
-#include "runtime/engine/data_type.h"
+#include "runtime/engine/clock.h"
 
 namespace collc::offload {
 namespace {
@@ -45,7 +45,7 @@ Server::Status Server::own_status() {
   Status status{.state = !job->fault.empty() ? Status::State::failed
                          : data == UCS_OK    ? Status::State::ready
                                              : Status::State::receiving,
-                .overdue = Tracer::now() - std::max(job->arrived, turn_began_) > request_timeout_,
+                .overdue = clock_seconds() - std::max(job->arrived, turn_began_) > request_timeout_,
                 .number = job->number,
                 .order = job->order};
   job->fault.copy(status.fault.data(), status.fault.size() - 1);
@@ -54,18 +54,21 @@ Server::Status Server::own_status() {
 
 /// A rank that is ready joins the round at once, so the round ends when the last request arrives.
 void Server::wait_for_news(const std::atomic<bool>& stop) {
-  for (const double end = Tracer::now() + kHeartbeat; !stop && Tracer::now() < end;) {
+  for (const double end = clock_seconds() + kHeartbeat; !stop && clock_seconds() < end;) {
     const bool happened = desk_.attend();
     if (own_status().state >= Status::State::ready) return;
     if (!happened) desk_.sleep(kHeartbeat / 10);
   }
 }
 
+void Server::run_call(CollectiveKind kind, int root, Placement placement, const Call& call) {
+  session_.run(*dispatcher_.choose(kind, root, placement, call).routine, call);
+}
+
 std::vector<Server::Status> Server::exchange(const Status& mine) {
   std::vector<Status> all(session_.size());
-  const Dispatcher::Choice& choice =
-      dispatcher_.choose(CollectiveKind::allgather, 0, Placement::out_of_place, all.size() * sizeof(Status));
-  session_.run(*choice.routine, {&mine, all.data(), sizeof(Status), DataType::uint8});
+  run_call(CollectiveKind::allgather, 0, Placement::out_of_place,
+           {&mine, all.data(), sizeof(Status), DataType::uint8});
   return all;
 }
 
@@ -94,6 +97,9 @@ void Server::decide(const std::vector<Status>& all) {
           "rank {}'s client is already at request {}; the clients of a job must connect afresh together",
           rank, all[rank].number + 1));
     }
+    if (all[rank].order.job != oldest->order.job)
+      return refuse(
+          fmt::format("the clients of ranks {} and {} belong to different jobs", oldest - all.begin(), rank));
     if (all[rank].order != oldest->order) {
       return refuse(fmt::format("the clients disagree: rank {} has {}, but rank {} has {}",
                                 oldest - all.begin(), to_string(oldest->order), rank,
@@ -108,20 +114,17 @@ void Server::decide(const std::vector<Status>& all) {
 
 void Server::serve(FrontDesk::Job& job) {
   const Order& order = job.order;
-  const std::size_t bytes =
-      order.count * size_of(order.type) * (has_rank_blocks(order.collective) ? session_.size() : 1);
-  const Dispatcher::Choice& choice =
-      dispatcher_.choose(order.collective, order.root, Placement::in_place, bytes);
-  session_.run(*choice.routine, {job.input.data(), job.output.data(), order.count, order.type, order.op});
+  run_call(order.collective, order.root, Placement::in_place,
+           {job.input.data(), job.output.data(), order.count, order.type, order.op});
   desk_.answer();
   ++totals_.served;
-  turn_began_ = Tracer::now();
+  turn_began_ = clock_seconds();
 }
 
 void Server::fail(std::uint64_t number, const std::string& reason) {
   desk_.fail(number, reason);
   ++totals_.failed;
-  turn_began_ = Tracer::now();
+  turn_began_ = clock_seconds();
   on_failure_(fmt::format("request {} failed: {}", number + 1, reason));
 }
 

@@ -37,6 +37,7 @@ class Server {
 
   Status own_status();
   void wait_for_news(const std::atomic<bool>& stop);
+  void run_call(CollectiveKind kind, int root, Placement placement, const Call& call);
   std::vector<Status> exchange(const Status& mine);
   void decide(const std::vector<Status>& all);
   void serve(FrontDesk::Job& job);

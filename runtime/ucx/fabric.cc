@@ -42,10 +42,7 @@ std::size_t least_slot_bytes(int longest_message) { return std::size_t{8} * long
 }  // namespace
 
 Transport parse_transport(std::string_view name) {
-  const auto* found = std::ranges::find(kTransportNames, lower_case(name));
-  if (found != kTransportNames.end()) return static_cast<Transport>(found - kTransportNames.begin());
-  throw UsageError(
-      fmt::format("{} is not a transport; there are {}", in_quotes(name), fmt::join(kTransportNames, ", ")));
+  return static_cast<Transport>(position_among(kTransportNames, name, "a transport"));
 }
 
 LinkNeeds LinkNeeds::with(const PlanShape& shape) const {
@@ -172,8 +169,12 @@ Inlet& Fabric::inlet(int peer, int index) {
   return slot_inlets_.try_emplace({peer, index}, *arena_, ring, around_.segments, sender).first->second;
 }
 
-bool Fabric::finish_sends() {
-  std::erase_if(commons_.sending, [](NetworkLink* link) { return link->finish_sends(); });
+void Fabric::move_sends() {
+  for (NetworkLink* link : commons_.sending) link->finish_sends();
+}
+
+bool Fabric::drain() {
+  std::erase_if(commons_.sending, [](NetworkLink* link) { return link->drain(); });
   return commons_.sending.empty();
 }
 

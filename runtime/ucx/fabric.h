@@ -51,9 +51,9 @@ class Fabric final : public Links {
   Inlet& inlet(int peer, int index) override;
   NetworkLink& network_link(int peer, int index);
 
-  /// Moves sends along. True once UCX is done with all, and only then may a call end:
-  /// nobody drives UCX after it.
-  bool finish_sends();
+  void move_sends();
+  /// True once all that was sent has left. Only then may a call end, since nobody drives UCX after it.
+  bool drain();
   /// The peers of the sends that are not finished.
   std::vector<int> receivers() const;
   /// Before the endpoints close.

@@ -66,7 +66,6 @@ class Worker {
   Worker& operator=(const Worker&) = delete;
 
   ucp_worker_h get() const { return handle_.get(); }
-  const Context& context() const { return *context_; }
   std::string address() const;
 
   /// A rendezvous that the handler does not take is dropped.

@@ -55,8 +55,10 @@ Outlet::Ticket NetworkLink::send(const ucx::Payload& payload, std::size_t bytes,
   send.envelope.stamp = stamp;
   send.envelope.bytes = static_cast<std::uint32_t>(bytes);
   send.envelope.number = sent_++;
+  send.bytes_before = std::exchange(bytes_sent_, bytes_sent_ + bytes);
   start(send, payload);
-  if (!finish_sends() && std::ranges::count(commons_.sending, this) == 0) commons_.sending.push_back(this);
+  if ((!finish_sends() || is_backed_up()) && std::ranges::count(commons_.sending, this) == 0)
+    commons_.sending.push_back(this);
   return send.envelope.number;
 }
 
@@ -91,6 +93,25 @@ bool NetworkLink::finish_sends() {
   while (finished_ < sent_ && is_finished(send_slot(finished_)))
     commons_.give_back(send_slot(finished_++).staging);
   return finished_ == sent_;
+}
+
+bool NetworkLink::is_backed_up() const {
+  constexpr std::uint64_t kLeastSocketBytes = 16 << 10;
+  const std::uint64_t first = std::max(credit_, drained_);
+  return first < sent_ && bytes_sent_ - sends_[first % window()].bytes_before > kLeastSocketBytes;
+}
+
+// A finished send may still be in UCX's own buffer, if the socket was full. A flush would need the peer,
+// which may have left the call. But UCX takes one more message only once that buffer is empty, and a credit
+// can wait.
+bool NetworkLink::drain() {
+  if (!finish_sends()) return false;
+  if (is_backed_up()) {
+    drained_ = sent_;
+    trailer_ = envelope(Envelope::Kind::credit);
+    trailer_request_ = endpoint_.send(trailer_.as_header());
+  }
+  return is_done(trailer_request_);
 }
 
 void NetworkLink::receive(const Envelope& envelope, const ucx::Arrival& arrival) {

@@ -48,6 +48,10 @@ class NetworkLink : public Outlet, public Inlet {
   void receive(const Envelope& envelope, const ucx::Arrival& arrival);
   /// Whether UCX is done with everything sent so far.
   bool finish_sends();
+  /// Whether so much is under way that the end of it may still be in a buffer of UCX's.
+  bool is_backed_up() const;
+  /// For the end of a call: whether all that was sent will arrive even if nobody drives UCX.
+  bool drain();
   /// Withdraws receives that were posted in advance.
   virtual void cancel() {}
 
@@ -57,6 +61,7 @@ class NetworkLink : public Outlet, public Inlet {
     PageBuffer staging;
     std::vector<ucp_dt_iov_t> gather_list;
     ucx::Request request;
+    std::uint64_t bytes_before = 0;  ///< of all earlier messages
   };
   struct Receive {
     bool present = false;
@@ -78,6 +83,7 @@ class NetworkLink : public Outlet, public Inlet {
   Envelope envelope(Envelope::Kind kind);
   /// For a link that sends the envelope along with its data.
   void note_credit_sent() { reported_ = released_; }
+  bool has_unfinished_sends() const { return finished_ < sent_; }
   std::uint64_t window() const { return 2 * commons_.depth; }
   Receive& receive_slot(std::uint64_t number) { return receives_[number % window()]; }
 
@@ -94,6 +100,10 @@ class NetworkLink : public Outlet, public Inlet {
   std::uint64_t sent_ = 0;
   std::uint64_t finished_ = 0;
   std::uint64_t credit_ = 0;  ///< messages that the peer has released
+  std::uint64_t bytes_sent_ = 0;
+  std::uint64_t drained_ = 0;  ///< messages that have a trailer behind them
+  Envelope trailer_;
+  ucx::Request trailer_request_;
 
   std::vector<Receive> receives_;
   std::uint64_t released_ = 0;

@@ -67,6 +67,17 @@ bool Peers::all_posted() {
   return outbox_.empty();
 }
 
+bool Peers::all_flushed() {
+  bool flushed = true;
+  for (const int number : contacts_) {
+    Peer& peer = peers_[number];
+    if (!peer.endpoint || peer.endpoint->status() != UCS_OK) continue;
+    if (!peer.flush) peer.flush = peer.endpoint->flush();
+    flushed &= peer.flush->status() != UCS_INPROGRESS;
+  }
+  return flushed;
+}
+
 void Peers::disconnect() {
   connected_ = false;
   for (Peer& peer : peers_) peer.endpoint.reset();

@@ -66,6 +66,8 @@ class Peers {
   /// Sends a small message, and keeps it until it has left. One to a lost peer is dropped.
   void post(int peer, Envelope envelope, std::string text = "");
   bool all_posted();
+  /// Whether all that was sent before its first call has arrived, or never will.
+  bool all_flushed();
   /// Drops all endpoints, and with them UCX's hold on any buffer.
   void disconnect();
 
@@ -74,6 +76,7 @@ class Peers {
     std::string address;
     std::unique_ptr<ucx::Endpoint> endpoint{};
     bool is_contact = false;
+    std::optional<ucx::Request> flush{};
   };
   struct Letter {
     Envelope envelope;

@@ -23,7 +23,10 @@ class RmaLink final : public NetworkLink {
     commons_.peers.post(peer_, envelope(Envelope::Kind::offer), ring_->offer());
   }
 
-  void cancel() override { target_.reset(); }
+  /// A key should go before its endpoint, but must outlive the puts that use it.
+  void cancel() override {
+    if (!has_unfinished_sends()) target_.reset();
+  }
 
  private:
   std::size_t offset_of(std::uint64_t number) const { return number % window() * commons_.slot_bytes; }

@@ -7,6 +7,7 @@
 
 #include "compiler/schedule/hash.h"
 #include "compiler/schedule/text.h"
+#include "runtime/engine/clock.h"
 
 namespace collc {
 namespace {
@@ -19,6 +20,8 @@ constexpr double kYieldSeconds = 2e-3;
 constexpr double kLongestSleep = 1e-3;
 constexpr double kSleepShare = 1.0 / 16;
 constexpr double kFirstInspection = 100e-6;
+/// The caller may compute between two tests of a call. Only this much of that counts toward the time-out.
+constexpr double kLongestAbsence = 0.1;
 
 }  // namespace
 
@@ -45,8 +48,8 @@ Session::Session(Bootstrap& bootstrap, SessionOptions options)
 
 Session::~Session() {
   try {
-    for (const double start = Tracer::now(); !leave();
-         peers_.worker().sleep(std::min((Tracer::now() - start) / 4, kLongestSleep))) {
+    for (const double start = clock_seconds(); !leave();
+         peers_.worker().sleep(std::min((clock_seconds() - start) / 4, kLongestSleep))) {
       if (options_.on_idle) options_.on_idle();
     }
   } catch (const std::exception&) {
@@ -91,8 +94,24 @@ std::unique_ptr<Routine> Session::prepare(const Schedule& schedule, int bufferin
   const PlanShape shape = shape_of(schedule, buffering, placement);
   const auto suitable =
       std::ranges::find_if(fabrics_, [&](const Fabric& fabric) { return fabric.suits(shape); });
-  Fabric& fabric = suitable != fabrics_.end() ? *suitable : open_fabric(fabrics_.back().needs().with(shape));
-  return std::make_unique<Routine>(make_plan(schedule, shape, rank(), placement), fabric, workspace_);
+  if (suitable == fabrics_.end() && options_.before_blocking) options_.before_blocking();
+  std::unique_ptr<Routine> routine;
+  set_up([&] {
+    Fabric& fabric =
+        suitable != fabrics_.end() ? *suitable : open_fabric(fabrics_.back().needs().with(shape));
+    routine = std::make_unique<Routine>(make_plan(schedule, shape, rank(), placement), fabric, workspace_);
+  });
+  return routine;
+}
+
+void Session::set_up(const std::function<void()>& action) {
+  if (failure_) std::rethrow_exception(failure_);
+  try {
+    action();
+  } catch (const RunError&) {
+    if (!failure_ && !bootstrap_.is_agreed(std::current_exception())) fail();
+    throw;
+  }
 }
 
 void Session::start(Routine& routine, const Call& call) {
@@ -111,7 +130,7 @@ void Session::start(Routine& routine, const Call& call) {
 bool Session::poll() {
   Routine& routine = *running_;
   const bool moved = routine.executor_.progress();
-  if (routine.executor_.done() && (!routine.uses_network_ || routine.fabric_.finish_sends())) {
+  if (routine.executor_.done() && (!routine.uses_network_ || routine.fabric_.drain())) {
     running_ = nullptr;
     return true;
   }
@@ -120,7 +139,7 @@ bool Session::poll() {
   // UCX's activity is a reason to look again, but is no progress:
   // it may be just a probe from another stalled rank.
   const bool active = peers_.worker().progress();
-  routine.fabric_.finish_sends();
+  routine.fabric_.move_sends();
   return moved || active;
 }
 
@@ -168,12 +187,13 @@ void Session::idle() {
 }
 
 double Session::inspect_stall() {
-  const double now = Tracer::now();
+  const double now = clock_seconds();
   if (stall_.since == 0) {
     stall_.since = now;
     stall_.next_inspection = now + kFirstInspection;
   }
   if (now >= stall_.next_inspection) {
+    stall_.since += std::max(0.0, now - stall_.next_inspection - kLongestAbsence);
     stall_.next_inspection = now + kFirstInspection;
     if (options_.on_idle) options_.on_idle();
     peers_.worker().progress();
@@ -245,8 +265,8 @@ std::string Session::describe_waits() const {
 }
 
 std::shared_ptr<std::byte> Session::allocate(std::size_t bytes) {
-  if (failure_) std::rethrow_exception(failure_);
-  auto segment = std::make_shared<SharedSegment>(bootstrap_, peers_, hosts_, bytes);
+  std::shared_ptr<SharedSegment> segment;
+  set_up([&] { segment = std::make_shared<SharedSegment>(bootstrap_, peers_, hosts_, bytes); });
   const std::uint32_t id = allocations_++;
   if (segment->is_shared()) (*segments_)[id] = segment.get();
   if (!segment->is_shared()) segment->detach();

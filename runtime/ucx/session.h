@@ -15,6 +15,8 @@ struct SessionOptions {
   double timeout = 0;  ///< seconds without progress; 0 is none
   /// Called now and then during a long wait, for another library that needs to make progress.
   std::function<void()> on_idle{};
+  /// Called before `prepare` waits for the other ranks, which may first need calls that are under way.
+  std::function<void()> before_blocking{};
   std::shared_ptr<const ucx::Context> context{};  ///< null for one of its own
 };
 
@@ -52,6 +54,9 @@ class Session {
 
   /// Collective only if the schedule needs more of its links than any before it.
   std::unique_ptr<Routine> prepare(const Schedule& schedule, int buffering, Placement placement);
+
+  /// Runs work outside a call. A RunError that only this rank has met ends the session on all.
+  void set_up(const std::function<void()>& action);
 
   void start(Routine& routine, const Call& call);
   /// Whether the call that was started has finished.

@@ -7,6 +7,7 @@
 
 #include "compiler/schedule/text.h"
 #include "compiler/schedule/units.h"
+#include "runtime/engine/clock.h"
 
 namespace collc {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 using Kind = Envelope::Kind;
 
 constexpr double kLongestProbeInterval = 0.25;
-/// For an error to reach the others before our endpoints close.
+/// For an error or a goodbye to reach the others before our endpoints close.
 constexpr double kFarewellSeconds = 0.1;
 constexpr double kNapSeconds = 1e-3;
 
@@ -51,15 +52,15 @@ void Watch::hear_of_failure(const Envelope& envelope, std::string_view packed_er
 void Watch::probe(int peer, double interval) {
   PeerState& state = states_[peer];
   // One at a time: a peer may compute for hours, and must not come back to a flood.
-  if (!state.answered || Tracer::now() - state.probed_at < interval) return;
+  if (!state.answered || clock_seconds() - state.probed_at < interval) return;
   state.answered = false;
-  state.probed_at = Tracer::now();
+  state.probed_at = clock_seconds();
   peers_.post(peer,
               {.kind = Kind::probe, .stamp = history_[(calls_ - 1) % history_.size()], .number = calls_ - 1});
 }
 
 bool Watch::is_silent(int peer, double interval) const {
-  return !states_[peer].answered && Tracer::now() - states_[peer].probed_at > interval;
+  return !states_[peer].answered && clock_seconds() - states_[peer].probed_at > interval;
 }
 
 void Watch::inspect(double stalled, const std::function<Waits()>& waits) {
@@ -102,14 +103,14 @@ bool Watch::spread_failure(const std::string& packed_error) {
       continue;  // it is beyond reach, and will time out or see us go
     }
   }
-  for (const double end = Tracer::now() + kFarewellSeconds; Tracer::now() < end;) {
+  for (const double end = clock_seconds() + kFarewellSeconds; clock_seconds() < end;) {
     if (!peers_.worker().progress()) peers_.worker().sleep(kNapSeconds);
   }
   return first_to_fail_ == peers_.rank();
 }
 
 bool Watch::say_goodbye() {
-  if (!std::exchange(ending_, true)) leaving_since_ = Tracer::now();
+  if (!std::exchange(ending_, true)) leaving_since_ = clock_seconds();
   while (peers_.worker().progress()) {
   }
   for (const int peer : std::vector(peers_.contacts())) {
@@ -117,8 +118,12 @@ bool Watch::say_goodbye() {
       peers_.post(peer, {.kind = Kind::goodbye, .number = calls_});
   }
   const auto has_left = [&](int peer) { return states_[peer].left_after || peers_.status(peer) != UCS_OK; };
-  return (peers_.all_posted() && std::ranges::all_of(peers_.contacts(), has_left)) ||
-         (timeout_ > 0 && Tracer::now() - leaving_since_ > timeout_);
+  const double now = clock_seconds();
+  if (!peers_.all_posted() || !std::ranges::all_of(peers_.contacts(), has_left))
+    return timeout_ > 0 && now - leaving_since_ > timeout_;
+  // Closing drops a goodbye that has not arrived. A flush may need the peer, so it gets only a moment.
+  if (!alone_since_) alone_since_ = now;
+  return peers_.all_flushed() || now - *alone_since_ > kFarewellSeconds;
 }
 
 }  // namespace collc

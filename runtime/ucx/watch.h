@@ -57,6 +57,7 @@ class Watch {
   std::array<Stamp, 64> history_{};
   bool ending_ = false;
   double leaving_since_ = 0;
+  std::optional<double> alone_since_;
   std::optional<int> first_to_fail_;  ///< the lowest rank known to have found an error itself
 };
 

@@ -39,6 +39,15 @@ TEST_F(LibrariesOnHosts, PassesItsTests) {
   EXPECT_THAT(run("cluster 3 1 rank_tests --gtest_filter='Api.*'"), Exits(0));
 }
 
+TEST_F(LibrariesOnHosts, ACallEndsOnlyOnceItsBytesHaveLeft) {
+  EXPECT_THAT(run("RATE=100mbit cluster 2 1 rank_tests --gtest_filter='SlowLink.*'", 60), Exits(0));
+}
+
+TEST_F(Libraries, ThePreloadBoundsItsSessions) {
+  EXPECT_THAT(run(fmt::format("mpirun -n 2 {} rank_tests --gtest_filter='PreloadLimits.*'", kPreload)),
+              ExitsSaying(0, "8 calls went to MPI: a rank has 32 other communicators in use"));
+}
+
 TEST_F(Libraries, ThePreloadAgreesWithMpi) {
   expect_differential_report(
       run(fmt::format("mpirun -n 4 {} rank_tests --gtest_filter='Preload.*'", kPreload)));

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "runtime/offload/door.h"
+#include "runtime/offload/outbox.h"
 #include "tests/support/process.h"
 #include "tests/support/schedules.h"
 
@@ -42,9 +43,9 @@ class RawClient {
     return heard_.value_or("(the connection closed)");
   }
 
-  /// Announces a large request, and never sends its data.
-  void stall(const Header& header, std::size_t bytes) {
-    outbox_.send_text(*endpoint_, header, std::string(bytes, 0));
+  /// Does not wait. Of a large request, only the announcement leaves.
+  void post(const Header& header, std::string text) {
+    outbox_.send_text(*endpoint_, header, std::move(text));
   }
 
  private:
@@ -79,9 +80,9 @@ class Offload : public InDirectory {
     }
   }
 
-  OffloadClient connect(int rank, double timeout = 30) const {
-    return OffloadClient(
-        {fmt::format("127.0.0.1:{}", port_), path("token"), rank, std::chrono::duration<double>(timeout)});
+  OffloadClient connect(int rank, double timeout = 30, const std::string& job = "") const {
+    return OffloadClient({fmt::format("127.0.0.1:{}", port_), path("token"), rank,
+                          std::chrono::duration<double>(timeout), job});
   }
 
   void expect_service() const {
@@ -186,11 +187,13 @@ TEST_F(Offload, FailsARequestForEveryoneAndServesTheNext) {
   EXPECT_THAT(reason_when([] {}), HasSubstr("nothing complete came from the client of rank 1 within 1 s"));
   expect_service();
   const std::unique_ptr<RawClient> stalling = welcomed();
-  EXPECT_THAT(
-      reason_when(
-          [&] { stalling->stall({.kind = Header::Kind::request, .order = {.count = 8 << 20}}, 32 << 20); },
-          8 << 20),
-      HasSubstr("nothing complete came"));
+  EXPECT_THAT(reason_when(
+                  [&] {
+                    stalling->post({.kind = Header::Kind::request, .order = {.count = 8 << 20}},
+                                   std::string(32 << 20, 0));
+                  },
+                  8 << 20),
+              HasSubstr("nothing complete came"));
   expect_service();
 
   std::array<OffloadClient, 2> clients{connect(0), connect(1)};
@@ -203,7 +206,46 @@ TEST_F(Offload, FailsARequestForEveryoneAndServesTheNext) {
   EXPECT_THAT(error_of<RunError>([&] { clients[1].submit("allreduce", six, six).wait(); }),
               HasSubstr(reason));
   EXPECT_THAT(error_of<RunError>([&] { ticket.wait(); }), HasSubstr(reason));
+  EXPECT_THROW(ticket.test(), RunError) << "a ticket keeps its failure";
   expect_service(clients);
+}
+
+TEST_F(Offload, NeverMixesTwoJobs) {
+  serve();
+  std::vector<float> data(1000);
+  EXPECT_THAT(
+      reason_when([&] { static_cast<void>(connect(1, 30, "other").submit("allreduce", data, data)); }),
+      HasSubstr("the clients of ranks 0 and 1 belong to different jobs"));
+  expect_service();
+}
+
+TEST_F(Offload, TakesRequestsThatOvertakeEachOther) {
+  serve();
+  RawClient raw(port_ + 1);
+  raw.say({.kind = Header::Kind::hello}, "");
+  const offload::Order one_byte{.type = DataType::uint8, .count = 1};
+  raw.post({.kind = Header::Kind::request, .number = 1, .order = one_byte}, "b");
+  std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  raw.post({.kind = Header::Kind::request, .number = 0, .order = one_byte}, "a");
+  OffloadClient client = connect(0);
+  for (const char expected : {'a', 'b'}) {
+    std::array<std::uint8_t, 1> data{};
+    client.submit("allreduce", data, data).wait();
+    EXPECT_EQ(data[0], expected);
+  }
+}
+
+TEST_F(Offload, DropsAClientThatCollectsNoResults) {
+  serve("--request-timeout 1 --max-queue 1");
+  RawClient raw(port_ + 1);
+  raw.say({.kind = Header::Kind::hello}, "");
+  std::vector<float> data(8 << 20);
+  raw.post({.kind = Header::Kind::request,
+            .order = {.collective = CollectiveKind::broadcast, .count = data.size()}},
+           "");
+  connect(0).submit("broadcast", data, data).wait();
+  std::this_thread::sleep_for(std::chrono::seconds(2));
+  expect_service();
 }
 
 TEST_F(Offload, StopsCleanlyOnSigterm) {

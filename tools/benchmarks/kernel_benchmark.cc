@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
+#include "runtime/engine/clock.h"
 #include "runtime/engine/data_type.h"
 #include "runtime/engine/kernels.h"
 #include "runtime/engine/rank_buffers.h"
-#include "runtime/engine/trace.h"
 
 namespace collc {
 namespace {
@@ -25,9 +25,9 @@ void streaming_add(float* __restrict sum, const float* __restrict a, const float
 
 template <class Action>
 double seconds_of(Action action) {
-  const double start = Tracer::now();
+  const double start = clock_seconds();
   action();
-  return Tracer::now() - start;
+  return clock_seconds() - start;
 }
 
 void reduce(benchmark::State& state) {

@@ -4,6 +4,7 @@
 
 #include "compiler/schedule/units.h"
 #include "runtime/api/dispatcher.h"
+#include "runtime/engine/clock.h"
 #include "runtime/engine/rank_buffers.h"
 #include "tools/harness/job.h"
 #include "tools/harness/mpi_call.h"
@@ -37,7 +38,7 @@ void run_case(Job& job, const Settings& settings, CollectiveKind kind, std::size
   if (settings.shared_buffers) {
     Session& session = job.session();
     shared.emplace(pattern, rank, placement, [&](std::size_t bytes) { return session.allocate(bytes); });
-    routine = Dispatcher(session, "").choose(kind, 0, placement, size).routine;
+    routine = Dispatcher(session, "").choose(kind, 0, placement, call_on(*shared)).routine;
     ours = [&session, &routine, call = call_on(*shared)] { session.run(*routine, call); };
   }
   const RankBuffers& own = shared ? *shared : ordinary;
@@ -69,10 +70,10 @@ void run_case(Job& job, const Settings& settings, CollectiveKind kind, std::size
 /// It starts UCX, connects the ranks, and compiles, verifies and plans a schedule.
 void time_first_call(Job& job) {
   job.bootstrap().allgather("");
-  double seconds = -Tracer::now();
+  double seconds = -clock_seconds();
   float value = 1;
   check_mpi(MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD), "run the first call");
-  seconds += Tracer::now();
+  seconds += clock_seconds();
   check_mpi(PMPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD),
             "find the slowest rank");
   if (job.rank() == 0) print(fmt::format("the first call took {}\n", format_time(seconds)));

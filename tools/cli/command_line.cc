@@ -49,7 +49,8 @@ CommandLine::CommandLine(const std::string& name, const std::string& summary,
   state_->app.set_help_flag("-h,--help", "Show this help");
   state_->app.set_version_flag(
       "--version", fmt::format("{} {}", name.substr(0, name.find(' ')), COLLC_VERSION), "Show the version");
-  state_->app.add_flag("--json", "Print one JSON object, and nothing else, on standard output")
+  state_->app.add_flag("--json")
+      ->description("Print one JSON object, and nothing else, on standard output")
       ->option_text(" ");
   state_->app.get_formatter()->column_width(32);
   state_->app.get_formatter()->label("REQUIRED", "(required)");

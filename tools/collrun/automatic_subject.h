@@ -2,7 +2,6 @@
 
 #include "runtime/api/dispatcher.h"
 #include "runtime/api/environment.h"
-#include "runtime/engine/data_type.h"
 #include "tools/harness/sweep.h"
 
 namespace collc::cli {
@@ -22,9 +21,8 @@ class AutomaticSubject final : public Subject {
   std::string choice() const override { return dispatcher_.rules()[last_rule_].name; }
 
   void run(const Call& call, Placement placement) override {
-    const std::size_t bytes = call.count * size_of(call.type) * collective_.loop_chunks();
     const Dispatcher::Choice& choice =
-        dispatcher_.choose(collective_.kind(), collective_.root(), placement, bytes);
+        dispatcher_.choose(collective_.kind(), collective_.root(), placement, call);
     session_.run(*choice.routine, call);
     last_rule_ = choice.rule;
   }

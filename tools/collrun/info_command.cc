@@ -7,13 +7,14 @@
 
 #include "compiler/schedule/text.h"
 #include "compiler/schedule/units.h"
+#include "runtime/engine/clock.h"
 #include "tools/collrun/commands.h"
 
 namespace collc::cli {
 namespace {
 
 struct Usage {
-  double seconds = Tracer::now();
+  double seconds = clock_seconds();
   std::int64_t resident_bytes = 0;
   std::int64_t descriptors = 0;
 

@@ -6,6 +6,7 @@
 #include "compiler/schedule/limits.h"
 #include "compiler/schedule/text.h"
 #include "compiler/schedule/units.h"
+#include "runtime/engine/clock.h"
 #include "runtime/engine/data_type.h"
 #include "runtime/engine/rank_buffers.h"
 #include "tools/collrun/commands.h"
@@ -35,6 +36,7 @@ class Submission {
     line.text("--connect", "HOST:PORT", client_options_.address, "This client's server rank");
     line.integer("--rank", "R", client_options_.rank, 0, limits::kRanks - 1, "Add this to the port");
     line.text("--token-file", "FILE", client_options_.token_file, "Holds the server's secret");
+    line.text("--job", "NAME", client_options_.job, "Requests of different jobs are never matched");
     line.integer("--count", "N", count_, 0, std::int64_t{1} << 40,
                  "Elements (a block's, if there are blocks)");
     line.option("--collective", "NAME", "allreduce (default), alltoall, ...",
@@ -86,13 +88,13 @@ class Submission {
                             op_, ++seed_);
       const RankBuffers buffers(pattern, client.rank(), Placement::out_of_place);
       buffers.reset();
-      const double start = Tracer::now();
+      const double start = clock_seconds();
       Ticket ticket = client.submit(
           name_of(kind_), {buffers.input(), pattern.input_bytes(client.rank()) / size_of(type_), type_},
           {buffers.output(), pattern.output_bytes(client.rank()) / size_of(type_), type_}, op_, root_);
       compute_for(computing);
       ticket.wait();
-      seconds.push_back(Tracer::now() - start);
+      seconds.push_back(clock_seconds() - start);
       mistakes_ += buffers.check();
     }
     return median(seconds);

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/engine/clock.h"
 #include "runtime/engine/kernels.h"
-#include "runtime/engine/trace.h"
 
 namespace collc::cli {
 namespace {
@@ -23,13 +23,13 @@ double take_sample(const Contest& contest, const Rival& rival) {
   };
   rewrite_input();
   contest.barrier();
-  const double start = Tracer::now();
+  const double start = clock_seconds();
   rival.call();
   for (std::size_t call = 1; call < calls; ++call) {
     rewrite_input();
     rival.call();
   }
-  const double seconds = (Tracer::now() - start) / static_cast<double>(calls);
+  const double seconds = (clock_seconds() - start) / static_cast<double>(calls);
   // Where ranks share a processor, our rewriting must not slow a peer that is still being timed.
   contest.barrier();
   return seconds;

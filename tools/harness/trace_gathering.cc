@@ -7,6 +7,7 @@
 
 #include "compiler/schedule/output_file.h"
 #include "compiler/schedule/text.h"
+#include "runtime/engine/clock.h"
 #include "tools/harness/stopwatch.h"
 
 namespace collc::cli {
@@ -16,10 +17,10 @@ namespace {
 /// difference from both sides; we take the middle of the tightest bounds. Ranks of one host share a clock.
 std::vector<double> clock_offsets(Job& job) {
   constexpr int kBarriers = 32;
-  std::vector<double> times{Tracer::now()};
+  std::vector<double> times{clock_seconds()};
   for (int i = 0; i < kBarriers; ++i) {
     job.session().barrier();
-    times.push_back(Tracer::now());
+    times.push_back(clock_seconds());
   }
   const std::vector<std::string> all = job.bootstrap().allgather(as_bytes(times));
   const std::vector<double> reference = from_bytes<double>(all[0]);

@@ -129,7 +129,6 @@ TEST(Language, LocatesAndExplainsMistakes) {
       {"let x = world[4]", "2:14: error: index 4 is outside a list of 4 items"},
       {"let x = ring(world, frist = 1)",
        "2:29: error: ring has no parameter \"frist\"; did you mean \"first\"?"},
-      {"let x = ring(world, first = -1)", "error: -1 is not in [0, 1, 2, 3]"},
       {"let x = tree(0..3, [0, 2, 1])", "2:9: error: the parents form a cycle"},
       {"let x = 1 ^ 2", "2:11: error: write \"xor\" for \"^\""},
       {"let é = 1", "2:5: error: unexpected character \"é\""},
@@ -146,6 +145,11 @@ TEST(Language, LocatesAndExplainsMistakes) {
   EXPECT_THAT(error_in_body("", "broadcast"), HasSubstr("1:1: error: rank 1 ends without chunk 0"));
   EXPECT_THAT(error_in_body("", "all_gahter"), HasSubstr("did you mean \"allgather\"?"));
   EXPECT_THAT(error_in(""), HasSubstr("the program has no algorithm"));
+}
+
+TEST(Language, ARingStartsOnlyAtAMember) {
+  EXPECT_THAT(error_in_body("let x = ring(world, first = -1)"),
+              ::testing::HasSubstr("-1 is not in [0, 1, 2, 3]"));
 }
 
 TEST(Language, StopsRunawayPrograms) {

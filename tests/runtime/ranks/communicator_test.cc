@@ -2,6 +2,7 @@
 
 #include <numeric>
 #include <set>
+#include <thread>
 
 #include "runtime/api/dispatcher.h"
 #include "tests/runtime/ranks/world.h"
@@ -12,6 +13,9 @@ namespace {
 using ::testing::Each;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
+
+static_assert(!std::is_convertible_v<std::vector<int>, Input> &&
+              std::is_convertible_v<std::span<int>, Input>);
 
 class Api : public ::testing::Test {
  protected:
@@ -119,12 +123,35 @@ TEST_F(Api, ThrowsTypedErrorsAndGoesOnAfterAMisuse) {
   EXPECT_THROW(world_.allreduce(floats, floats), MismatchError);
 }
 
+TEST_F(Api, ComputingBetweenTestsIsNoTimeOut) {
+  Communicator impatient(MPI_COMM_WORLD, {.timeout = std::chrono::seconds(2)});
+  std::vector<int> ones(1, 1);
+  impatient.allreduce(ones, ones);
+  if (rank_ == 1) std::this_thread::sleep_for(std::chrono::milliseconds(2400));
+  Request request = impatient.start_allreduce(ones, ones);
+  if (rank_ != 1) std::this_thread::sleep_for(std::chrono::milliseconds(2200));
+  request.wait();
+  EXPECT_EQ(ones[0], size_ * size_);
+}
+
+using SlowLink = Api;
+
+/// The root goes from each call straight to MPI, and so drives UCX no more.
+TEST_F(SlowLink, LeavesNothingBehindInUcx) {
+  for (std::size_t bytes = 300'000; bytes < 1'500'000; bytes += 60'000) {
+    std::vector<std::uint8_t> data(bytes + 3000, rank_);
+    world_.broadcast(data, 0);
+    MPI_Barrier(MPI_COMM_WORLD);
+    EXPECT_EQ(data.back(), 0);
+  }
+}
+
 using Choice = World;
 
 TEST_F(Choice, NeedsFewPlansForThousandsOfCounts) {
   Dispatcher dispatcher(session_, "");
-  for (std::size_t bytes = 0; bytes < 10'000'000; bytes += 1000)
-    dispatcher.choose(CollectiveKind::allreduce, 0, Placement::in_place, bytes);
+  for (std::size_t count = 0; count < 2'500'000; count += 250)
+    dispatcher.choose(CollectiveKind::allreduce, 0, Placement::in_place, {.count = count});
   EXPECT_LE(dispatcher.cached_plans(), 5);
 }
 

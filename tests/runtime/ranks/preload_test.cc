@@ -181,6 +181,17 @@ TEST_F(Preload, ServesThreadsOnTheirOwnCommunicators) {
   }
 }
 
+TEST(PreloadLimits, FortyCommunicatorsAtOnce) {
+  std::array<MPI_Comm, 40> comms{};
+  for (MPI_Comm& comm : comms) {
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    int one = 1;
+    MPI_Allreduce(MPI_IN_PLACE, &one, 1, MPI_INT, MPI_SUM, comm);
+    EXPECT_EQ(one, size_of(comm));
+  }
+  for (MPI_Comm& comm : comms) MPI_Comm_free(&comm);
+}
+
 TEST(PreloadLeaks, NothingOverAThousandCommunicators) {
   const auto count_in = [](const char* directory) {
     return std::distance(std::filesystem::directory_iterator(directory), {});

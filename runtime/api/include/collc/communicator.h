@@ -7,6 +7,7 @@
 
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -49,7 +50,6 @@ template <class T>
 class SharedBuffer {
  public:
   SharedBuffer() = default;
-  SharedBuffer(std::shared_ptr<void> memory, std::size_t count) : memory_(std::move(memory)), count_(count) {}
 
   T* data() const { return static_cast<T*>(memory_.get()); }
   std::size_t size() const { return count_; }
@@ -58,6 +58,10 @@ class SharedBuffer {
   T& operator[](std::size_t index) const { return data()[index]; }
 
  private:
+  friend class Communicator;
+
+  SharedBuffer(std::shared_ptr<void> memory, std::size_t count) : memory_(std::move(memory)), count_(count) {}
+
   std::shared_ptr<void> memory_;
   std::size_t count_ = 0;
 };
@@ -68,15 +72,16 @@ struct CommunicatorOptions {
   std::string schedules{};
   /// COLLC_TRANSPORT: auto, shm, tag, am or rma.
   std::string transport{};
-  /// COLLC_TIMEOUT: a call that makes no progress for this long fails. By default it waits for ever.
-  std::chrono::duration<double> timeout{};
+  /// COLLC_TIMEOUT: a call that makes no progress for this long fails. 0, the default, is never.
+  std::optional<std::chrono::duration<double>> timeout{};
 };
 
 /// The ranks of an MPI communicator, connected through UCX.
 ///
 /// Everything but `rank` and `size` is collective, construction and destruction too: all ranks make the same
 /// calls in the same order. One thread at a time may use a communicator and its requests; different
-/// communicators are independent. After a RunError, every call throws that error again.
+/// communicators are independent. Any call may call MPI, so MPI's thread level applies to it.
+/// After a failed run, every call throws that error again.
 ///
 /// A call is in place if the smaller buffer is this rank's block of the larger, or the two are the same.
 /// Except where there is a root, ranks must agree on that. Any other overlap is a UsageError.

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <iterator>
+#include <ranges>
 #include <type_traits>
 
 namespace collc {
@@ -41,7 +41,9 @@ constexpr DataType data_type_of() {
   } else if constexpr (std::is_same_v<T, float> || std::is_same_v<T, double>) {
     return std::is_same_v<T, float> ? DataType::float32 : DataType::float64;
   } else {
-    static_assert((std::is_integral_v<T> || std::is_same_v<T, std::byte>)&&sizeof(T) != 2,
+    constexpr bool kInteger =
+        std::is_integral_v<T> && !std::is_same_v<T, bool> && sizeof(T) != 2 && sizeof(T) <= 8;
+    static_assert(kInteger || std::is_same_v<T, std::byte>,
                   "collc has no such element type; to move it, pass its bytes with std::as_bytes");
     constexpr bool kSigned = std::is_signed_v<T>;
     if (sizeof(T) == 1) return kSigned ? DataType::int8 : DataType::uint8;
@@ -63,10 +65,13 @@ struct Elements {
   Elements(Void* first, std::size_t elements, DataType element_type)
       : data(first), count(elements), type(element_type) {}
 
-  template <class Range, class Item = std::remove_pointer_t<decltype(std::data(std::declval<Range&>()))>,
-            class = std::enable_if_t<std::is_convertible_v<Item*, Void*>>>
-  Elements(Range&& range)
-      : Elements(std::data(range), std::size(range), data_type_of<std::remove_cv_t<Item>>()) {}
+  /// A temporary vector would be gone before a call that does not block has read it.
+  template <std::ranges::contiguous_range Range>
+  requires std::ranges::borrowed_range<Range> &&
+      std::is_convertible_v < std::remove_reference_t<std::ranges::range_reference_t<Range>>
+  *, Void* > Elements(Range&& range)
+      : Elements(std::ranges::data(range), std::ranges::size(range),
+                 data_type_of<std::ranges::range_value_t<Range>>()) {}
 };
 
 using Input = Elements<const void>;

@@ -18,7 +18,6 @@ namespace collc {
 class [[nodiscard]] Ticket {
  public:
   Ticket() = default;
-  explicit Ticket(std::future<void> outcome) : outcome_(std::move(outcome)) {}
   Ticket(Ticket&&) noexcept = default;
   Ticket& operator=(Ticket&& other) noexcept;
   ~Ticket();
@@ -28,15 +27,19 @@ class [[nodiscard]] Ticket {
   void wait();
 
  private:
-  std::future<void> outcome_;
+  friend class OffloadClient;
+
+  std::shared_future<void> outcome_;
 };
 
 struct OffloadOptions {
-  std::string address;  ///< HOST:PORT, where rank 0 listens
+  std::string address;  ///< HOST:PORT: the host of this client's server rank, and the port of rank 0
   std::string token_file;
   int rank = 0;  ///< added to the port
-  /// The server counts as lost if it says nothing for this long while requests are open.
+  /// The server counts as lost if it says nothing for this long while requests are open. 0 is never.
   std::chrono::duration<double> timeout{60};
+  /// The same on all clients of a job. If jobs share a server, this keeps their data apart.
+  std::string job{};
 };
 
 /// A connection to one rank's server. A thread of its own moves the data, and any thread may submit.
@@ -59,6 +62,8 @@ class OffloadClient {
 
  private:
   class Connection;
+
+  Connection& connection() const;
 
   std::unique_ptr<Connection> connection_;
 };
