@@ -46,6 +46,9 @@ void Executor::set_up(const Call& call) {
             .op = call.op,
             .slicing = slicing,
             .slices = slicing.slices(),
+            .is_short = slicing.slices() == 1 &&
+                        slicing.width(0) * plan_.shape.longest_message < kLeastLoanBytes &&
+                        slicing.width(0) <= piece_bytes(plan_.shape.longest_message, limits_),
             .hash = hash_with(plan_.shape.hash, call.count, call.type, call.op, slicing.slice_bytes),
             .copy = copy_kernel(),
             .reduce = reduce_kernel(call.type, call.op),
@@ -73,9 +76,13 @@ void Executor::start(const Call& call, std::uint64_t number) {
 [[gnu::flatten]] bool Executor::progress() {
   bool moved = false;
   for (LaneState& lane : lanes_) {
-    while (advance(lane)) moved = true;
+    while (setup_.is_short ? advance<true>(lane) : advance<false>(lane)) moved = true;
   }
   return (may_turn_slices() && turn_slices()) || moved;
+}
+
+bool Executor::advance_lane(int lane) {
+  return setup_.is_short ? advance<true>(lanes_[lane]) : advance<false>(lanes_[lane]);
 }
 
 bool Executor::may_turn_slices() const {
@@ -131,12 +138,14 @@ bool Executor::is_released(const LaneState& lane) const {
   return other.slice > lane.slice || (other.slice == lane.slice && other.step > other.first + after.step);
 }
 
+template <bool kShort>
 bool Executor::advance(LaneState& lane) {
   if (lane.slice >= opened_ || !is_released(lane)) return false;
-  const Frame& frame = frames_[slot_of(lane.slice)];
-  const std::size_t bytes = std::min(lane.piece_bytes[lane.step - lane.first], frame.width - lane.offset);
-  if (!transfer_piece(lane, frame, bytes)) return false;
-  if ((lane.offset += bytes) < frame.width) return true;
+  const Frame& frame = frames_[kShort ? 0 : slot_of(lane.slice)];
+  const std::size_t bytes =
+      kShort ? frame.width : std::min(lane.piece_bytes[lane.step - lane.first], frame.width - lane.offset);
+  if (!transfer_piece<kShort>(lane, frame, bytes)) return false;
+  if (!kShort && (lane.offset += bytes) < frame.width) return true;
   lane.offset = 0;
   if (++lane.step != lane.end) return true;
   lane.step = lane.first;
@@ -144,6 +153,7 @@ bool Executor::advance(LaneState& lane) {
   return true;
 }
 
+template <bool kShort>
 bool Executor::transfer_piece(LaneState& lane, const Frame& frame, std::size_t bytes) {
   const PlanStep& step = *lane.step;
   const std::size_t message_bytes = bytes * step.count;
@@ -154,7 +164,7 @@ bool Executor::transfer_piece(LaneState& lane, const Frame& frame, std::size_t b
     if (received == nullptr) return false;
     if (received->stamp != stamp_ || received->bytes != message_bytes) refuse_message(lane);
   }
-  if (step.does.writes_dst && !loans_.empty() && step.count > 0 &&
+  if (!kShort && step.does.writes_dst && !loans_.empty() && step.count > 0 &&
       !loans_.free_to_write(frame.extent(step.dst, step.count, lane.offset, bytes))) {
     return false;
   }
@@ -163,7 +173,7 @@ bool Executor::transfer_piece(LaneState& lane, const Frame& frame, std::size_t b
   Strided loan;
   if (step.does.sends) {
     const Operand& kept = step.does.writes_dst ? step.dst : step.src;
-    if (message_bytes >= kLeastLoanBytes && (step.does.writes_dst || !step.does.receives) &&
+    if (!kShort && message_bytes >= kLeastLoanBytes && (step.does.writes_dst || !step.does.receives) &&
         frame.is_regular(kept, step.count)) {
       loan = frame.extent(kept, step.count, lane.offset, bytes);
       if (!lane.outlet->borrows(loan)) loan = {};
@@ -171,10 +181,10 @@ bool Executor::transfer_piece(LaneState& lane, const Frame& frame, std::size_t b
     outgoing = lane.outlet->reserve(message_bytes, loan.count > 0 ? nullptr : received);
     if (outgoing == nullptr) return false;
   }
-  if (received != nullptr && received->lent_stride != 0 && !lane.inlet->claim()) return false;
+  if (!kShort && received != nullptr && received->lent_stride != 0 && !lane.inlet->claim()) return false;
 
   const double began = tracer_ != nullptr ? clock_seconds() : 0;
-  compute(step, frame, lane.offset, bytes, received, loan.count > 0 ? nullptr : outgoing);
+  compute(step, frame, kShort ? 0 : lane.offset, bytes, received, loan.count > 0 ? nullptr : outgoing);
   if (received != nullptr) lane.inlet->release();
   if (loan.count > 0) {
     loans_.lend(*lane.outlet, loan, stamp_);

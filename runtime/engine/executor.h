@@ -45,7 +45,7 @@ class Executor {
 
   /// The parts of `progress`, for a caller that wants to choose the interleaving.
   bool turn_slices();
-  bool advance_lane(int lane) { return advance(lanes_[lane]); }
+  bool advance_lane(int lane);
 
   std::vector<Wait> waits() const;
 
@@ -68,6 +68,7 @@ class Executor {
     ReduceOp op{};
     Slicing slicing{};
     std::int64_t slices = 0;
+    bool is_short = false;  ///< one slice, each step in one piece, and too small for loans
     std::uint64_t hash = 0;
     Kernel copy = nullptr;
     Kernel reduce = nullptr;
@@ -77,8 +78,11 @@ class Executor {
 
   void set_up(const Call& call);
   bool may_turn_slices() const;
+  /// Knowing that a call is short, the compiler leaves out much of these.
+  template <bool kShort>
   bool advance(LaneState& lane);
   bool is_released(const LaneState& lane) const;
+  template <bool kShort>
   bool transfer_piece(LaneState& lane, const Frame& frame, std::size_t bytes);
   void compute(const PlanStep& step, const Frame& frame, std::size_t offset, std::size_t bytes,
                const Message* received, std::byte* outgoing) const;

@@ -40,7 +40,7 @@ TEST_F(LibrariesOnHosts, PassesItsTests) {
 }
 
 TEST_F(LibrariesOnHosts, ACallEndsOnlyOnceItsBytesHaveLeft) {
-  EXPECT_THAT(run("RATE=100mbit cluster 2 1 rank_tests --gtest_filter='SlowLink.*'", 60), Exits(0));
+  EXPECT_THAT(run("RATE=20mbit cluster 2 1 rank_tests --gtest_filter='SlowLink.*'", 60), Exits(0));
 }
 
 TEST_F(Libraries, ThePreloadBoundsItsSessions) {
