@@ -16,7 +16,6 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[2]
 BIN = ROOT / "build" / "bin"
 ALGORITHMS = ["ring", "bidirectional_ring", "tree", "recursive_doubling", "rabenseifner", "all_pairs", "hierarchical"]
-SIZES = ["-b", "2M", "-e", "8M", "-f", "2"]
 
 
 def json_of(command: list[Any], rate: str = "") -> Any:
@@ -24,15 +23,16 @@ def json_of(command: list[Any], rate: str = "") -> Any:
     return json.loads(subprocess.check_output(words, env={**os.environ, "RATE": rate}, timeout=300))
 
 
-def examine(label: str, launcher: list[Any], ranks: int, rate: str, work: Path) -> list[float]:
-    """Prints one row, and returns its errors."""
+def examine(label: str, launcher: list[Any], ranks: int, rate: str, mebibytes: int, work: Path) -> list[float]:
+    """Prints one row, for this size and the two doublings above it, and returns its errors."""
+    sizes = ["-b", f"{mebibytes}M", "-e", f"{4 * mebibytes}M", "-f", "2"]
     network = work / "network.toml"
-    model = ["--ranks", ranks, "--network", network, *SIZES]
+    model = ["--ranks", ranks, "--network", network, *sizes]
     json_of([*launcher, BIN / "collrun", "calibrate", "--output", network], rate)
 
     def measure(name: str) -> list[float]:
         samples = 3 if rate else 41
-        command = [*launcher, BIN / "collrun", name, *SIZES, "--out-of-place", "-n", samples, "-w", 0]
+        command = [*launcher, BIN / "collrun", name, *sizes, "--out-of-place", "-n", samples, "-w", 0]
         return [row["time_us"] for row in json_of(command, rate)["rows"]]
 
     names = [f"allreduce/{name}" for name in ALGORITHMS]
@@ -63,9 +63,11 @@ def main() -> None:
         for rate in ["250mbit", "500mbit"]:
             for hosts, each in [(4, 1), (6, 1), (2, 3)]:
                 launcher = [ROOT / "tools" / "cluster", hosts, each]
-                errors += examine(f"{hosts}x{each}, {rate}", launcher, hosts * each, rate, Path(work))
+                errors += examine(f"{hosts}x{each}, {rate}", launcher, hosts * each, rate, 2, Path(work))
         print(f"| all of these | {statistics.mean(errors):.1f}% | {max(errors):.1f}% | |")
-        examine("1x2, shared memory", [ROOT / "tools" / "loopback", "mpirun", "-n", 2], 2, "", Path(work))
+        launcher = [ROOT / "tools" / "loopback", "mpirun", "-n", 2]
+        for size in [1, 16]:
+            examine(f"1x2, shared memory, {size} to {4 * size} MiB", launcher, 2, "", size, Path(work))
 
 
 if __name__ == "__main__":
