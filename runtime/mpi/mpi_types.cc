@@ -55,7 +55,7 @@ auto find_ours(const Table& table, Theirs wanted) -> std::optional<typename Tabl
 
 MPI_Datatype to_mpi(DataType type) { return find_theirs(kMpiTypes, type, MPI_DATATYPE_NULL); }
 MPI_Op to_mpi(ReduceOp op) { return find_theirs(kMpiOps, op, MPI_OP_NULL); }
-std::optional<DataType> from_mpi(MPI_Datatype type) { return find_ours(kMpiTypes, type); }
-std::optional<ReduceOp> from_mpi(MPI_Op op) { return find_ours(kMpiOps, op); }
+std::optional<DataType> type_from_mpi(MPI_Datatype type) { return find_ours(kMpiTypes, type); }
+std::optional<ReduceOp> op_from_mpi(MPI_Op op) { return find_ours(kMpiOps, op); }
 
 }  // namespace collc

@@ -14,7 +14,7 @@ MPI_Datatype to_mpi(DataType type);
 MPI_Op to_mpi(ReduceOp op);
 
 /// Nothing for what we cannot reduce exactly as MPI would.
-std::optional<DataType> from_mpi(MPI_Datatype type);
-std::optional<ReduceOp> from_mpi(MPI_Op op);
+std::optional<DataType> type_from_mpi(MPI_Datatype type);
+std::optional<ReduceOp> op_from_mpi(MPI_Op op);
 
 }  // namespace collc

@@ -44,8 +44,8 @@ int intercept(Function function, MPI_Comm communicator, Ours ours, Theirs theirs
 
 Fallback run_reduction(Circle& circle, Function function, CollectiveKind kind, const void* sent,
                        void* received, int count, MPI_Datatype mpi_type, MPI_Op mpi_op, int root) {
-  const std::optional<DataType> type = from_mpi(mpi_type);
-  const std::optional<ReduceOp> op = from_mpi(mpi_op);
+  const std::optional<DataType> type = type_from_mpi(mpi_type);
+  const std::optional<ReduceOp> op = op_from_mpi(mpi_op);
   if (!op) return "the operator is not MPI_SUM, MPI_PROD, MPI_MIN or MPI_MAX";
   if (!type) return "the datatype is not float, double, or an integer of 8, 32 or 64 bits";
   const bool has_output = kind != CollectiveKind::reduce || circle.rank() == root;

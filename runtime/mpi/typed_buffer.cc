@@ -29,7 +29,7 @@ TypedBuffer::TypedBuffer(const void* buffer, int count, MPI_Datatype type, int b
       blocks_(blocks),
       bytes_(buffer_) {
   if (blocks == 0 || count == 0) return;
-  if (const std::optional<DataType> plain = from_mpi(type)) {
+  if (const std::optional<DataType> plain = type_from_mpi(type)) {
     block_bytes_ = count * size_of(*plain);
     return;
   }
