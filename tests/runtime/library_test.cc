@@ -54,8 +54,9 @@ TEST_F(Libraries, ThePreloadAgreesWithMpi) {
 }
 
 TEST_F(LibrariesOnHosts, ThePreloadAgreesWithMpi) {
+  // In Open MPI 5.0, the component han is no reference: its allgather misreads derived send types.
   expect_differential_report(
-      run(fmt::format("cluster 2 2 {} rank_tests --gtest_filter='Preload.*'", kPreload)));
+      run(fmt::format("cluster 2 2 --mca coll ^han {} rank_tests --gtest_filter='Preload.*'", kPreload)));
 }
 
 TEST_F(Libraries, ThePreloadLeaksNothing) {
@@ -92,11 +93,10 @@ TEST_F(Libraries, RunsMpi4py) {
 }
 
 TEST_F(Libraries, ThePreloadStepsAsideIfRanksSeeDifferentSchedules) {
-  const std::string program = fmt::format("{} rank_tests --gtest_filter='Preload.ReducesTwo*'", kPreload);
   const Outcome outcome =
-      run(fmt::format("mkdir d; collc list --source allreduce/tree > d/x.coll; mpirun -n 1 -x "
-                      "COLLC_SCHEDULES=d {0} : -n 1 {0}",
-                      program));
+      run(fmt::format("mkdir d; collc list --source allreduce/tree > d/x.coll\n"
+                      "mpirun -n 1 {0} env COLLC_SCHEDULES=d {1} : -n 1 {0} {1}",
+                      kPreload, "rank_tests --gtest_filter='Preload.ReducesTwo*'"));
   EXPECT_THAT(outcome, ExitsSaying(0, "ranks disagree on the schedules in COLLC_SCHEDULES"));
   EXPECT_THAT(outcome, ExitsSaying(0, "1 call went to MPI: set-up failed"));
 }

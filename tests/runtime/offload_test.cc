@@ -51,8 +51,8 @@ class RawClient {
  private:
   ucx::Worker worker_;
   offload::Outbox outbox_;
-  std::unique_ptr<ucx::Endpoint> endpoint_;
   std::optional<std::string> heard_;
+  std::unique_ptr<ucx::Endpoint> endpoint_;  ///< last, since messages still arrive while it closes
 };
 
 /// Two server ranks on loopback.

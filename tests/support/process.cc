@@ -10,6 +10,24 @@
 #include "compiler/schedule/output_file.h"
 
 namespace collc::test {
+namespace {
+
+constexpr std::string_view kScript = R"(set -e
+export SOURCE='{0}' BUILD='{1}' PATH='{1}/bin:{1}/tests:{0}/tools':$PATH TMPDIR=$PWD/.tmp
+export LSAN_OPTIONS="suppressions=$SOURCE/tests/support/leaks.supp:print_suppressions=0:fast_unwind_on_malloc=0"
+{2}
+)";
+
+/// mpirun warns if its agent for another host has started before it could be given a process group.
+std::string without_launcher_race(std::string text) {
+  for (std::size_t at = 0; (at = text.find(": Warning: setpgid(")) != std::string::npos;) {
+    const std::size_t line = text.rfind('\n', at) + 1;
+    text.erase(line, std::min(text.find('\n', at), text.size()) + 1 - line);
+  }
+  return text;
+}
+
+}  // namespace
 
 nlohmann::json Outcome::json() const { return nlohmann::json::parse(out); }
 
@@ -55,18 +73,12 @@ std::filesystem::path InDirectory::write(const std::string& name, std::string_vi
 
 Outcome InDirectory::run(const std::string& command, int seconds) const {
   make_directory(path(".tmp"));  // two mpiruns that start at once race for a shared session directory
-  write(
-      ".command",
-      fmt::format(
-          "set -e\nexport SOURCE='{0}' BUILD='{1}' PATH='{1}/bin:{1}/tests:{0}/tools':$PATH "
-          "TMPDIR=$PWD/.tmp\n"
-          "export LSAN_OPTIONS=\"suppressions=$SOURCE/tests/support/leaks.supp:print_suppressions=0:fast_unwind_on_malloc=0\"\n{2}\n",
-          COLLC_SOURCE_DIR, COLLC_BINARY_DIR, command));
+  write(".command", fmt::format(kScript, COLLC_SOURCE_DIR, COLLC_BINARY_DIR, command));
   const int status = std::system(
       fmt::format("cd '{}' && timeout -k 5 {} '{}/tools/loopback' bash .command >.out 2>.err </dev/null",
                   directory_.string(), seconds, COLLC_SOURCE_DIR)
           .c_str());
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read(".out"), read(".err")};
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read(".out"), without_launcher_race(read(".err"))};
 }
 
 void OnCluster::SetUp() {

@@ -9,12 +9,17 @@ namespace {
 
 class Version1 : public InDirectory {
  protected:
-  Version1() { std::filesystem::copy(COLLC_SOURCE_DIR "/tests/fixtures/1.0", path(""), std::filesystem::copy_options::recursive); }
+  Version1() {
+    std::filesystem::copy(COLLC_SOURCE_DIR "/tests/fixtures/1.0", path(""),
+                          std::filesystem::copy_options::recursive);
+  }
 };
 
 TEST_F(Version1, ProgramsCompile) {
   for (const char* placement : {"--in-place", "--out-of-place"}) {
-    EXPECT_THAT(run(std::string("collsim program.coll:pieces=3 --ranks 6 --ranks-per-node 4 --size 4K ") + placement), ExitsSaying(0, "0 wrong elements"));
+    EXPECT_THAT(
+        run(std::string("collsim program.coll:pieces=3 --ranks 6 --ranks-per-node 4 --size 4K ") + placement),
+        ExitsSaying(0, "0 wrong elements"));
   }
 }
 
@@ -28,7 +33,10 @@ TEST_F(Version1, SchedulesReplay) {
 
 TEST_F(Version1, NetworkFilesOpen) {
   for (const char* name : {"calibrated.toml", "fat-tree.toml", "torus.toml", "links.toml"}) {
-    EXPECT_GT(run(std::string("collsim allreduce/ring --ranks 3 --no-data --json --network ") + name).json()["time_us"], 0) << name;
+    EXPECT_GT(run(std::string("collsim allreduce/ring --ranks 3 --no-data --json --network ") + name)
+                  .json()["time_us"],
+              0)
+        << name;
   }
 }
 
@@ -37,7 +45,8 @@ TEST_F(Version1, TuningTablesOpenWhole) {
   const TuningTable table = parse_table({"table-4.toml", text});
   EXPECT_EQ(table.ranks, 4);
   ASSERT_EQ(table.choices.size(), occurrences(text, "[[choice]]"));
-  for (const TuningTable::Choice& choice : table.choices) EXPECT_THAT(run("cd tuned; collc check --ranks 4 " + choice.algorithm), Exits(0));
+  for (const TuningTable::Choice& choice : table.choices)
+    EXPECT_THAT(run("cd tuned; collc check --ranks 4 " + choice.algorithm), Exits(0));
 }
 
 }  // namespace
