@@ -12,6 +12,8 @@ namespace collc {
 namespace {
 
 constexpr std::size_t kBoundless = std::size_t{1} << 60;
+/// The share by which two sums of the same times may differ.
+constexpr double kRounding = 1e-9;
 
 void follow_later(CriticalPath& path, const CriticalPath& other) {
   if (other.total() > path.total()) path = other;
@@ -165,7 +167,7 @@ class TimingModel::Run {
       LaneState& other = lanes_[rank.first_lane + step.after.lane];
       if (std::pair(other.slice, other.step) <= std::pair(lane.slice, step.after.step))
         return other.dependants.push_back(number);
-      if (other.path.total() <= now_ * (1 + 1e-9)) follow_later(lane.path, other.path);
+      if (other.path.total() <= now_ * (1 + kRounding)) follow_later(lane.path, other.path);
     }
     if (lane.step == 0) follow_later(lane.path, rank.path);
     if (step.does.receives) follow_later(lane.path, pipes_[lane.in].arriving.front());
@@ -259,6 +261,7 @@ class TimingModel::Run {
       follow_later(prediction.path, rank.path);
     }
     prediction.seconds = prediction.path.total();
+    if (prediction.path.waiting < kRounding * prediction.seconds) prediction.path.waiting = 0;
 
     const std::vector<Routes::Link>& links = model_.routes_.links();
     std::vector<std::pair<double, int>> loads;

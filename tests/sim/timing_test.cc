@@ -83,7 +83,7 @@ TEST(Timing, ExplainsTheCriticalPath) {
   const Prediction ring = predict("allreduce/ring", 8, 1 << 20);
   EXPECT_NEAR(ring.path.latency, 14 * kAlpha, 1e-12);
   EXPECT_NEAR(ring.path.wire, 1.75 * (1 << 20) * kBeta, 1e-12);
-  EXPECT_NEAR(ring.path.waiting + ring.path.compute, 0, 1e-12);
+  EXPECT_EQ(ring.path.waiting + ring.path.compute, 0);
 
   const Prediction incast = predict("gather/linear", 9, 9e6);
   EXPECT_NEAR(incast.path.waiting, 7 * incast.path.wire, 1e-9);

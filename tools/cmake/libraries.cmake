@@ -8,13 +8,13 @@ function(collc_shared_library target file)
   target_link_libraries(${target} PRIVATE ${arg_WHOLE})
   target_link_options(${target} PRIVATE LINKER:--version-script=${arg_MAP} LINKER:--gc-sections LINKER:--as-needed)
   target_compile_features(${target} INTERFACE cxx_std_20)
-  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file} EXPORT_NAME ${file} LINK_DEPENDS ${arg_MAP})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file} EXPORT_NAME ${file} LINK_DEPENDS ${arg_MAP}
+                        VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 endfunction()
 
 collc_shared_library(libcollc collc WHOLE collc_api collc_harness MAP ${CMAKE_CURRENT_LIST_DIR}/public.map)
 collc_shared_library(libcollc_offload collc_offload WHOLE collc_client MAP ${CMAKE_CURRENT_LIST_DIR}/public.map)
 collc_shared_library(libcollc_mpi collc_mpi WHOLE collc_preload MAP ${PROJECT_SOURCE_DIR}/runtime/mpi/preload.map)
-set_target_properties(libcollc libcollc_offload PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
 # The public headers, gathered in build/include as they are in an installation.
 file(GLOB COLLC_PUBLIC_HEADERS CONFIGURE_DEPENDS compiler/*/include/collc/*.h runtime/*/include/collc/*.h)
