@@ -59,7 +59,9 @@ bool looks_like_a_program(std::string_view path) {
     if (known.starts_with(fmt::format("{}/", folder)) || known.ends_with(fmt::format("/{}", name)))
       related.emplace_back(known);
   }
-  std::string advice = did_you_mean(name, all);
+  const std::string file = fmt::format("{}{}", name, kExtension);
+  std::string advice = fs::exists(status_of(file)) ? fmt::format("; did you mean {}?", in_quotes(file))
+                                                   : did_you_mean(name, all);
   if (advice.empty() && !related.empty()) advice = fmt::format("; there are {}", fmt::join(related, ", "));
   throw UsageError(fmt::format("{} is neither a file nor a built-in algorithm{}", in_quotes(name),
                                advice.empty() ? "; `collc list` shows them" : advice));

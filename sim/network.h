@@ -1,12 +1,14 @@
 // A model of a cluster, as a network file describes it. docs/simulator.md has the format.
 #pragma once
 
+#include <algorithm>
 #include <limits>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "compiler/schedule/schedule.h"
 #include "runtime/engine/link.h"
 
 namespace collc {
@@ -67,6 +69,12 @@ struct Network {
 
   /// 0 where the model says nothing of hosts.
   int known_ranks_per_node() const { return buffering ? ranks_per_node : 0; }
+
+  double rate_of(const StepTraits& does) const { return does.reduces() ? reduce_rate : copy_rate; }
+  bool is_free_within_nodes() const {
+    return ranks_per_node > 1 && shared_memory.latency + shared_memory.overhead == 0 &&
+           std::min({shared_memory.bandwidth, copy_rate, reduce_rate}) == kUnlimited;
+  }
 
   /// One full-duplex link a rank, and no other cost.
   static Network textbook(double latency, double bandwidth);

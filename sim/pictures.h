@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/engine/trace.h"
-#include "sim/tuner.h"
+#include "sim/curves.h"
 
 namespace collc {
 

@@ -67,6 +67,11 @@ Network Network::textbook(double latency, double bandwidth) {
 
 Routes::Routes(Network network, int ranks)
     : network_(std::move(network)), ranks_(ranks), nodes_(node_of(ranks - 1) + 1) {
+  if (nodes_ == 1 && ranks > 1 && network_.is_free_within_nodes()) {
+    throw UsageError(fmt::format(
+        "all {} ranks are on one node, where {} gives nothing a cost; add [shared_memory] or [processor]",
+        ranks, printable(network_.name)));
+  }
   first_wire_ = network_.ranks_per_node > 1 ? 2 * ranks : 0;
   for (int rank = 0; 2 * rank < first_wire_; ++rank) {
     add_link(fmt::format("rank {} -> shared memory", rank), network_.shared_memory.bandwidth);

@@ -50,6 +50,9 @@ class TimingModel {
   /// `count` is the elements of a block.
   Prediction predict(std::size_t count, DataType type, Tracer* tracer = nullptr) const;
 
+  /// Quick, and never above `predict`: for each byte of a block, the time of the busiest link or processor.
+  double least_seconds_per_byte() const;
+
   Slicing slicing(std::size_t count, DataType type) const;
 
  private:

@@ -19,6 +19,10 @@ constexpr double kBetweenRanks = 0.22;
 constexpr double kLabelWidth = 1.45;
 
 constexpr std::string_view kFault = "#d1242f";
+constexpr std::string_view kLegend =
+    R"(\nblue arrows are messages, dashed ones dependencies; a row is a lane (tb))"
+    R"(\ns: send, r: receive, rr: receive and reduce (orange), c: copy to the buffer)"
+    R"(\ni[], o[], s[]: chunks of input, output and scratch\n )";
 
 std::string_view fill_of(const StepTraits& does) {
   if (does.reduces()) return "#ffe2b8";
@@ -82,14 +86,15 @@ class StepDrawing {
   }
 
   std::string title() const {
-    std::string text = dot_escaped(fmt::format(
-        "{}: {}", schedule_.name.empty() ? schedule_.place.file : schedule_.name, name_of(report_.verdict)));
+    const bool is_from_xml = schedule_.place.file != schedule_.source;
+    std::string text = dot_escaped(
+        fmt::format("{}: {}", is_from_xml ? schedule_.place.file : schedule_.name, name_of(report_.verdict)));
     if (std::ssize(shown_) < numbers_.size())
       text += fmt::format(" ({} of {})", shown_.size(), counted(numbers_.size(), "step"));
     if (!report_.sound())
       text +=
           "\\n" + dot_escaped(report_.findings[0].message.substr(0, report_.findings[0].message.find('\n')));
-    return text + "\\nblue arrows are messages, dashed ones dependencies; orange steps add\\n ";
+    return text + std::string(kLegend);
   }
 
   /// Steps come rank by rank and lane by lane, so rows and bands are laid as they are met.

@@ -44,6 +44,11 @@ Dataflow evaluate(const Program& program, const Givens& givens) {
   {
     Interpreter interpreter(program, givens);
     Ledger& ledger = interpreter.run();
+    if (interpreter.reads_nodes() && givens.nodes.empty() && givens.ranks > 1 && givens.print) {
+      givens.print(
+          fmt::format("note: {} uses `nodes`, and has all {} ranks on one; --ranks-per-node spreads them",
+                      printable(program.main().source.name), givens.ranks));
+    }
     wrong = ledger.close();
     if (!wrong) return ledger.take();
   }

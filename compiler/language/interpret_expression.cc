@@ -41,7 +41,10 @@ Datum Interpreter::value_of(const syntax::Name& name) {
     if (locals_[i - 1].name == name.name) return locals_[i - 1].value;
   }
   for (const Module::Names<Datum>* names : {&globals_[frames_.back().module], &given_}) {
-    if (const auto found = names->find(name.name); found != names->end()) return found->second;
+    const auto found = names->find(name.name);
+    if (found == names->end()) continue;
+    reads_nodes_ |= names == &given_ && name.name == "nodes";
+    return found->second;
   }
   refuse_name(name.name, false);
 }

@@ -15,6 +15,7 @@ class Interpreter {
   Interpreter(const Program& program, const Givens& givens);
 
   Ledger& run();
+  bool reads_nodes() const { return reads_nodes_; }
   /// Runs up to the statement that is to blame, and reports the fault there.
   [[noreturn]] void blame(const Ledger::WrongResult& wrong);
 
@@ -122,6 +123,7 @@ class Interpreter {
   std::optional<Ledger> ledger_;
   std::int64_t transfers_run_ = 0;
   const Ledger::WrongResult* to_blame_ = nullptr;
+  bool reads_nodes_ = false;
 };
 
 }  // namespace collc

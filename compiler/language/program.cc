@@ -119,7 +119,10 @@ std::string Program::summary() const {
     comment += fmt::format("{} ", trimmed(line.substr(1)));
     rest.remove_prefix(std::min(line.size() + 1, rest.size()));
   }
-  return std::string(trimmed(std::string_view(comment).substr(0, comment.find(". "))));
+  std::size_t stop = comment.find(". ");
+  while (stop != std::string::npos && stop > 0 && comment[stop - 1] == '.')
+    stop = comment.find(". ", stop + 1);
+  return std::string(trimmed(std::string_view(comment).substr(0, stop)));
 }
 
 }  // namespace collc

@@ -26,7 +26,10 @@ std::string to_string(Position position);
 /// A `require` failed: the program is not wrong, only not meant for these ranks or parameters.
 class UnmetRequirement : public ScheduleError {
  public:
-  using ScheduleError::ScheduleError;
+  UnmetRequirement(const ScheduleError& located, std::string reason)
+      : ScheduleError(located), reason(std::move(reason)) {}
+
+  std::string reason;  ///< the message alone
 };
 
 /// Throws a ScheduleError that shows the source line with a caret, followed by `notes`.

@@ -76,7 +76,12 @@ Settings Settings::parse(const TextFile& file, int newest_format) {
   try {
     state.root = std::make_shared<const toml::table>(toml::parse(std::string_view(file.text)));
   } catch (const toml::parse_error& error) {
-    state.fail(error.source(), fmt::format("bad TOML: {}", printable(error.description())));
+    const std::string_view cause = error.description();
+    const bool in_number = cause.find("parsing decimal") != std::string::npos ||
+                           cause.find("parsing floating-point") != std::string::npos;
+    state.fail(error.source(),
+               fmt::format("bad TOML: {}{}", printable(cause),
+                           in_number ? R"(; a number with a unit needs quotes, as in "2us")" : ""));
   }
   state.table = state.root.get();
   Settings settings(std::make_shared<const State>(state));

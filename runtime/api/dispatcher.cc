@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "compiler/schedule/text.h"
+
 namespace collc {
 
 Placement placement_to_compile(CollectiveKind kind, Placement callers) {
@@ -31,6 +33,8 @@ Dispatcher::Dispatcher(Session& session, const std::string& directory) : session
       "the schedules in COLLC_SCHEDULES",
       users.rules.empty() ? "none" : fmt::format("{} with the hash {:016x}", users.rules.size(), users.hash));
   rules_ = std::move(users.rules);
+  user_rules_ = rules_.size();
+  remarks_ = std::move(users.remarks);
   std::ranges::move(default_rules(session.hosts()), std::back_inserter(rules_));
 }
 
@@ -56,6 +60,7 @@ const Dispatcher::Choice& Dispatcher::cached(std::size_t rule, int root, Placeme
     return choices_.front();
   }
   choices_.push_front({rule, root, placement, prepare(rules_[rule], root, placement)});
+  if (choices_.front().routine) note_rivals(rule);
   if (choices_.size() > kMostPlans) {
     choices_.pop_back();
     recent_ = {};
@@ -66,8 +71,12 @@ const Dispatcher::Choice& Dispatcher::cached(std::size_t rule, int root, Placeme
 std::shared_ptr<Routine> Dispatcher::prepare(Rule& rule, int root, Placement placement) {
   if (const auto* xml = std::get_if<std::shared_ptr<const VerifiedSchedule>>(&rule.source)) {
     const auto& [schedule, report] = **xml;
-    const bool fits = has_root(rule.collective) ? schedule.root == root : schedule.supports(placement);
-    return fits ? session_.prepare(schedule, report.summary.buffering, placement) : nullptr;
+    if (has_root(rule.collective) ? schedule.root == root : schedule.supports(placement))
+      return session_.prepare(schedule, report.summary.buffering, placement);
+    pass_over(rule, has_root(rule.collective)
+                        ? "a call had another root"
+                        : fmt::format("a call was {}, and it is not", name_of(placement)));
+    return nullptr;
   }
   if (std::holds_alternative<std::monostate>(rule.source)) rule.source = built_in_algorithm(rule.name);
   try {
@@ -77,8 +86,23 @@ std::shared_ptr<Routine> Dispatcher::prepare(Rule& rule, int root, Placement pla
                                              .nodes = session_.hosts().nodes,
                                              .placement = placement_to_compile(rule.collective, placement)});
     return session_.prepare(schedule, report.summary.buffering, placement);
-  } catch (const UnmetRequirement&) {
+  } catch (const UnmetRequirement& unmet) {
+    pass_over(rule, unmet.reason);
     return nullptr;
+  }
+}
+
+void Dispatcher::pass_over(const Rule& rule, std::string_view reason) {
+  remarks_.insert(remark_unused(rule.name, session_.size(), reason));
+}
+
+void Dispatcher::note_rivals(std::size_t winner) {
+  const Rule& first = rules_[winner];
+  for (std::size_t index = winner + 1; index < user_rules_; ++index) {
+    const Rule& rule = rules_[index];
+    if (rule.collective == first.collective && rule.min_bytes >= first.min_bytes &&
+        rule.max_bytes <= first.max_bytes)
+      pass_over(rule, fmt::format("{} comes first", printable(first.name)));
   }
 }
 

@@ -37,6 +37,8 @@ class Dispatcher {
   }
 
   const std::vector<Rule>& rules() const { return rules_; }
+  /// Why the user's files did not serve calls that they might have.
+  const std::set<std::string>& remarks() const { return remarks_; }
   std::size_t cached_plans() const { return choices_.size(); }
 
  private:
@@ -48,9 +50,13 @@ class Dispatcher {
   const Choice& choose_anew(CollectiveKind kind, int root, Placement placement, std::size_t bytes);
   const Choice& cached(std::size_t rule, int root, Placement placement);
   std::shared_ptr<Routine> prepare(Rule& rule, int root, Placement placement);
+  void pass_over(const Rule& rule, std::string_view reason);
+  void note_rivals(std::size_t winner);
 
   Session& session_;
   std::vector<Rule> rules_;
+  std::size_t user_rules_ = 0;  ///< they come first
+  std::set<std::string> remarks_;
   std::list<Choice> choices_;  ///< the latest used first
   std::array<Recent, kCollectiveNames.size()> recent_{};
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <variant>
 #include <vector>
 
@@ -24,9 +25,13 @@ struct Rule {
 /// They cover every collective and size, and all of them give every rank the same bits.
 std::vector<Rule> default_rules(const Hosts& hosts);
 
+/// "x.xml was passed over on 4 ranks: ...".
+std::string remark_unused(std::string_view name, int ranks, std::string_view reason);
+
 struct UserRules {
   std::vector<Rule> rules;
-  std::uint64_t hash = 0;  ///< of all that was read
+  std::set<std::string> remarks;  ///< why a file gave no rule
+  std::uint64_t hash = 0;         ///< of all that was read
 };
 
 /// From a directory: XML schedules first, then tuning tables, then `.coll` programs, each kind in order of

@@ -14,6 +14,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view kNoStandardCollective = "it is for none of the eight collectives";
+
+std::string name_in_report(const fs::path& path) { return path.has_filename() ? path.filename() : path; }
+
 class RuleReader {
  public:
   explicit RuleReader(int ranks) : ranks_(ranks) {}
@@ -52,19 +56,25 @@ class RuleReader {
     add({kind, min_bytes, max_bytes, std::move(name), std::move(algorithm)});
   }
 
+  void pass_over(const fs::path& path, std::string_view reason) {
+    found_.remarks.insert(remark_unused(name_in_report(path), ranks_, reason));
+  }
+
   void add_xml(const fs::path& path) {
     Schedule schedule = read_schedule(path);
-    if (schedule.rank_count() != ranks_ || schedule.kind >= CollectiveKind::declared) return;
+    if (schedule.rank_count() != ranks_)
+      return pass_over(path, fmt::format("it is for {}", schedule.rank_count()));
+    if (schedule.kind >= CollectiveKind::declared) return pass_over(path, kNoStandardCollective);
     const auto verified = std::make_shared<const VerifiedSchedule>(require_sound(std::move(schedule)));
     const Schedule& sound = verified->schedule;
     found_.hash = hash_with(found_.hash, hash_of(sound));
-    add({sound.kind, sound.min_bytes, sound.max_bytes == 0 ? kAnySize : sound.max_bytes,
-         path.has_filename() ? path.filename() : path, verified});
+    add({sound.kind, sound.min_bytes, sound.max_bytes == 0 ? kAnySize : sound.max_bytes, name_in_report(path),
+         verified});
   }
 
   void add_table(const fs::path& path) {
     const TuningTable table = parse_table(read_text_file(path, kLargestSettingsFile));
-    if (table.ranks != ranks_) return;
+    if (table.ranks != ranks_) return pass_over(path, fmt::format("it is for {}", table.ranks));
     for (const auto& [collective, min_bytes, max_bytes, spelling] : table.choices) {
       const bool is_file = spelling.substr(0, spelling.find(':')).ends_with(".coll");
       Algorithm algorithm =
@@ -81,8 +91,8 @@ class RuleReader {
     const Source source = read_source(path);
     if (!parse_file(source).algorithm) return;  // it is there to be imported
     Algorithm algorithm = find_algorithm(path.string());
-    if (algorithm.kind() != CollectiveKind::declared)
-      add_algorithm(std::move(algorithm), path.filename(), 0, kAnySize);
+    if (algorithm.kind() == CollectiveKind::declared) return pass_over(path, kNoStandardCollective);
+    add_algorithm(std::move(algorithm), path.filename(), 0, kAnySize);
   }
 
   int ranks_;
@@ -90,6 +100,10 @@ class RuleReader {
 };
 
 }  // namespace
+
+std::string remark_unused(std::string_view name, int ranks, std::string_view reason) {
+  return fmt::format("{} was passed over on {}: {}", printable(name), counted(ranks, "rank"), reason);
+}
 
 UserRules read_user_rules(const std::filesystem::path& directory, int ranks) {
   return RuleReader(ranks).read(directory);

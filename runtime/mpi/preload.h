@@ -12,8 +12,12 @@
 
 namespace collc::preload {
 
-/// How many calls went which way, by MPI function and by schedule or reason.
-using Tally = std::map<std::pair<std::string_view, std::string>, std::int64_t>;
+/// What COLLC_REPORT prints.
+struct Tally {
+  /// By MPI function, and by schedule or reason.
+  std::map<std::pair<std::string_view, std::string>, std::int64_t> calls;
+  std::set<std::string> remarks;
+};
 
 /// What all communicators share.
 struct Commons {

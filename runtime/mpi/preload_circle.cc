@@ -49,15 +49,17 @@ void Circle::run(int function, CollectiveKind kind, int root, Placement placemen
 }
 
 void Circle::note_fallback(int function, std::string_view reason) {
-  if (rank() == 0) ++fallbacks_[{kFunctions[function], fmt::format("went to MPI: {}", reason)}];
+  if (rank() == 0) ++fallbacks_.calls[{kFunctions[function], fmt::format("went to MPI: {}", reason)}];
 }
 
 void Circle::add_to(Tally& tally) const {
-  for (const auto& [what, calls] : fallbacks_) tally[what] += calls;
-  for (std::size_t i = 0; rank() == 0 && i < handled_.size(); ++i) {
+  for (const auto& [what, calls] : fallbacks_.calls) tally.calls[what] += calls;
+  if (rank() != 0 || !dispatcher_) return;
+  tally.remarks.insert(dispatcher_->remarks().begin(), dispatcher_->remarks().end());
+  for (std::size_t i = 0; i < handled_.size(); ++i) {
     if (handled_[i] == 0) continue;
     const Rule& rule = dispatcher_->rules()[i / kFunctions.size()];
-    tally[{kFunctions[i % kFunctions.size()], fmt::format("handled by {}", printable(rule.name))}] +=
+    tally.calls[{kFunctions[i % kFunctions.size()], fmt::format("handled by {}", printable(rule.name))}] +=
         handled_[i];
   }
 }

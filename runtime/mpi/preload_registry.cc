@@ -95,9 +95,11 @@ class Registry {
     int rank = 0;
     PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
     std::string text;
-    for (const auto& [what, calls] : tally_)
+    for (const auto& [what, calls] : tally_.calls)
       text +=
           fmt::format("collc: rank {}: {}: {} {}\n", rank, what.first, counted(calls, "call"), what.second);
+    for (const std::string& remark : tally_.remarks)
+      text += fmt::format("collc: rank {}: {}\n", rank, remark);
     std::fputs(text.c_str(), stderr);
   }
 

@@ -17,7 +17,7 @@ constexpr int kSpinPolls = 2000;
 constexpr int kSpinPollsOnNetwork = 50;  ///< each is a system call
 constexpr double kYieldSeconds = 2e-3;
 /// Stores to shared memory wake nobody, so a sleep is short: a part of the time already waited, up to this.
-constexpr double kLongestSleep = 1e-3;
+constexpr double kLongestSleep = 2e-3;
 constexpr double kSleepShare = 1.0 / 16;
 constexpr double kFirstInspection = 100e-6;
 /// The caller may compute between two tests of a call. Only this much of that counts toward the time-out.

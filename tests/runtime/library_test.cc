@@ -101,6 +101,22 @@ TEST_F(Libraries, ThePreloadStepsAsideIfRanksSeeDifferentSchedules) {
   EXPECT_THAT(outcome, ExitsSaying(0, "1 call went to MPI: set-up failed"));
 }
 
+TEST_F(Libraries, TheReportSaysWhyAFileWasPassedOver) {
+  write("d/a.coll", "algorithm allreduce { require ranks > 5, \"it needs six ranks\" }");
+  const Outcome outcome =
+      run(fmt::format("collc compile allreduce/ring --ranks 8 -o d/eight.xml\n"
+                      "collc compile allreduce/ring --ranks 2 -o d/apart.xml\n"
+                      "collc list --source allreduce/tree | tee d/b.coll > d/c.coll\n"
+                      "mpirun -n 2 -x COLLC_SCHEDULES=d {} rank_tests --gtest_filter='Preload.ReducesTwo*'",
+                      kPreload));
+  for (const char* line : {"1 call handled by b.coll", "eight.xml was passed over on 2 ranks: it is for 8",
+                           "apart.xml was passed over on 2 ranks: a call was in place",
+                           "a.coll was passed over on 2 ranks: it needs six ranks",
+                           "c.coll was passed over on 2 ranks: b.coll comes first"}) {
+    EXPECT_THAT(outcome, ExitsSaying(0, line));
+  }
+}
+
 TEST_F(Libraries, UsersSchedulesOverrideTheAutomaticChoice) {
   const auto chosen = [&](const std::string& arguments) {
     const Outcome outcome = run("COLLC_SCHEDULES=d mpirun -n 3 collrun -n 1 --json " + arguments);

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "compiler/language/evaluate.h"
+#include "sim/curves.h"
 #include "sim/lower_bound.h"
 #include "sim/network_file.h"
 #include "sim/tuner.h"
@@ -173,10 +174,45 @@ TEST(Tuner, PutsABoundaryWhereCurvesCross) {
 TEST(Tuner, ExtrapolatesCloseToTheFullSimulation) {
   Routes routes(load_network("ethernet"), 6);
   for (const char* name : {"allreduce/tree", "allreduce/rabenseifner", "alltoall/bruck"}) {
-    const double full = time_sizes(built_in(name, 6), routes, {256 << 20}, false).seconds[0];
-    EXPECT_NEAR(time_sizes(built_in(name, 6), routes, {256 << 20}, true).seconds[0], full, full * 0.02)
-        << name;
+    SizeTimer timer(built_in(name, 6), routes);
+    const double full = timer.seconds(256 << 20);
+    EXPECT_NEAR(timer.estimate(256 << 20), full, full * 0.02) << name;
   }
+}
+
+TEST(Tuner, SkipsOnlyWhatCannotWin) {
+  const std::vector<std::int64_t> sizes{64, 4 << 10, 256 << 10, 16 << 20};
+  const CompileOptions options{.ranks = 12, .nodes = consecutive_nodes(12, 8)};
+  Routes routes(load_network("fat-tree"), options.ranks);
+  std::vector<Algorithm> algorithms;
+  for (const std::string& name : built_in_names(CollectiveKind::allreduce))
+    algorithms.push_back(built_in_algorithm(name));
+  const std::vector<TuningTable::Choice> choices = tune(algorithms, options, routes, sizes);
+
+  for (const std::int64_t size : sizes) {
+    const auto choice = std::ranges::lower_bound(choices, size, {}, &TuningTable::Choice::max_bytes);
+    const double chosen =
+        SizeTimer(compile(built_in_algorithm(choice->algorithm), options), routes).seconds(size);
+    for (const Algorithm& algorithm : algorithms) {
+      const SizeTimer timer(compile(algorithm, options), routes);
+      EXPECT_LE(timer.least_seconds(size), timer.seconds(size)) << algorithm.name;
+      EXPECT_LE(chosen, timer.seconds(size) * 1.03) << algorithm.name << " at " << size;
+    }
+  }
+}
+
+TEST(Tuner, GivesANearTieNoSliverOfARange) {
+  const std::vector<Winner> winners =
+      find_winners({{"simple", {1, 2.01, 4.4}}, {"intricate", {1, 2, 4}}}, {1000, 2000, 4000}, 0.02);
+  ASSERT_EQ(winners.size(), 2);
+  EXPECT_NEAR(winners[1].min_bytes, 2170, 10);
+}
+
+TEST(Networks, RefuseOneNodeWhereNothingHasACost) {
+  const Network free = network_from("topology = \"nodes\"\nranks_per_node = 4\n" + kWire);
+  EXPECT_THAT(error_of<UsageError>([&] { Routes(free, 4); }), HasSubstr("add [shared_memory]"));
+  EXPECT_THAT(error_of<UsageError>([] { network_from("[network]\nlatency = 10us"); }),
+              HasSubstr("needs quotes"));
 }
 
 }  // namespace

@@ -182,7 +182,24 @@ TEST_F(Collc, EveryCommandHasHelpWithExamples) {
   EXPECT_THAT(run("collc --version"), ExitsSaying(0, "collc 1."));
 }
 
+TEST_F(Collc, SaysWhenAHierarchyHasOneNode) {
+  EXPECT_THAT(run("collc check allreduce/hierarchical --ranks 8"), ExitsSaying(0, "has all 8 ranks on one"));
+  EXPECT_EQ(run("collc check allreduce/hierarchical --ranks 8 --ranks-per-node 8").err, "");
+  EXPECT_EQ(run("collc check allreduce/ring --ranks 8").err, "");
+}
+
+TEST_F(Collc, ListsOneCollective) {
+  const std::string listing = run("collc list gather").out;
+  EXPECT_THAT(listing, ::testing::StartsWith("gather/binomial"));
+  EXPECT_EQ(occurrences(listing, "\n"), 2);
+}
+
 using Scripts = InDirectory;
+
+TEST_F(Scripts, ShowTheirUsage) {
+  EXPECT_THAT(run("cluster 2 collrun info"), ExitsSaying(2, "cluster HOSTS SLOTS_PER_HOST"));
+  EXPECT_THAT(run("loopback --help"), ExitsSaying(0, "tools/loopback mpirun"));
+}
 
 TEST_F(Scripts, CheckIncludesCatchesAWrongDirection) {
   write("compiler/verify/x.cc", "#include \"compiler/schedule/schedule.h\"\n");

@@ -74,6 +74,13 @@ TEST_F(Collsim, ExplainsMistakes) {
   EXPECT_THAT(run("collsim allreduce/ring --ranks 4 --network infiniban"),
               ExitsSaying(2, "there are ethernet, fat-tree, infiniband, torus"));
   EXPECT_THAT(run("collsim allreduce/ring --ranks 64 --size 1T"), ExitsSaying(3, "use --no-data"));
+  EXPECT_THAT(run("collsim allreduce/ring --ranks 4 -b 1K"), ExitsSaying(2, "use `collsim compare`"));
+  EXPECT_THAT(run("collsim tune allreduce --ranks 4 -o t"), ExitsSaying(2, "use --collective allreduce"));
+  write("bare.toml",
+        "format = 1\ntopology = 'nodes'\nranks_per_node = 2\n"
+        "[network]\nlatency = '1us'\nbandwidth = '1Gbit'");
+  EXPECT_THAT(run("collsim compare allreduce --ranks 4 --network bare.toml --size 1K"),
+              ExitsSaying(0, "messages within a node are free"));
 }
 
 }  // namespace

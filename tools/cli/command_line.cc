@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <map>
 
 #include "collc/error.h"
 #include "compiler/schedule/text.h"
@@ -30,14 +31,16 @@ struct CommandLine::State {
           argument[1] == '-' ? argument.substr(0, argument.find('=')) : argument.substr(0, 2);
       if (std::ranges::count(known, name) > 0) continue;
       const bool means_ranks = (name == "-n" || name == "--np") && std::ranges::count(known, "--ranks") > 0;
+      const bool is_letter = name.size() == 2 && !means_ranks;  // any other letter would be as near
       return fmt::format("there is no option {}{}", printable(name),
-                         did_you_mean(means_ranks ? "--ranks" : name, known));
+                         is_letter ? "" : did_you_mean(means_ranks ? "--ranks" : name, known));
     }
     return "";
   }
 
   CLI::App app;
   std::vector<std::string> arguments;
+  std::map<std::string, std::string> advice;  ///< by the name of an option that the command lacks
   std::string footer;
   std::string later_footer;
 };
@@ -127,6 +130,10 @@ void CommandLine::exclude(const std::string& name, const std::string& other) {
 
 bool CommandLine::given(const std::string& name) const { return state_->app.count(name) > 0; }
 
+void CommandLine::redirect(const std::vector<std::string>& names, const std::string& advice) {
+  for (const std::string& name : names) state_->advice[name] = advice;
+}
+
 void CommandLine::examples(const std::vector<std::string>& lines) {
   state_->footer = "Examples:";
   for (const std::string& line : lines) state_->footer += "\n  " + line;
@@ -137,6 +144,12 @@ void CommandLine::append_help(const std::string& text) { state_->later_footer +=
 void CommandLine::parse() {
   CLI::App& app = state_->app;
   app.footer(state_->footer + state_->later_footer);
+  for (const std::string& argument : state_->arguments) {
+    if (argument == "--") break;
+    if (const auto found = state_->advice.find(argument.substr(0, argument.find('=')));
+        found != state_->advice.end())
+      throw UsageError(fmt::format("there is no option {}; {}", found->first, found->second));
+  }
   try {
     app.parse(std::vector<std::string>(state_->arguments.rbegin(), state_->arguments.rend()));
   } catch (const CLI::CallForHelp&) {

@@ -49,6 +49,9 @@ class CommandLine {
   void exclude(const std::string& name, const std::string& other);
   bool given(const std::string& name) const;
 
+  /// For options that users expect from other commands: refuses `names` with this advice.
+  void redirect(const std::vector<std::string>& names, const std::string& advice);
+
   /// Shown at the end of --help.
   void examples(const std::vector<std::string>& lines);
   void append_help(const std::string& text);

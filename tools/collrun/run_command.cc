@@ -75,11 +75,10 @@ ExitCode run_command(Job& job, CommandLine& line) {
   std::error_code ignored;
   const std::optional<CollectiveKind> kind =
       std::filesystem::is_regular_file(spelling, ignored) ? std::nullopt : find_collective(spelling);
-  if (line.given("--iters") && !launched_rank() && !names_xml(spelling))
-    print_note(
-        "collrun: note: this runs on 1 rank, since -n counts samples; for more, use `mpirun -n 8 collrun "
-        "...`");
-  job.session();
+  if (job.session().size() == 1 && !launched_rank() && !names_xml(spelling)) {
+    print_note(fmt::format("collrun: note: this runs on 1 rank{}; for more, use `mpirun -n 8 collrun ...`",
+                           line.given("--iters") ? ", since -n counts samples" : ""));
+  }
   job.bootstrap().require_same("what to run", kind ? "the automatic choice" : "a given schedule");
   const std::unique_ptr<Subject> subject = kind ? automatic_subject(job, *kind, schedule_options, line)
                                                 : load_subject(job, spelling, schedule_options);

@@ -53,6 +53,7 @@ class Submission {
                 [this](const std::string& text) {
                   client_options_.timeout = std::chrono::duration<double>(parse_seconds(text));
                 });
+    line.redirect({"--size", "-b", "-e"}, "give the number of elements with --count");
     for (const char* name : {"--connect", "--token-file", "--count"}) line.require(name);
     line.examples({"collrun submit --connect 127.0.0.1:7000 --rank 1 --token-file token --count 1000000"});
     line.parse();

@@ -69,8 +69,9 @@ Json table_json(const std::vector<Curve>& curves, const std::vector<std::int64_t
 ExitCode compare_command(CommandLine& line) {
   std::vector<std::string> spellings;
   std::string plot_path;
-  line.positionals("SCHEDULE", spellings,
-                   "Schedules or algorithms; a collective's name stands for all its built-in ones");
+  line.positionals(
+      "SCHEDULE", spellings,
+      "Schedules, or algorithms such as mine.coll:pieces=4; a collective stands for all its built-in ones");
   const ScheduleOptions options(line);
   const NetworkOptions network_options(line);
   const SizeRange range(line);
@@ -98,7 +99,9 @@ ExitCode compare_command(CommandLine& line) {
                                    counted(routes->ranks(), "rank")));
     }
     progress.show(fmt::format("timing {}", printable(spelling)));
-    curves.push_back({spelling, time_sizes(verified, *routes, sizes, false).seconds});
+    const SizeTimer timer(verified, *routes);
+    Curve& curve = curves.emplace_back(Curve{spelling, {}});
+    for (const std::int64_t size : sizes) curve.seconds.push_back(timer.seconds(size));
   }
 
   constexpr double kRoundingMargin = 1e-6;

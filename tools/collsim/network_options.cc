@@ -5,6 +5,7 @@
 #include "compiler/schedule/text.h"
 #include "compiler/schedule/units.h"
 #include "sim/network_file.h"
+#include "tools/cli/program.h"
 
 namespace collc::cli {
 
@@ -23,6 +24,11 @@ Network NetworkOptions::network(int ranks_per_node) const {
   if (name_.empty()) return Network::textbook(latency_, bandwidth_);
   Network network = load_network(name_);
   if (ranks_per_node > 0) network.ranks_per_node = ranks_per_node;
+  if (network.is_free_within_nodes()) {
+    print_note(
+        fmt::format("note: {} has no [shared_memory] or [processor], so messages within a node are free",
+                    printable(name_)));
+  }
   return network;
 }
 

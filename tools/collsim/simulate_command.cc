@@ -36,6 +36,7 @@ class Simulation {
     line.flag("--no-verify", no_verify_, "Run a wrong schedule, to see its fault happen");
     line.text("--trace", "FILE", trace_path_, "Write the predicted run as a Perfetto trace");
     line.text("--timeline", "FILE", timeline_path_, "Draw it as SVG: ranks against time");
+    line.redirect({"-b", "-e", "-f"}, "give one --size, or use `collsim compare` for a range");
     line.exclude("--size", "--count");
     line.exclude("--no-data", "--no-verify");
     line.exclude("--in-place", "--out-of-place");

@@ -3,11 +3,12 @@
 #include <fmt/core.h>
 
 #include "collc/error.h"
+#include "compiler/schedule/units.h"
 #include "tools/cli/command_line.h"
 
 namespace collc::cli {
 
-/// -b, -e and -f, as collrun spells them.
+/// -b, -e, -f and --size, as collrun spells them.
 class SizeRange {
  public:
   explicit SizeRange(CommandLine& line) {
@@ -15,6 +16,10 @@ class SizeRange {
     line.size("-e,--maxbytes,--max-bytes", last_, "The last size (default: 64M)");
     line.integer("-f,--stepfactor,--factor", "K", factor_, 2, 1 << 20,
                  "Multiply the size by this (default: 4)");
+    line.option("--size", "SIZE", "Or one size",
+                [this](const std::string& text) { first_ = last_ = parse_size(text); });
+    line.exclude("--size", "--minbytes");
+    line.exclude("--size", "--maxbytes");
   }
   SizeRange(const SizeRange&) = delete;
   SizeRange& operator=(const SizeRange&) = delete;

@@ -80,6 +80,7 @@ ExitCode tune_command(CommandLine& line) {
   const ScheduleOptions options(line, {.parameters = false, .xml = false});
   const NetworkOptions network_options(line);
   const SizeRange range(line);
+  line.redirect({"--set"}, "fix a parameter as in mine.coll:pieces=4");
   line.require("--output");
   line.require("--ranks");
   line.examples({"collsim tune --ranks 64 --network cluster.toml -o tuned/",
@@ -93,6 +94,8 @@ ExitCode tune_command(CommandLine& line) {
     if (names_xml(spelling))
       throw UsageError(
           fmt::format("tune takes .coll files, not {}; `collsim compare` takes XML", printable(spelling)));
+    if (find_collective(spelling) && !fs::exists(spelling))
+      throw UsageError(fmt::format("to tune one collective, use --collective {}", printable(spelling)));
     copies.add(algorithms.emplace_back(find_algorithm(spelling)));
     if (algorithms.back().kind() >= CollectiveKind::declared)
       throw UsageError(fmt::format("{} is for none of the eight collectives", printable(spelling)));

@@ -22,6 +22,8 @@ Job::~Job() {
 
 void Job::add_options(CommandLine& line) {
   needs_mpi_ = true;
+  line.redirect({"--ranks", "--ranks-per-node", "-np", "--np"},
+                "the ranks come from mpirun, as in `mpirun -n 8 collrun ...`");
   line.option("--transport", "KIND", "auto (default), shm, tag, am or rma",
               [this](const std::string& name) { options_.transport = parse_transport(name); });
   line.option("--timeout", "SECONDS", "Give up after this long with no progress; 0 never does (default: 60)",

@@ -50,9 +50,12 @@ void SweepReport::begin() const {
     placements += fmt::format("{:^{}}", placement == Placement::in_place ? "in-place" : "out-of-place",
                               names.size() - placements.size());
   }
-  print(fmt::format("# {}: {} on {}, {}; the median of {}\n#\n{}\n{}\n{}\n", printable(subject_.name()),
+  print(fmt::format("# {}: {} on {}, {}; the median of {}\n#{}\n{}\n{}\n{}\n", printable(subject_.name()),
                     printable(collective_.name()), counted(collective_.ranks(), "rank"),
                     counted(std::ssize(hosts_.nodes), "host"), counted(options_.iterations, "sample"),
+                    hosts_.any_oversubscribed
+                        ? " Ranks outnumber the processors, so times include their taking turns."
+                        : "",
                     trimmed(placements), names, trimmed(units)));
 }
 

@@ -1,16 +1,32 @@
 # shellcheck shell=bash
 # Completes commands and options from --help, built-in algorithms from `collc list`, and otherwise files.
+_collc_values() {
+  case $1 in
+  --network) echo ethernet infiniband fat-tree torus ;;
+  --to) echo cpp goal msccl rccl ;;
+  --target) echo msccl rccl ;;
+  --transport) echo auto shm tag am rma ;;
+  -d | --type | --datatype) echo int8 uint8 int32 uint32 int64 uint64 half bfloat16 float double ;;
+  --op) echo sum prod min max avg ;;
+  --as | --collective) echo allreduce reduce broadcast reduce_scatter allgather gather scatter alltoall ;;
+  -o | --output | --plot | --trace | --timeline | --token-file) ;;
+  *) collc list 2>/dev/null | cut -d' ' -f1 ;;
+  esac
+}
+
 _collc_complete() {
-  local word=${COMP_WORDS[COMP_CWORD]} commands choices command=()
+  local word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]} commands choices command=()
   commands=$("$1" --help 2>/dev/null | sed -n '/^Commands/,$s/^  \([a-z]*\) .*/\1/p')
   if ((COMP_CWORD > 1)) && grep -qxF -- "${COMP_WORDS[1]}" <<<"$commands"; then command=("${COMP_WORDS[1]}"); fi
 
   if [[ $word == -* ]]; then
-    choices=$("$1" "${command[@]}" --help 2>/dev/null | grep -oE -- '--[a-z][a-z_-]*')
+    choices=$("$1" "${command[@]}" --help 2>/dev/null | grep -oE -- '--[a-z][a-z_-]*' | sort -u)
   else
-    choices=$(collc list 2>/dev/null | cut -d' ' -f1)
+    choices=$(_collc_values "$previous")
     ((COMP_CWORD > 1)) || choices+=" $commands"
   fi
-  mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word" && [[ $word != -* ]] && compgen -f -- "$word")
+  mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
+  # Where no choice fits, bash offers files by itself.
+  [[ $word == -* || $previous == -* ]] || mapfile -t -O "${#COMPREPLY[@]}" COMPREPLY < <(compgen -f -- "$word")
 }
 complete -o default -F _collc_complete collc collsim collrun

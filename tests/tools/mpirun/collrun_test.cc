@@ -69,6 +69,9 @@ TEST_F(Collrun, TimesMpiForEveryCollective) {
 
 TEST_F(Collrun, SaysThatMinusNIsNotRanks) {
   EXPECT_THAT(run("collrun allreduce/ring -n 8 --size 8"), ExitsSaying(0, "this runs on 1 rank"));
+  EXPECT_THAT(run("collrun allreduce/ring --size 8"), ExitsSaying(0, "this runs on 1 rank"));
+  EXPECT_THAT(run("collrun -np 8 allreduce/ring"), ExitsSaying(2, "the ranks come from mpirun"));
+  EXPECT_THAT(run("collrun allreduce/ring --ranks=8"), ExitsSaying(2, "the ranks come from mpirun"));
 }
 
 TEST_F(Collrun, TellsOfAMistakeOnce) {
