@@ -75,7 +75,8 @@ ExitCode run_command(Job& job, CommandLine& line) {
   std::error_code ignored;
   const std::optional<CollectiveKind> kind =
       std::filesystem::is_regular_file(spelling, ignored) ? std::nullopt : find_collective(spelling);
-  if (job.session().size() == 1 && !launched_rank() && !names_xml(spelling)) {
+  const bool is_launched = launched_rank().has_value();  // before MPI starts, which sets the same variables
+  if (job.session().size() == 1 && !is_launched && !names_xml(spelling)) {
     print_note(fmt::format("collrun: note: this runs on 1 rank{}; for more, use `mpirun -n 8 collrun ...`",
                            line.given("--iters") ? ", since -n counts samples" : ""));
   }
