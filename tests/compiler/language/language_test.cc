@@ -90,11 +90,11 @@ TEST(Language, BlamesTheLastWriteOfAWrongResult) {
       error_in("# A ring that is one short.\nalgorithm allreduce(chunks = ranks) {\n  for c in 0..ranks {\n"
                "    reduce c along ring(world, last = c)[(1 if c == 2 else 0)..]\n    send c along "
                "ring(world, first = c)\n  }\n}"),
-      "test.coll:5:5: error: rank 0 ends with chunk 2 missing the contribution of rank 3; it was last "
-      "written here\n"
+      "test.coll:5:5: error: rank 0 ends with chunk 2 missing the contribution of rank 3\n"
       "    send c along ring(world, first = c)\n"
       "    ^\n"
-      "  note: with c = 2, ranks = 4");
+      "  note: with c = 2, ranks = 4\n"
+      "  note: this statement wrote it last, so a later one may be missing");
 }
 
 TEST(Language, ShowsTheCallChain) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <ranges>
 #include <type_traits>
+#include <utility>
 
 namespace collc {
 
@@ -52,6 +53,15 @@ constexpr DataType data_type_of() {
   }
 }
 
+namespace detail {
+
+/// Not a temporary vector, which would be gone before a call that does not block has read it.
+template <class Range, class Void>
+concept LastingRange = std::ranges::contiguous_range<Range> && std::ranges::borrowed_range<Range> &&
+    std::is_convertible_v<decltype(std::ranges::data(std::declval<Range&>())), Void*>;
+
+}  // namespace detail
+
 /// Elements that a call reads or writes.
 /// It converts from a span, vector, array or the like, which it does not own.
 template <class Void>
@@ -65,11 +75,8 @@ struct Elements {
   Elements(Void* first, std::size_t elements, DataType element_type)
       : data(first), count(elements), type(element_type) {}
 
-  /// A temporary vector would be gone before a call that does not block has read it.
-  template <std::ranges::contiguous_range Range>
-  requires std::ranges::borrowed_range<Range> &&
-      std::is_convertible_v < std::remove_reference_t<std::ranges::range_reference_t<Range>>
-  *, Void* > Elements(Range&& range)
+  template <detail::LastingRange<Void> Range>
+  Elements(Range&& range)  // NOLINT(bugprone-forwarding-reference-overload): an Elements is no range
       : Elements(std::ranges::data(range), std::ranges::size(range),
                  data_type_of<std::ranges::range_value_t<Range>>()) {}
 };
