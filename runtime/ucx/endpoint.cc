@@ -45,6 +45,8 @@ Endpoint::~Endpoint() {
   // A forced close needs nothing from the peer, and whatever its status, the endpoint is gone.
   for (Request closing(ucp_ep_close_nbx(handle_, &parameters)); closing.status() == UCS_INPROGRESS;)
     ucp_worker_progress(worker_.get());
+  // UCX 1.22 leaves the end of an unfinished rendezvous to a callback, which must run before the worker goes.
+  ucp_worker_progress(worker_.get());
 }
 
 Request Endpoint::send(std::span<const std::byte> header, const Payload& payload, std::uint32_t flags) {
