@@ -12,7 +12,9 @@ find_package(PkgConfig)
 if(PKG_CONFIG_FOUND)
   pkg_check_modules(UCX IMPORTED_TARGET ucx>=1.13)
 endif()
-find_package(MPI COMPONENTS C)
+if(UCX_FOUND) # else do not ask: FindMPI fails outright on an MPI that lacks its headers
+  find_package(MPI COMPONENTS C)
+endif()
 
 if(UCX_FOUND AND MPI_FOUND)
   set(COLLC_WITH_RUNTIME ON)
