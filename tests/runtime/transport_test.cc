@@ -11,21 +11,26 @@
 namespace collc::test {
 namespace {
 
-constexpr std::string_view kLinkTests = "rank_tests --gtest_filter='Links.*:Mismatch.*:Alone.AFastSender*'";
+/// The one that measures memory runs apart, since AddressSanitizer must then hold few freed blocks back.
+std::string link_tests(std::string_view launcher, std::string_view transport) {
+  return fmt::format(
+      "{0} env TRANSPORT={1} rank_tests --gtest_filter='Links.*:Mismatch.*'\n"
+      "{0} env TRANSPORT={1} ASAN_OPTIONS=quarantine_size_mb=1 rank_tests "
+      "--gtest_filter='Alone.AFastSender*'",
+      launcher, transport);
+}
 
 class OneHost : public InDirectory, public ::testing::WithParamInterface<const char*> {};
 class SeveralHosts : public OnCluster, public ::testing::WithParamInterface<const char*> {};
 
-TEST_P(OneHost, PassesTheLinkTests) {
-  EXPECT_THAT(run(fmt::format("TRANSPORT={} mpirun -n 3 {}", GetParam(), kLinkTests)), Exits(0));
-}
+TEST_P(OneHost, PassesTheLinkTests) { EXPECT_THAT(run(link_tests("mpirun -n 3", GetParam())), Exits(0)); }
 
 TEST_P(SeveralHosts, PassTheLinkTestsOnTwoOfTwo) {
-  EXPECT_THAT(run(fmt::format("TRANSPORT={} cluster 2 2 -x TRANSPORT {}", GetParam(), kLinkTests)), Exits(0));
+  EXPECT_THAT(run(link_tests("cluster 2 2", GetParam())), Exits(0));
 }
 
 TEST_P(SeveralHosts, PassTheLinkTestsOnFourOfOne) {
-  EXPECT_THAT(run(fmt::format("TRANSPORT={} cluster 4 1 -x TRANSPORT {}", GetParam(), kLinkTests)), Exits(0));
+  EXPECT_THAT(run(link_tests("cluster 4 1", GetParam())), Exits(0));
 }
 
 const auto kName = [](const auto& tested) { return std::string(tested.param); };
@@ -41,7 +46,7 @@ TEST_F(Runtime, RunsEveryAlgorithmOnTwoAndEightRanks) {
 }
 
 TEST_F(Runtime, RespectsUcxSettings) {
-  EXPECT_THAT(run(fmt::format("UCX_TLS=tcp UCX_RNDV_THRESH=1024 mpirun -n 3 {}", kLinkTests)), Exits(0));
+  EXPECT_THAT(run(link_tests("UCX_TLS=tcp UCX_RNDV_THRESH=1024 mpirun -n 3", "auto")), Exits(0));
   const Outcome info = run("UCX_TLS=tcp mpirun -n 2 collrun info --json");
   ASSERT_THAT(info, Exits(0));
   EXPECT_EQ(info.json()["ranks"][0]["peers"][0]["transport"], "am");

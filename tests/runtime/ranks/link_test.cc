@@ -77,9 +77,7 @@ TEST_F(Alone, AFastSenderCannotGrowASlowReceiver) {
     if (rank() != 0) std::this_thread::sleep_for(std::chrono::milliseconds(3));
     session_.run(*prepared.routine, call);
   }
-  if (!kSanitized) {
-    EXPECT_LT(resident_mib() - before, 16);
-  }
+  EXPECT_LT(resident_mib() - before, 16);
 }
 
 TEST_F(Alone, MemoryIsBoundedWhateverTheSize) {
