@@ -73,6 +73,7 @@ class Search {
   }
 
   void simulate(Candidate& candidate) {
+    // Compiled again, since all candidates' plans would not fit in memory at many ranks.
     SizeTimer timer(compile(candidate.algorithm, quiet_), routes_);
     std::vector<double>& seconds = candidate.curve.seconds;
     const auto has_chance = [&](std::size_t i) {

@@ -173,7 +173,7 @@ void Interpreter::fail(Position position, std::string_view message) const {
     if (!frame.function.empty())
       notes += fmt::format("\n  note: in {}, called from {}", frame.function, to_string(frame.called_from));
   }
-  if (to_blame_ != nullptr && to_blame_->statement == transfers_run_)
+  if (is_at_blamed_statement())
     notes += "\n  note: this statement wrote it last, so a later one may be missing";
   fail_at(position, message, notes);
 }

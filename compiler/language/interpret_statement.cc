@@ -113,7 +113,7 @@ Interpreter::Outcome Interpreter::perform(const syntax::Transfer& transfer, Posi
   const Datum chunks = evaluate(*transfer.chunks);
   const Datum from = evaluate(*transfer.from);
   const Datum to = transfer.to ? evaluate(*transfer.to) : Datum();
-  if (to_blame_ != nullptr && to_blame_->statement == transfers_run_) throw ProgramFault(to_blame_->message);
+  if (is_at_blamed_statement()) throw ProgramFault(to_blame_->message);
   meter_.spend(chunks.weight());
   books.select(chunks.flattened("a chunk"), {transfers_run_++, line_in_main(position)});
   route(transfer, from, to);

@@ -52,6 +52,9 @@ class Interpreter {
   Collective define_collective(const syntax::Algorithm& algorithm);
   void check_size(std::int64_t chunks, Position position) const;
   Collective declare(const Module::Definition& definition);
+  bool is_at_blamed_statement() const {
+    return to_blame_ != nullptr && to_blame_->statement == transfers_run_;
+  }
   [[noreturn]] void fail(Position position, std::string_view message) const;
 
   /// Gives a ProgramFault inside `action` this position.

@@ -12,10 +12,12 @@
 
 namespace collc::preload {
 
+/// By MPI function, and by schedule or reason.
+using CallCounts = std::map<std::pair<std::string_view, std::string>, std::int64_t>;
+
 /// What COLLC_REPORT prints.
 struct Tally {
-  /// By MPI function, and by schedule or reason.
-  std::map<std::pair<std::string_view, std::string>, std::int64_t> calls;
+  CallCounts calls;
   std::set<std::string> remarks;
 };
 
@@ -51,7 +53,7 @@ class Circle {
   std::optional<Dispatcher> dispatcher_;
   std::string refusal_;
   std::vector<std::int64_t> handled_;  ///< by rule, then function
-  Tally fallbacks_;
+  CallCounts fallbacks_;
 };
 
 enum Function : int {

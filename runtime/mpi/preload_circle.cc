@@ -49,11 +49,11 @@ void Circle::run(int function, CollectiveKind kind, int root, Placement placemen
 }
 
 void Circle::note_fallback(int function, std::string_view reason) {
-  if (rank() == 0) ++fallbacks_.calls[{kFunctions[function], fmt::format("went to MPI: {}", reason)}];
+  if (rank() == 0) ++fallbacks_[{kFunctions[function], fmt::format("went to MPI: {}", reason)}];
 }
 
 void Circle::add_to(Tally& tally) const {
-  for (const auto& [what, calls] : fallbacks_.calls) tally.calls[what] += calls;
+  for (const auto& [what, calls] : fallbacks_) tally.calls[what] += calls;
   if (rank() != 0 || !dispatcher_) return;
   tally.remarks.insert(dispatcher_->remarks().begin(), dispatcher_->remarks().end());
   for (std::size_t i = 0; i < handled_.size(); ++i) {
