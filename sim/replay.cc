@@ -16,12 +16,12 @@ struct ReplayedRank {
       : plan(std::move(own_plan)),
         port(fabric, plan.rank),
         buffers(pattern, plan.rank, options.placement),
-        executor(plan, port, options.limits, workspace) {}
+        executor(plan, port, options.limits) {}
 
   Plan plan;
   MemoryFabric::Port port;
   RankBuffers buffers;
-  PageBuffer workspace;
+  HostMemory memory;
   Executor executor;
 };
 
@@ -87,7 +87,8 @@ ReplayResult replay(const Schedule& schedule, const ReplayOptions& options) {
         ranks.emplace_back(make_plan(schedule, shape, id, options.placement), fabric, pattern, options);
     rank.buffers.reset();
     rank.executor.start(
-        {rank.buffers.input(), rank.buffers.output(), options.count, options.type, options.op}, 0);
+        {rank.buffers.input(), rank.buffers.output(), options.count, options.type, options.op}, 0,
+        rank.memory);
   }
 
   ReplayResult result;

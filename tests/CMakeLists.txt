@@ -20,6 +20,13 @@ endfunction()
 
 add_subdirectory(fuzz)
 
+# Tests put its folder on LD_LIBRARY_PATH.
+add_library(stand_in_driver SHARED support/cuda/stand_in_driver.cc)
+target_link_libraries(stand_in_driver PRIVATE collc_device)
+target_link_options(stand_in_driver PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/support/cuda/driver.map)
+set_target_properties(stand_in_driver PROPERTIES
+  OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/cuda)
+
 collc_test_program(unit_tests
   FOLDERS algorithms compiler compiler/* runtime/engine sim
   LIBRARIES collc_export GTest::gmock_main hwy::hwy rapidcheck)
@@ -28,8 +35,8 @@ gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
 if(COLLC_WITH_RUNTIME)
   # This one runs under mpirun, started by tests in runtime/ and tools/.
   collc_test_program(rank_tests FOLDERS runtime/ranks LIBRARIES collc_harness)
-  collc_test_program(program_tests FOLDERS runtime tools tools/mpirun LIBRARIES collc_client GTest::gmock_main)
-  add_dependencies(program_tests collrun rank_tests libcollc libcollc_mpi libcollc_offload)
+  collc_test_program(program_tests FOLDERS runtime tools tools/mpirun LIBRARIES collc_client collc_device GTest::gmock_main)
+  add_dependencies(program_tests collrun rank_tests stand_in_driver libcollc libcollc_mpi libcollc_offload)
 else()
   collc_test_program(program_tests FOLDERS tools LIBRARIES GTest::gmock_main)
 endif()

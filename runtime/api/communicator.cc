@@ -99,6 +99,8 @@ Request Communicator::start(const LoadedSchedule& schedule, Input input, Output 
   return Group::of(*this).start(schedule, input, output, op);
 }
 
+void Communicator::set_cuda_stream(void* stream) { Group::of(*this).session().set_stream(stream); }
+
 LoadedSchedule Communicator::load(std::string_view name, int root) {
   return Group::of(*this).load([&](const CompileOptions& options) { return load_unverified(name, options); },
                                root);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compiler/schedule/schedule.h"
-#include "runtime/engine/executor.h"
+#include "runtime/engine/call.h"
 
 namespace collc {
 

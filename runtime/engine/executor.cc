@@ -19,8 +19,12 @@ std::size_t slot_of(std::int64_t slice) { return static_cast<std::size_t>(slice)
 
 }  // namespace
 
-Executor::Executor(const Plan& plan, Links& links, LinkLimits limits, PageBuffer& workspace)
-    : plan_(plan), limits_(limits), window_(window_of(plan)), memory_(plan, workspace) {
+Stamp stamp_of(const Plan& plan, const Call& call, std::uint64_t number) {
+  return static_cast<Stamp>(hash_with(plan.shape.hash, call.count, call.type, call.op) + number);
+}
+
+Executor::Executor(const Plan& plan, Links& links, LinkLimits limits)
+    : plan_(plan), limits_(limits), window_(window_of(plan)) {
   for (const PlanLane& lane : plan.lanes) {
     for (const PlanStep& step : lane.steps) {
       piece_bytes_.push_back(step.does.sends || step.does.receives ? piece_bytes(step.count, limits)
@@ -49,20 +53,21 @@ void Executor::set_up(const Call& call) {
             .is_short = slicing.slices() == 1 &&
                         slicing.width(0) * plan_.shape.longest_message < kLeastLoanBytes &&
                         slicing.width(0) <= piece_bytes(plan_.shape.longest_message, limits_),
-            .hash = hash_with(plan_.shape.hash, call.count, call.type, call.op, slicing.slice_bytes),
+            .first_stamp = stamp_of(plan_, call, 0),
             .copy = copy_kernel(),
             .reduce = reduce_kernel(call.type, call.op),
             .final_copy = copy_kernel(final_stores),
             .final_reduce = reduce_kernel(call.type, call.op, final_stores)};
 }
 
-void Executor::start(const Call& call, std::uint64_t number) {
+void Executor::start(const Call& call, std::uint64_t number, CallMemory& memory) {
   if (call.count != setup_.count || call.type != setup_.type || call.op != setup_.op ||
       setup_.copy == nullptr)
     set_up(call);
-  stamp_ = static_cast<Stamp>(setup_.hash + number);
-  memory_.begin(setup_.slicing, static_cast<const std::byte*>(call.input),
-                static_cast<std::byte*>(call.output));
+  stamp_ = static_cast<Stamp>(setup_.first_stamp + number);
+  memory_ = &memory;
+  device_ = memory.begin(plan_, setup_.slicing, call);
+  if (device_ != nullptr) setup_.is_short = false;
   for (LaneState& lane : lanes_) {
     lane.step = lane.first;
     lane.slice = 0;
@@ -98,17 +103,16 @@ bool Executor::turn_slices() {
     if ((!plan_.epilogue.empty() && !run_copies(plan_.epilogue, frame)) ||
         (setup_.op == ReduceOp::avg && !average(frame)))
       break;
-    ++closed_;
+    memory_->close_slice(closed_++);
   }
   while (opened_ < slices && opened_ < closed_ + window_) {
-    memory_.describe(opened_, frames_[slot_of(opened_)]);
+    if (!memory_->open_slice(opened_, frames_[slot_of(opened_)], loans_)) break;
     if (!plan_.prologue.empty() && !run_copies(plan_.prologue, frames_[slot_of(opened_)])) break;
     lanes_left_[slot_of(opened_++)] = static_cast<int>(lanes_.size());
   }
   if (closed_ < slices || done_) return opened_ + closed_ > before;
   const bool collected = !loans_.empty() && loans_.collect();
-  if (!loans_.empty()) return collected || opened_ + closed_ > before;
-  memory_.end();
+  if (!loans_.empty() || !memory_->end()) return collected || opened_ + closed_ > before;
   done_ = true;
   return true;
 }
@@ -117,7 +121,7 @@ bool Executor::run_copies(const std::vector<PlanStep>& copies, const Frame& fram
   for (const PlanStep& copy : copies) {
     if (!loans_.free_to_write(frame.extent(copy.dst, copy.count, 0, frame.width))) return false;
   }
-  for (const PlanStep& copy : copies) compute(copy, frame, 0, frame.width, nullptr, nullptr);
+  for (const PlanStep& copy : copies) compute<false>(copy, frame, 0, frame.width, nullptr, nullptr);
   return true;
 }
 
@@ -126,7 +130,10 @@ bool Executor::average(const Frame& frame) {
     if (!loans_.free_to_write(frame.extent(first, count, 0, frame.width))) return false;
   }
   for (const auto& [first, count, divisor] : plan_.averages) {
-    for (int i = 0; i < count; ++i) divide(frame.address(first, i), frame.width, setup_.type, divisor);
+    for (int i = 0; i < count; ++i) {
+      device_ != nullptr ? device_->divide(frame.address(first, i), frame.width, setup_.type, divisor)
+                         : divide(frame.address(first, i), frame.width, setup_.type, divisor);
+    }
   }
   return true;
 }
@@ -184,7 +191,8 @@ bool Executor::transfer_piece(LaneState& lane, const Frame& frame, std::size_t b
   if (!kShort && received != nullptr && received->lent_stride != 0 && !lane.inlet->claim()) return false;
 
   const double began = tracer_ != nullptr ? clock_seconds() : 0;
-  compute(step, frame, kShort ? 0 : lane.offset, bytes, received, loan.count > 0 ? nullptr : outgoing);
+  compute<kShort>(step, frame, kShort ? 0 : lane.offset, bytes, received,
+                  loan.count > 0 ? nullptr : outgoing);
   if (received != nullptr) lane.inlet->release();
   if (loan.count > 0) {
     loans_.lend(*lane.outlet, loan, stamp_);
@@ -197,6 +205,7 @@ bool Executor::transfer_piece(LaneState& lane, const Frame& frame, std::size_t b
   return true;
 }
 
+template <bool kShort>
 void Executor::compute(const PlanStep& step, const Frame& frame, std::size_t offset, std::size_t bytes,
                        const Message* received, std::byte* outgoing) const {
   const StepTraits& does = step.does;
@@ -213,8 +222,11 @@ void Executor::compute(const PlanStep& step, const Frame& frame, std::size_t off
                              : does.reads_dst    ? dst
                                                  : src;
     if (sent == first && !does.reduces()) sent = nullptr;  // the message moves on in its own buffer
-    if (dst != nullptr || sent != nullptr)
-      kernel(dst != nullptr ? dst : sent, dst != nullptr ? sent : nullptr, first, src, length);
+    if (dst == nullptr) std::swap(dst, sent);
+    if (dst == nullptr) return;
+    if (kShort || device_ == nullptr) return kernel(dst, sent, first, src, length);
+    does.reduces() ? device_->reduce(dst, sent, first, src, length, setup_.type, setup_.op)
+                   : device_->copy(dst, sent, first, length);
   };
   const auto is_packed = [&](Operand operand) {
     return frame.layout(operand).chunk_stride == bytes && frame.is_regular(operand, step.count);

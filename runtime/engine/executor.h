@@ -5,21 +5,15 @@
 #include <string>
 #include <vector>
 
-#include "collc/types.h"
-#include "runtime/engine/frames.h"
+#include "runtime/engine/call_memory.h"
 #include "runtime/engine/kernels.h"
 #include "runtime/engine/loans.h"
 #include "runtime/engine/trace.h"
 
 namespace collc {
 
-struct Call {
-  const void* input = nullptr;
-  void* output = nullptr;
-  std::size_t count = 0;  ///< elements of a block
-  DataType type = DataType::float32;
-  ReduceOp op = ReduceOp::sum;
-};
+/// What the messages of a call carry. `number` counts the calls of its ranks.
+Stamp stamp_of(const Plan& plan, const Call& call, std::uint64_t number);
 
 class Executor {
  public:
@@ -29,15 +23,15 @@ class Executor {
     std::string description;
   };
 
-  /// The arguments must outlive it. Executors that never run at once may share a workspace.
-  Executor(const Plan& plan, Links& links, LinkLimits limits, PageBuffer& workspace);
+  /// The plan and the links must outlive it.
+  Executor(const Plan& plan, Links& links, LinkLimits limits);
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
 
   void trace_to(Tracer* tracer) { tracer_ = tracer; }
 
-  /// `number` counts the calls on these links.
-  void start(const Call& call, std::uint64_t number);
+  /// `number` counts the calls on these links. The memory serves no other call until this one is done.
+  void start(const Call& call, std::uint64_t number, CallMemory& memory);
   bool done() const { return done_; }
   Stamp stamp() const { return stamp_; }
   /// Does all that can be done now, and says whether that was anything. Throws MismatchError.
@@ -69,7 +63,7 @@ class Executor {
     Slicing slicing{};
     std::int64_t slices = 0;
     bool is_short = false;  ///< one slice, each step in one piece, and too small for loans
-    std::uint64_t hash = 0;
+    Stamp first_stamp = 0;
     Kernel copy = nullptr;
     Kernel reduce = nullptr;
     Kernel final_copy = nullptr;
@@ -84,6 +78,7 @@ class Executor {
   bool is_released(const LaneState& lane) const;
   template <bool kShort>
   bool transfer_piece(LaneState& lane, const Frame& frame, std::size_t bytes);
+  template <bool kShort>
   void compute(const PlanStep& step, const Frame& frame, std::size_t offset, std::size_t bytes,
                const Message* received, std::byte* outgoing) const;
   bool run_copies(const std::vector<PlanStep>& copies, const Frame& frame);
@@ -96,10 +91,11 @@ class Executor {
   int window_;
   std::vector<std::size_t> piece_bytes_;
   std::vector<LaneState> lanes_;
-  CallMemory memory_;
   Tracer* tracer_ = nullptr;
 
   Setup setup_;
+  CallMemory* memory_ = nullptr;
+  DeviceKernels* device_ = nullptr;
   Stamp stamp_ = 0;
   bool done_ = true;
   std::int64_t opened_ = 0;  ///< slices

@@ -70,6 +70,7 @@ class Outlet {
 struct LinkLimits {
   std::size_t slot_bytes = 0;  ///< the longest message
   int burst = 1;               ///< a step may stream its data as this many messages, one behind the other
+  std::size_t own_bytes = 16 << 20;  ///< for the chunks that lie in none of the caller's buffers
 };
 
 /// A rank's links. `index` counts the connections that it has to one peer, in one direction.

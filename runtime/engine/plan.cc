@@ -97,8 +97,10 @@ void plan_averages(const Collective& collective, Plan& plan) {
 
 PlanShape shape_of(const Schedule& schedule, int buffering, Placement placement) {
   const Collective collective = schedule.collective();
-  PlanShape shape{
-      .block_chunks = collective.block_chunks(), .buffering = buffering, .hash = hash_of(schedule)};
+  PlanShape shape{.block_chunks = collective.block_chunks(),
+                  .most_blocks = collective.loop_chunks() / collective.block_chunks(),
+                  .buffering = buffering,
+                  .hash = hash_of(schedule)};
   for_each_step(schedule, [&](StepId, const Step& step) {
     if (step.traits().sends) shape.longest_message = std::max(shape.longest_message, step.count);
   });
@@ -108,10 +110,10 @@ PlanShape shape_of(const Schedule& schedule, int buffering, Placement placement)
       shape.most_own_chunks =
           std::max(shape.most_own_chunks, MemoryMap(schedule, collective, rank, own).own_chunks());
     }
-    for (const auto& [connection, index] :
-         number_links(schedule.ranks[rank], &StepTraits::sends, &Lane::send_peer)) {
+    const LinkNumbers outgoing = number_links(schedule.ranks[rank], &StepTraits::sends, &Lane::send_peer);
+    shape.most_outgoing_links = std::max(shape.most_outgoing_links, static_cast<int>(outgoing.size()));
+    for (const auto& [connection, index] : outgoing)
       shape.links_per_peer = std::max(shape.links_per_peer, index + 1);
-    }
   }
   return shape;
 }

@@ -51,9 +51,11 @@ struct PlanLane {
 /// What slicing and links must allow for. It is the same on all ranks.
 struct PlanShape {
   int block_chunks = 1;
+  int most_blocks = 1;      ///< of a rank's input or output
   int longest_message = 1;  ///< in chunks
   int most_own_chunks = 0;
   int links_per_peer = 1;
+  int most_outgoing_links = 0;  ///< of one rank
   int buffering = 1;
   std::uint64_t hash = 0;
 };

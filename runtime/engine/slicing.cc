@@ -7,7 +7,6 @@ namespace {
 
 constexpr std::size_t kCacheLine = 64;
 constexpr std::size_t kWidestElement = 8;
-constexpr std::size_t kOwnMemoryBudget = 16 << 20;
 /// Up to here, copying a whole block twice costs less than the extra round trips of a second pass.
 constexpr std::size_t kPadWholeBlockBytes = 4096;
 
@@ -27,7 +26,7 @@ Slicing cut_slices(const PlanShape& shape, const LinkLimits& limits, std::size_t
                    std::size_t element_bytes) {
   std::size_t widest = piece_bytes(shape.longest_message, limits) * limits.burst;
   if (shape.most_own_chunks > 0)
-    widest = std::min(widest, rounded_down(kOwnMemoryBudget / 2 / shape.most_own_chunks));
+    widest = std::min(widest, rounded_down(limits.own_bytes / 2 / shape.most_own_chunks));
 
   Slicing slicing{.block_bytes = count * element_bytes,
                   .chunk_bytes = count / shape.block_chunks * element_bytes};

@@ -2,6 +2,7 @@
 // keeps data in the cache, and overlaps one slice's latency with the next one's work.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "runtime/engine/link.h"
@@ -26,6 +27,7 @@ struct Slicing {
   std::size_t padded_bytes = 0;  ///< a chunk of the rest; 0 if there is none
 
   std::int64_t slices() const { return even_slices + (padded_bytes > 0 ? 1 : 0); }
+  std::size_t widest() const { return std::max(slice_bytes, padded_bytes); }
   std::size_t width(std::int64_t slice) const {
     return slice == even_slices ? padded_bytes : std::min(slice_bytes, chunk_bytes - slice * slice_bytes);
   }

@@ -35,6 +35,7 @@ class Circle {
 
   int rank() const { return bootstrap_.rank(); }
   int size() const { return bootstrap_.size(); }
+  bool is_inter() const { return is_inter_; }
   bool has_session() const { return dispatcher_.has_value(); }
   /// Why all its calls go to MPI; empty if they need not.
   const std::string& refusal() const { return refusal_; }
@@ -51,6 +52,7 @@ class Circle {
   MpiBootstrap bootstrap_;
   std::optional<Session> session_;
   std::optional<Dispatcher> dispatcher_;
+  bool is_inter_ = false;
   std::string refusal_;
   std::vector<std::int64_t> handled_;  ///< by rule, then function
   CallCounts fallbacks_;

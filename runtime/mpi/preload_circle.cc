@@ -15,8 +15,9 @@ constexpr int kMostSessions = 32;
 Circle::Circle(MPI_Comm communicator, Commons& commons) : bootstrap_(communicator) {
   int is_inter = 0;
   check_mpi(PMPI_Comm_test_inter(communicator, &is_inter), "examine a communicator");
-  if (is_inter != 0 || size() == 1) {
-    refusal_ = is_inter != 0 ? "an intercommunicator" : "a communicator of one rank";
+  is_inter_ = is_inter != 0;
+  if (is_inter_ || size() == 1) {
+    refusal_ = is_inter_ ? "an intercommunicator" : "a communicator of one rank";
     return;
   }
   try {

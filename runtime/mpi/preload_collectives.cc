@@ -2,8 +2,6 @@
 // all ranks know alike, or on arguments that are erroneous anyway.
 #include <fmt/core.h>
 
-#include <cstring>
-
 #include "runtime/engine/data_type.h"
 #include "runtime/mpi/mpi_types.h"
 #include "runtime/mpi/preload.h"
@@ -26,24 +24,69 @@ struct Typed {
   bool is_valid() const { return count >= 0 && type != MPI_DATATYPE_NULL && buffer != MPI_IN_PLACE; }
 };
 
+/// The buffers of a call, with the counts of one block.
+struct Buffers {
+  Typed sent{};
+  Typed received{};
+  int root = 0;
+};
+
+/// How many blocks of each buffer this rank has.
+std::pair<int, int> blocks_of(Function function, const Circle& circle, const Buffers& buffers) {
+  const int all = circle.size();
+  const int at_root = circle.rank() == buffers.root ? 1 : 0;
+  const std::array<std::pair<int, int>, kFunctions.size()> blocks{
+      {{1, 1},
+       {1, at_root},
+       {0, 1},
+       {all, buffers.sent.buffer == MPI_IN_PLACE ? all : 1},
+       {1, all},
+       {1, at_root * all},
+       {at_root * all, 1},
+       {all, all},
+       {0, 0}}};
+  return blocks[function];
+}
+
+/// MPI may know nothing of devices, so it gets copies of their memory.
+template <class Theirs>
+int call_on_host(Function function, const Circle& circle, const Buffers& buffers, Theirs theirs) {
+  const auto mirror = [](Typed typed, int blocks) {
+    return HostMirror(typed.buffer, typed.is_valid() ? static_cast<std::size_t>(typed.count) * blocks : 0,
+                      typed.type);
+  };
+  const auto [sent_blocks, received_blocks] = blocks_of(function, circle, buffers);
+  const HostMirror sent = mirror(buffers.sent, sent_blocks);
+  const HostMirror received = mirror(buffers.received, received_blocks);
+  sent.load();
+  received.load();
+  const int code = theirs(sent.buffer(), received.buffer());
+  received.store();
+  return code;
+}
+
 template <class Ours, class Theirs>
-int intercept(Function function, MPI_Comm communicator, Ours ours, Theirs theirs) {
+int intercept(Function function, MPI_Comm communicator, const Buffers& buffers, Ours ours, Theirs theirs) {
   try {
     if (Circle* circle = circle_of(communicator)) {
       const Fallback reason = circle->refusal().empty() ? ours(*circle) : circle->refusal().c_str();
       if (reason == kHandled) return MPI_SUCCESS;
       circle->note_fallback(function, reason);
+      if (reason != kInvalid && !circle->is_inter()) return call_on_host(function, *circle, buffers, theirs);
     }
   } catch (const std::exception& error) {
     fmt::print(stderr, "collc: error in {}: {}\n", kFunctions[function], error.what());
     PMPI_Comm_call_errhandler(communicator, MPI_ERR_OTHER);
     return MPI_ERR_OTHER;
   }
-  return theirs();
+  return theirs(buffers.sent.buffer, const_cast<void*>(buffers.received.buffer));
 }
 
-Fallback run_reduction(Circle& circle, Function function, CollectiveKind kind, const void* sent,
-                       void* received, int count, MPI_Datatype mpi_type, MPI_Op mpi_op, int root) {
+Fallback run_reduction(Circle& circle, Function function, CollectiveKind kind, const Buffers& buffers,
+                       MPI_Op mpi_op) {
+  const auto& [sent, count, mpi_type] = buffers.sent;
+  void* received = const_cast<void*>(buffers.received.buffer);
+  const int root = buffers.root;
   const std::optional<DataType> type = type_from_mpi(mpi_type);
   const std::optional<ReduceOp> op = op_from_mpi(mpi_op);
   if (!op) return "the operator is not MPI_SUM, MPI_PROD, MPI_MIN or MPI_MAX";
@@ -62,7 +105,8 @@ Fallback run_reduction(Circle& circle, Function function, CollectiveKind kind, c
       shares && scatters ? static_cast<std::byte*>(received) + circle.rank() * block_bytes : received;
   circle.run(function, kind, root, shares ? Placement::in_place : Placement::out_of_place,
              {shares ? received : sent, output, static_cast<std::size_t>(count), *type, *op});
-  if (output != received) std::memcpy(received, output, block_bytes);  // MPI wants the result at the start
+  if (output != received)
+    copy_bytes_between_kinds(received, output, block_bytes);  // MPI wants the result at the start
   return kHandled;
 }
 
@@ -90,8 +134,8 @@ Fallback run_broadcast(Circle& circle, Typed data, int root) {
 }
 
 /// Allgather, gather and alltoall: in place, the input lies in the output.
-Fallback run_collection(Circle& circle, Function function, CollectiveKind kind, Typed sent, Typed received,
-                        int root) {
+Fallback run_collection(Circle& circle, Function function, CollectiveKind kind, const Buffers& buffers) {
+  const auto& [sent, received, root] = buffers;
   const bool has_output = kind != CollectiveKind::gather || circle.rank() == root;
   const bool in_place = has_output && sent.buffer == MPI_IN_PLACE;
   if (root < 0 || root >= circle.size() || (!in_place && !sent.is_valid()) ||
@@ -110,7 +154,8 @@ Fallback run_collection(Circle& circle, Function function, CollectiveKind kind, 
   return kHandled;
 }
 
-Fallback run_scatter(Circle& circle, Typed sent, Typed received, int root) {
+Fallback run_scatter(Circle& circle, const Buffers& buffers) {
+  const auto& [sent, received, root] = buffers;
   const bool is_root = circle.rank() == root;
   const bool in_place = is_root && received.buffer == MPI_IN_PLACE;
   if (root < 0 || root >= circle.size() || (is_root && !sent.is_valid()) ||
@@ -141,88 +186,86 @@ using namespace collc::preload;
 
 int MPI_Allreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
                   MPI_Comm comm) {
+  const Buffers buffers{{sendbuf, count, datatype}, {recvbuf, count, datatype}};
   return intercept(
-      kAllreduce, comm,
-      [&](Circle& c) {
-        return run_reduction(c, kAllreduce, CollectiveKind::allreduce, sendbuf, recvbuf, count, datatype, op,
-                             0);
-      },
-      [&] { return PMPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm); });
+      kAllreduce, comm, buffers,
+      [&](Circle& c) { return run_reduction(c, kAllreduce, CollectiveKind::allreduce, buffers, op); },
+      [&](const void* in, void* out) { return PMPI_Allreduce(in, out, count, datatype, op, comm); });
 }
 
 int MPI_Reduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op, int root,
                MPI_Comm comm) {
+  const Buffers buffers{{sendbuf, count, datatype}, {recvbuf, count, datatype}, root};
   return intercept(
-      kReduce, comm,
-      [&](Circle& c) {
-        return run_reduction(c, kReduce, CollectiveKind::reduce, sendbuf, recvbuf, count, datatype, op, root);
-      },
-      [&] { return PMPI_Reduce(sendbuf, recvbuf, count, datatype, op, root, comm); });
+      kReduce, comm, buffers,
+      [&](Circle& c) { return run_reduction(c, kReduce, CollectiveKind::reduce, buffers, op); },
+      [&](const void* in, void* out) { return PMPI_Reduce(in, out, count, datatype, op, root, comm); });
 }
 
 int MPI_Reduce_scatter_block(const void* sendbuf, void* recvbuf, int recvcount, MPI_Datatype datatype,
                              MPI_Op op, MPI_Comm comm) {
+  const Buffers buffers{{sendbuf, recvcount, datatype}, {recvbuf, recvcount, datatype}};
   return intercept(
-      kReduceScatterBlock, comm,
+      kReduceScatterBlock, comm, buffers,
       [&](Circle& c) {
-        return run_reduction(c, kReduceScatterBlock, CollectiveKind::reduce_scatter, sendbuf, recvbuf,
-                             recvcount, datatype, op, 0);
+        return run_reduction(c, kReduceScatterBlock, CollectiveKind::reduce_scatter, buffers, op);
       },
-      [&] { return PMPI_Reduce_scatter_block(sendbuf, recvbuf, recvcount, datatype, op, comm); });
+      [&](const void* in, void* out) {
+        return PMPI_Reduce_scatter_block(in, out, recvcount, datatype, op, comm);
+      });
 }
 
 int MPI_Bcast(void* buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm) {
+  const Buffers buffers{{}, {buffer, count, datatype}, root};
   return intercept(
-      kBcast, comm,
-      [&](Circle& c) {
-        return run_broadcast(c, {buffer, count, datatype}, root);
-      },
-      [&] { return PMPI_Bcast(buffer, count, datatype, root, comm); });
+      kBcast, comm, buffers, [&](Circle& c) { return run_broadcast(c, buffers.received, root); },
+      [&](const void* /*in*/, void* out) { return PMPI_Bcast(out, count, datatype, root, comm); });
 }
 
 int MPI_Allgather(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, int recvcount,
                   MPI_Datatype recvtype, MPI_Comm comm) {
+  const Buffers buffers{{sendbuf, sendcount, sendtype}, {recvbuf, recvcount, recvtype}};
   return intercept(
-      kAllgather, comm,
-      [&](Circle& c) {
-        return run_collection(c, kAllgather, CollectiveKind::allgather, {sendbuf, sendcount, sendtype},
-                              {recvbuf, recvcount, recvtype}, 0);
-      },
-      [&] { return PMPI_Allgather(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm); });
+      kAllgather, comm, buffers,
+      [&](Circle& c) { return run_collection(c, kAllgather, CollectiveKind::allgather, buffers); },
+      [&](const void* in, void* out) {
+        return PMPI_Allgather(in, sendcount, sendtype, out, recvcount, recvtype, comm);
+      });
 }
 
 int MPI_Alltoall(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, int recvcount,
                  MPI_Datatype recvtype, MPI_Comm comm) {
+  const Buffers buffers{{sendbuf, sendcount, sendtype}, {recvbuf, recvcount, recvtype}};
   return intercept(
-      kAlltoall, comm,
-      [&](Circle& c) {
-        return run_collection(c, kAlltoall, CollectiveKind::alltoall, {sendbuf, sendcount, sendtype},
-                              {recvbuf, recvcount, recvtype}, 0);
-      },
-      [&] { return PMPI_Alltoall(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm); });
+      kAlltoall, comm, buffers,
+      [&](Circle& c) { return run_collection(c, kAlltoall, CollectiveKind::alltoall, buffers); },
+      [&](const void* in, void* out) {
+        return PMPI_Alltoall(in, sendcount, sendtype, out, recvcount, recvtype, comm);
+      });
 }
 
 int MPI_Gather(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, int recvcount,
                MPI_Datatype recvtype, int root, MPI_Comm comm) {
+  const Buffers buffers{{sendbuf, sendcount, sendtype}, {recvbuf, recvcount, recvtype}, root};
   return intercept(
-      kGather, comm,
-      [&](Circle& c) {
-        return run_collection(c, kGather, CollectiveKind::gather, {sendbuf, sendcount, sendtype},
-                              {recvbuf, recvcount, recvtype}, root);
-      },
-      [&] { return PMPI_Gather(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm); });
+      kGather, comm, buffers,
+      [&](Circle& c) { return run_collection(c, kGather, CollectiveKind::gather, buffers); },
+      [&](const void* in, void* out) {
+        return PMPI_Gather(in, sendcount, sendtype, out, recvcount, recvtype, root, comm);
+      });
 }
 
 int MPI_Scatter(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, int recvcount,
                 MPI_Datatype recvtype, int root, MPI_Comm comm) {
+  const Buffers buffers{{sendbuf, sendcount, sendtype}, {recvbuf, recvcount, recvtype}, root};
   return intercept(
-      kScatter, comm,
-      [&](Circle& c) {
-        return run_scatter(c, {sendbuf, sendcount, sendtype}, {recvbuf, recvcount, recvtype}, root);
-      },
-      [&] { return PMPI_Scatter(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm); });
+      kScatter, comm, buffers, [&](Circle& c) { return run_scatter(c, buffers); },
+      [&](const void* in, void* out) {
+        return PMPI_Scatter(in, sendcount, sendtype, out, recvcount, recvtype, root, comm);
+      });
 }
 
 int MPI_Barrier(MPI_Comm comm) {
-  return intercept(kBarrier, comm, run_barrier, [&] { return PMPI_Barrier(comm); });
+  return intercept(kBarrier, comm, {}, run_barrier,
+                   [&](const void* /*in*/, void* /*out*/) { return PMPI_Barrier(comm); });
 }

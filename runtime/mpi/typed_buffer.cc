@@ -23,11 +23,10 @@ bool is_predefined(MPI_Datatype type) {
 }  // namespace
 
 TypedBuffer::TypedBuffer(const void* buffer, int count, MPI_Datatype type, int blocks)
-    : buffer_(static_cast<std::byte*>(const_cast<void*>(buffer))),
-      count_(count),
+    : count_(count),
       type_(type),
       blocks_(blocks),
-      bytes_(buffer_) {
+      bytes_(static_cast<std::byte*>(const_cast<void*>(buffer))) {
   if (blocks == 0 || count == 0) return;
   if (const std::optional<DataType> plain = type_from_mpi(type)) {
     block_bytes_ = count * size_of(*plain);
@@ -40,6 +39,7 @@ TypedBuffer::TypedBuffer(const void* buffer, int count, MPI_Datatype type, int b
   item_bytes_ = size;
   block_bytes_ = count * item_bytes_;
   if (block_bytes_ == 0 || (size == extent_ && is_predefined(type))) return;
+  typed_.emplace(buffer, static_cast<std::size_t>(count) * blocks, type);
   copy_ = PageBuffer(block_bytes_ * blocks);
   bytes_ = copy_.data();
 }
@@ -47,12 +47,13 @@ TypedBuffer::TypedBuffer(const void* buffer, int count, MPI_Datatype type, int b
 void TypedBuffer::convert(int first_block, int blocks, bool packs) const {
   constexpr std::size_t kMostBytes = std::numeric_limits<int>::max();  // MPI_Pack counts in ints
   if (item_bytes_ > kMostBytes) throw UsageError("MPI cannot pack a datatype of more than 2 GiB");
+  if (packs) typed_->load();
   const std::size_t end = static_cast<std::size_t>(first_block + blocks) * count_;
   for (std::size_t item = static_cast<std::size_t>(first_block) * count_; item < end;) {
     const auto items = static_cast<int>(std::min(end - item, kMostBytes / item_bytes_));
     // The buffer may be MPI_BOTTOM, which is null, so this is arithmetic on addresses.
-    void* typed =
-        std::bit_cast<void*>(reinterpret_cast<MPI_Aint>(buffer_) + static_cast<MPI_Aint>(item) * extent_);
+    void* typed = std::bit_cast<void*>(reinterpret_cast<MPI_Aint>(typed_->buffer()) +
+                                       static_cast<MPI_Aint>(item) * extent_);
     std::byte* packed = bytes_ + item * item_bytes_;
     const auto bytes = static_cast<int>(items * item_bytes_);
     int position = 0;
@@ -61,6 +62,7 @@ void TypedBuffer::convert(int first_block, int blocks, bool packs) const {
               "pack a datatype");
     item += items;
   }
+  if (!packs) typed_->store();
 }
 
 }  // namespace collc::preload

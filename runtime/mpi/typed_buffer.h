@@ -3,8 +3,9 @@
 #include <mpi.h>
 
 #include <cstddef>
+#include <optional>
 
-#include "runtime/engine/page_buffer.h"
+#include "runtime/mpi/host_mirror.h"
 
 namespace collc::preload {
 
@@ -30,13 +31,13 @@ class TypedBuffer {
   bool is_copy() const { return copy_.size() > 0; }
   void convert(int first_block, int blocks, bool packs) const;
 
-  std::byte* buffer_;
   int count_;
   MPI_Datatype type_;
   int blocks_;
   std::size_t item_bytes_ = 0;
   MPI_Aint extent_ = 0;
   std::size_t block_bytes_ = 0;
+  std::optional<HostMirror> typed_;  ///< only if there is a copy
   PageBuffer copy_;
   std::byte* bytes_;
 };

@@ -25,8 +25,8 @@ constexpr double kLongestAbsence = 0.1;
 
 }  // namespace
 
-Routine::Routine(Plan plan, Fabric& fabric, PageBuffer& workspace)
-    : plan_(std::move(plan)), fabric_(fabric), executor_(plan_, fabric, fabric.limits(), workspace) {
+Routine::Routine(Plan plan, Fabric& fabric)
+    : plan_(std::move(plan)), fabric_(fabric), executor_(plan_, fabric, fabric.limits()) {
   const auto is_remote = [&](LinkId link) {
     return link && fabric.transport_to(link.peer) != Transport::shm;
   };
@@ -44,6 +44,9 @@ Session::Session(Bootstrap& bootstrap, SessionOptions options)
       segments_(std::make_shared<LendableSegments>()) {
   bootstrap.require_same("the transport", name_of(options_.transport));
   open_fabric({});
+  const bool all_have_drivers =
+      std::ranges::count(bootstrap.allgather(has_device_driver() ? "yes" : ""), "yes") == size();
+  devices_ = {size(), all_have_drivers && hosts_.nodes.size() == 1 && standard_fabric().shared_bytes() > 0};
 }
 
 Session::~Session() {
@@ -99,7 +102,7 @@ std::unique_ptr<Routine> Session::prepare(const Schedule& schedule, int bufferin
   set_up([&] {
     Fabric& fabric =
         suitable != fabrics_.end() ? *suitable : open_fabric(fabrics_.back().needs().with(shape));
-    routine = std::make_unique<Routine>(make_plan(schedule, shape, rank(), placement), fabric, workspace_);
+    routine = std::make_unique<Routine>(make_plan(schedule, shape, rank(), placement), fabric);
   });
   return routine;
 }
@@ -116,22 +119,28 @@ void Session::set_up(const std::function<void()>& action) {
 
 void Session::start(Routine& routine, const Call& call) {
   if (failure_) std::rethrow_exception(failure_);
+  device_call_ = DeviceCall::make_if_needed(routine.plan_, call, stream_, devices_);
   try {
     routine.executor_.trace_to(tracer_);
-    routine.executor_.start(call, watch_.next_call());
+    device_call_
+        ? device_call_->start({routine.executor_, routine.fabric_, memory_, tracer_}, watch_.next_call())
+        : routine.executor_.start(call, watch_.next_call(), memory_);
   } catch (...) {
     fail();
   }
-  watch_.begin_call(routine.executor_.stamp());
+  watch_.begin_call(device_call_ ? stamp_of(routine.plan_, call, watch_.next_call())
+                                 : routine.executor_.stamp());
   running_ = &routine;
   stall_.polls = 0;
 }
 
 bool Session::poll() {
   Routine& routine = *running_;
-  const bool moved = routine.executor_.progress();
-  if (routine.executor_.done() && (!routine.uses_network_ || routine.fabric_.drain())) {
+  const bool moved = device_call_ ? device_call_->progress() : routine.executor_.progress();
+  if ((device_call_ ? device_call_->done() : routine.executor_.done()) &&
+      (!routine.uses_network_ || routine.fabric_.drain())) {
     running_ = nullptr;
+    device_call_.reset();
     return true;
   }
   if (moved) stall_.polls = 0;
@@ -179,7 +188,7 @@ void Session::idle() {
   if (stall_.polls == 0) stall_.since = 0;
   if (stall_.polls <= spins && stall_.polls++ < spins) return;
   const double stalled = inspect_stall();
-  if (stalled < kYieldSeconds) {
+  if (stalled < kYieldSeconds || (device_call_ && device_call_->waits_for_device())) {
     sched_yield();
   } else {
     peers_.worker().sleep(std::min(stalled * kSleepShare, kLongestSleep));
@@ -228,7 +237,7 @@ Watch::Waits Session::waits() const {
     return {{peer, fmt::format("rank {} waits for rank {} in a barrier", rank(), peer)}};
   }
   if (running_ == nullptr) return {};
-  Watch::Waits waits = running_->executor_.waits();
+  Watch::Waits waits = device_call_ ? device_call_->waits() : running_->executor_.waits();
   for (const int peer : waits.empty() ? running_->fabric_.receivers() : std::vector<int>()) {
     waits.push_back(
         {peer, fmt::format("rank {} waits for its last messages to leave for rank {}", rank(), peer)});
@@ -247,6 +256,7 @@ void Session::fail() {
   running_ = nullptr;
   reports_failure_ = watch_.spread_failure(packed);
   disconnect();
+  device_call_.reset();
   std::rethrow_exception(failure_);
 }
 

@@ -4,7 +4,7 @@
 #include <deque>
 #include <memory>
 
-#include "runtime/engine/executor.h"
+#include "runtime/device/device_call.h"
 #include "runtime/ucx/fabric.h"
 #include "runtime/ucx/watch.h"
 
@@ -23,7 +23,7 @@ struct SessionOptions {
 /// A plan, ready to run on one session.
 class Routine {
  public:
-  Routine(Plan plan, Fabric& fabric, PageBuffer& workspace);
+  Routine(Plan plan, Fabric& fabric);
 
   const Plan& plan() const { return plan_; }
 
@@ -72,6 +72,8 @@ class Session {
   /// The destructor waits until this is true. It never blocks, and ends the session's use.
   bool leave();
 
+  /// Calls on device memory follow the work that is in this stream.
+  void set_stream(void* stream) { stream_ = stream; }
   void trace_to(Tracer* tracer) { tracer_ = tracer; }
   bool has_failed() const { return failure_ != nullptr; }
   /// Of all the ranks that throw a run's error, this is true on one, or on few.
@@ -103,7 +105,10 @@ class Session {
   std::shared_ptr<LendableSegments> segments_;
   std::uint32_t allocations_ = 0;
   std::deque<Fabric> fabrics_;
-  PageBuffer workspace_;
+  HostMemory memory_;
+  DeviceTeam devices_;
+  void* stream_ = nullptr;
+  std::unique_ptr<DeviceCall> device_call_;
   Tracer* tracer_ = nullptr;
 
   Routine* running_ = nullptr;

@@ -12,10 +12,6 @@ using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-/// A sanitizer's runtime must be loaded first, so that build has the shell look it up.
-constexpr std::string_view kPreload =
-    R"sh(-x COLLC_REPORT=1 -x LD_PRELOAD="$(ldd $BUILD/lib/libcollc_mpi.so | awk '/libasan/ {print $3}') $BUILD/lib/libcollc_mpi.so")sh";
-
 using Libraries = InDirectory;
 using LibrariesOnHosts = OnCluster;
 

@@ -13,6 +13,9 @@ if(COLLC_WITH_RUNTIME)
   add_executable(mpi_benchmark mpi_benchmark.cc)
   target_link_libraries(mpi_benchmark PRIVATE collc_harness)
   add_dependencies(mpi_benchmark libcollc_mpi)
+
+  add_executable(device_benchmark device_benchmark.cc)
+  target_link_libraries(device_benchmark PRIVATE collc_harness)
 endif()
 
 add_executable(speed_report speed_report.cc)

@@ -37,7 +37,8 @@ void run_case(Job& job, const Settings& settings, CollectiveKind kind, std::size
   std::shared_ptr<Routine> routine;
   if (settings.shared_buffers) {
     Session& session = job.session();
-    shared.emplace(pattern, rank, placement, [&](std::size_t bytes) { return session.allocate(bytes); });
+    shared.emplace(pattern, rank, placement,
+                   BufferMemory{[&](std::size_t bytes) { return session.allocate(bytes); }});
     routine = Dispatcher(session, "").choose(kind, 0, placement, call_on(*shared)).routine;
     ours = [&session, &routine, call = call_on(*shared)] { session.run(*routine, call); };
   }

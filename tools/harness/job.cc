@@ -49,6 +49,13 @@ Session& Job::session() {
   return *session_;
 }
 
+Device* Job::device(bool wanted) {
+  const int position = session().hosts().position(rank());
+  Device* opened = nullptr;
+  bootstrap().agree_on_success([&] { opened = wanted ? &open_device(position) : nullptr; });
+  return opened;
+}
+
 bool Job::speaks() {
   try {
     throw;

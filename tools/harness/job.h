@@ -27,6 +27,8 @@ class Job {
   MpiBootstrap& bootstrap();
   /// Collective the first time.
   Session& session();
+  /// Collective. The ranks of a host take its GPUs in turn. Null on a rank that wants none.
+  Device* device(bool wanted = true);
   int rank() { return bootstrap().rank(); }
 
   /// Runs the program on this rank. One rank tells of an error, and a failed run ends the whole job.

@@ -28,7 +28,10 @@ class Sweep {
     job_.bootstrap().agree_on_success([&] {
       options_.counts(collective_, options_.types[0]);
       if (job_.rank() == 0 && !options_.trace_path.empty()) require_writable(options_.trace_path);
+      if (options_.on_device && (options_.versus_mpi || options_.shared_buffers))
+        throw UsageError("--vs-mpi and --shared-buffers need host memory, so they exclude --memory cuda");
     });
+    device_ = job_.device(options_.on_device);
     if (job_.rank() == 0) report.begin();
     for (const DataType type : options_.types) {
       for (const ReduceOp op : reduces(collective_) ? options_.ops : std::vector{ReduceOp::sum}) {
@@ -51,7 +54,7 @@ class Sweep {
     std::shared_ptr<std::byte> memory;
     job_.bootstrap().agree_on_success([&] {
       try {
-        memory = RankBuffers::allocate_pages(bytes);
+        memory = device_ != nullptr ? device_->allocate(bytes) : allocate_pages(bytes);
       } catch (const std::bad_alloc&) {
         throw RunError(
             fmt::format("out of memory for a buffer of {}", format_size(static_cast<double>(bytes))));
@@ -63,13 +66,14 @@ class Sweep {
   Row measure(Call call, Placement placement) {
     const Pattern pattern(collective_, call.count, call.type, call.op, ++seed_);
     const RankBuffers buffers(pattern, job_.rank(), placement,
-                              [this](std::size_t bytes) { return allocate(bytes); });
+                              {[this](std::size_t bytes) { return allocate(bytes); },
+                               device_ != nullptr ? copy_bytes_between_kinds : nullptr});
     call.input = buffers.input();
     call.output = buffers.output();
     Row row{.bytes = pattern.largest_bytes(), .call = call, .placement = placement};
     if (options_.checks == 0) buffers.reset();
     if (options_.checks > 0) check(buffers, row);
-    time(buffers.input(), pattern.input_bytes(job_.rank()), row);
+    time(buffers.input(), device_ != nullptr ? 0 : pattern.input_bytes(job_.rank()), row);
     if (!options_.trace_path.empty()) {
       session_.barrier();
       session_.trace_to(&tracer_);
@@ -121,6 +125,7 @@ class Sweep {
   Subject& subject_;
   const SweepOptions& options_;
   Collective collective_;
+  Device* device_ = nullptr;
   Tracer tracer_;
   std::uint64_t seed_ = 0;
   bool all_right_ = true;

@@ -42,6 +42,7 @@ class SweepOptions {
   std::vector<ReduceOp> ops{ReduceOp::sum};
   bool versus_mpi = false;
   bool shared_buffers = false;
+  bool on_device = false;  ///< ranks may differ in this
   std::string trace_path;
 
  private:

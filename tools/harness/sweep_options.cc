@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "compiler/schedule/text.h"
 #include "runtime/engine/data_type.h"
 #include "tools/harness/sweep.h"
 
@@ -10,6 +11,7 @@ namespace {
 
 constexpr std::int64_t kMostElements = std::int64_t{1} << 40;
 constexpr std::int64_t kMostSizes = 100'000;
+constexpr std::array<std::string_view, 2> kMemoryNames{"host", "cuda"};
 
 template <class Choice>
 std::vector<Choice> one_or_all(const std::string& name, std::size_t choices,
@@ -45,6 +47,10 @@ SweepOptions::SweepOptions(CommandLine& line) {
               [this](const std::string& name) { ops = one_or_all(name, kOpNames.size(), parse_op); });
   line.flag("--vs-mpi", versus_mpi, "Also time MPI's own collective, alternately, on the same buffers");
   line.flag("--shared-buffers", shared_buffers, "Use buffers that peers on the host read in place");
+  line.option("--memory", "KIND", "Where this rank's buffers are: host (default) or cuda",
+              [this](const std::string& name) {
+                on_device = position_among(kMemoryNames, name, "a kind of memory") > 0;
+              });
   line.text("--trace", "FILE", trace_path, "Write a Perfetto trace of one call of each row");
   for (const char* range : {"--minbytes", "--maxbytes"}) {
     line.exclude("--count", range);

@@ -29,7 +29,7 @@ TEST_F(Links, RunEveryAlgorithm) {
 
 TEST_F(Links, CarryEveryTypeAndOperatorInUnalignedBuffers) {
   const auto unaligned = [](std::size_t bytes) {
-    const std::shared_ptr<std::byte> pages = RankBuffers::allocate_pages(bytes + 3);
+    const std::shared_ptr<std::byte> pages = allocate_pages(bytes + 3);
     return std::shared_ptr<std::byte>(pages, pages.get() + 3);
   };
   const Prepared prepared = prepare("allreduce/rabenseifner");
@@ -37,7 +37,7 @@ TEST_F(Links, CarryEveryTypeAndOperatorInUnalignedBuffers) {
     for (std::size_t op = 0; op < kOpNames.size(); ++op) {
       EXPECT_TRUE(runs_right(
           prepared, {.count = 20'011, .type = static_cast<DataType>(type), .op = static_cast<ReduceOp>(op)},
-          unaligned));
+          {unaligned}));
     }
   }
 }
@@ -47,7 +47,7 @@ TEST_F(Links, SendFromSharedBuffersInPlace) {
                            "alltoall/direct", "allgather/bruck"}) {
     for (const Placement placement : kPlacements) {
       EXPECT_TRUE(runs_right(prepare(name, placement), {.count = 300'007, .op = ReduceOp::avg},
-                             [&](std::size_t bytes) { return session_.allocate(bytes); }));
+                             {[&](std::size_t bytes) { return session_.allocate(bytes); }}));
       session_.barrier();
     }
   }
@@ -82,7 +82,7 @@ TEST_F(Alone, AFastSenderCannotGrowASlowReceiver) {
 
 TEST_F(Alone, MemoryIsBoundedWhateverTheSize) {
   constexpr std::size_t kCount = 10'556'587;
-  const auto memory = RankBuffers::allocate_pages(2 * kCount * sizeof(float));
+  const auto memory = allocate_pages(2 * kCount * sizeof(float));
   std::fill_n(memory.get(), 2 * kCount * sizeof(float), std::byte{});
   const double buffers_mib = 2.0 * kCount * sizeof(float) / (1 << 20);
   for (const char* name : {"allreduce/one_shot", "allreduce/torus", "reduce_scatter/recursive_halving",
@@ -92,8 +92,9 @@ TEST_F(Alone, MemoryIsBoundedWhateverTheSize) {
       return std::shared_ptr<std::byte>(memory, memory.get() + half++ * kCount * sizeof(float));
     };
     const Prepared prepared = prepare(name);
-    EXPECT_TRUE(runs_right(
-        prepared, {.count = has_rank_blocks(prepared.collective.kind()) ? kCount / size() : kCount}, reuse));
+    EXPECT_TRUE(runs_right(prepared,
+                           {.count = has_rank_blocks(prepared.collective.kind()) ? kCount / size() : kCount},
+                           {reuse}));
   }
   if (!kSanitized) {
     EXPECT_LT(resident_mib() - resident_at_start_ - buffers_mib, 64);

@@ -54,8 +54,8 @@ class Preload : public ::testing::Test {
 
   Quad own_quad() { return own_() % 2 == 0 ? Quad{MPI_INT, 4} : Quad{derived_[own_() % derived_.size()], 1}; }
 
-  /// Makes one call, drawn from `shared_`, both ways.
-  void compare_one(MPI_Comm comm) {
+  /// Makes one call, drawn from `shared_`, both ways. Ours has its buffers on the device, if one is given.
+  void compare_one(MPI_Comm comm, Device* device = nullptr) {
     const std::array<std::pair<MPI_Datatype, void (*)(Bytes&, std::mt19937&)>, 6> types{
         {{MPI_FLOAT, fill_as<float>},
          {MPI_DOUBLE, fill_as<double>},
@@ -78,10 +78,15 @@ class Preload : public ::testing::Test {
     std::array<Bytes, 2> initial{Bytes(std::size_t{24} * count * ranks + 8),
                                  Bytes(std::size_t{24} * count * ranks + 8)};
     for (Bytes& bytes : initial) typed.second(bytes, own_);
-    const auto call = [&](const cli::MpiFunctions& mpi) {
+    const auto call = [&](const cli::MpiFunctions& mpi, Device* device) {
       std::array<Bytes, 2> buffers = initial;
-      void* in = buffers[0].data();
-      void* out = buffers[1].data();
+      std::array<std::shared_ptr<std::byte>, 2> copies;
+      for (int i = 0; i < 2 && device != nullptr; ++i) {
+        copies[i] = device->allocate(buffers[i].size());
+        copy_bytes_between_kinds(copies[i].get(), buffers[i].data(), buffers[i].size());
+      }
+      void* in = device != nullptr ? static_cast<void*>(copies[0].get()) : buffers[0].data();
+      void* out = device != nullptr ? static_cast<void*>(copies[1].get()) : buffers[1].data();
       const void* source = in_place ? MPI_IN_PLACE : in;
       const int sent = count * from.count;
       const int received = count * to.count;
@@ -97,14 +102,16 @@ class Preload : public ::testing::Test {
         mpi.scatter(in, sent, from.type, in_place ? MPI_IN_PLACE : out, received, to.type, root, comm);
       if (kind == CollectiveKind::alltoall)
         mpi.alltoall(source, sent, from.type, out, received, to.type, comm);
+      for (int i = 0; i < 2 && device != nullptr; ++i)
+        copy_bytes_between_kinds(buffers[i].data(), copies[i].get(), buffers[i].size());
       int item_bytes = 0;
       MPI_Type_size(type, &item_bytes);
       if (kind == CollectiveKind::reduce_scatter && in_place)
         buffers[1].resize(std::size_t{1} * count * item_bytes);  // the rest is undefined
       return buffers;
     };
-    const std::array<Bytes, 2> ours = call(cli::kPlainMpi);
-    ASSERT_TRUE(ours == call(cli::kProfilingMpi))
+    const std::array<Bytes, 2> ours = call(cli::kPlainMpi, device);
+    ASSERT_TRUE(ours == call(cli::kProfilingMpi, nullptr))
         << name_of(kind) << ", count " << count << ", root " << root << ", in place " << in_place;
   }
 
@@ -122,6 +129,14 @@ TEST_F(Preload, AgreesWithMpi) {
   for (int i = 0; i < 1200 && !HasFailure(); ++i) compare_one(comms[i % comms.size()]);
   for (int i = 1; i < 4; ++i)
     MPI_Comm_free(&comms[rank % 2 == 0 ? i : 4 - i]);  // ranks need not agree on the order
+}
+
+using PreloadOnDevice = Preload;
+
+TEST_F(PreloadOnDevice, AgreesWithMpi) {
+  Device& device = open_device(0);
+  for (int i = 0; i < 600 && !HasFailure(); ++i)
+    compare_one(i % 8 == 0 ? MPI_COMM_SELF : MPI_COMM_WORLD, own_() % 8 == 0 ? nullptr : &device);
 }
 
 TEST_F(Preload, ReducesTwoElementsInPlace) {

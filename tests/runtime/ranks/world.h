@@ -58,11 +58,10 @@ class World : public ::testing::Test {
         placement);
   }
 
-  ::testing::AssertionResult runs_right(
-      const Prepared& prepared, Call call,
-      const RankBuffers::Allocator& allocate = RankBuffers::allocate_pages) {
+  ::testing::AssertionResult runs_right(const Prepared& prepared, Call call,
+                                        const BufferMemory& memory = {}) {
     const Pattern pattern(prepared.collective, call.count, call.type, call.op, ++seed_);
-    const RankBuffers buffers(pattern, rank(), prepared.placement, allocate);
+    const RankBuffers buffers(pattern, rank(), prepared.placement, memory);
     buffers.reset();
     call.input = buffers.input();
     call.output = buffers.output();

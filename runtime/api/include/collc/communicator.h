@@ -116,6 +116,10 @@ class Communicator {
   Request start_alltoall(Input input, Output output);
   Request start(const LoadedSchedule& schedule, Input input, Output output, ReduceOp op = ReduceOp::sum);
 
+  /// Calls on CUDA memory follow the work that this `cudaStream_t` has when they start. At first it is the
+  /// default stream. This is not collective. Once a call has finished, any stream may use its buffers.
+  void set_cuda_stream(void* stream);
+
   /// XML, a directory of rank files, a `.coll` file or a built-in algorithm, as the commands take them.
   LoadedSchedule load(std::string_view name, int root = 0);
   /// The text of a `.coll` program.

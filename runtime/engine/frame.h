@@ -1,10 +1,10 @@
-// Turns a plan's operands into addresses, for each slice of one call.
+// Turns a plan's operands into addresses, for one slice of a call.
 #pragma once
 
 #include <array>
 
-#include "runtime/engine/page_buffer.h"
-#include "runtime/engine/slicing.h"
+#include "runtime/engine/link.h"
+#include "runtime/engine/plan.h"
 
 namespace collc {
 
@@ -41,31 +41,6 @@ struct Frame {
     if (is_regular(operand, count)) return {first, bytes, layout(operand).chunk_stride, count};
     return {first, static_cast<std::size_t>(address(operand, count - 1) - address(operand)) + bytes, 0, 1};
   }
-};
-
-/// The memory of one call: the caller's buffers, our own chunks, and the padded copy of what does not divide.
-class CallMemory {
- public:
-  CallMemory(const Plan& plan, PageBuffer& workspace) : plan_(plan), workspace_(workspace) {}
-
-  /// Also copies the part of the input that needs padding.
-  void begin(const Slicing& slicing, const std::byte* input, std::byte* output);
-  /// Copies the padded part of the output back.
-  void end() const;
-  void describe(std::int64_t slice, Frame& frame) const;
-
- private:
-  std::size_t padded_block_bytes() const { return slicing_->padded_bytes * plan_.shape.block_chunks; }
-  std::byte* padded(Operand first) const;
-
-  const Plan& plan_;
-  PageBuffer& workspace_;
-  const Slicing* slicing_ = nullptr;
-  std::byte* input_ = nullptr;  ///< written only in place, when it is the output too
-  std::byte* output_ = nullptr;
-  std::size_t own_bytes_ = 0;  ///< of one slice
-  std::byte* padded_input_ = nullptr;
-  std::byte* padded_output_ = nullptr;
 };
 
 }  // namespace collc

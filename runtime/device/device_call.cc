@@ -1,0 +1,126 @@
+#include "runtime/device/device_call.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "collc/error.h"
+#include "runtime/engine/data_type.h"
+
+namespace collc {
+namespace {
+
+/// From here the agreement is a negligible part of a call on host memory, and kernels beat staging.
+constexpr std::size_t kLeastIpcBytes = 1 << 20;
+constexpr std::size_t kLeastIpcSlotBytes = 64 << 10;
+constexpr std::size_t kIpcScratchBytes = 64 << 20;
+/// Every rank votes with every other, and maps its slots.
+constexpr int kMostIpcRanks = 16;
+
+IpcLinks::Geometry ipc_geometry(const PlanShape& shape) {
+  const std::size_t depth = std::max(shape.buffering, 2);
+  return {std::bit_floor(kIpcSlotsBytes / depth / std::max(shape.most_outgoing_links, 1)), depth};
+}
+
+/// The same on all ranks.
+bool is_worth_a_vote(const Plan& plan, const Call& call, const DeviceTeam& team) {
+  return team.may_use_ipc && team.ranks <= kMostIpcRanks &&
+         call.count * size_of(call.type) * plan.shape.most_blocks >= kLeastIpcBytes &&
+         ipc_geometry(plan.shape).slot_bytes >=
+             std::max(kLeastIpcSlotBytes, sizeof(double) * plan.shape.longest_message);
+}
+
+}  // namespace
+
+std::unique_ptr<DeviceCall> DeviceCall::make_if_needed(const Plan& plan, const Call& call, void* stream,
+                                                       DeviceTeam& team) {
+  if (call.count == 0) return nullptr;
+  Device* input = plan.input_space_blocks > 0 ? device_of(call.input) : nullptr;
+  Device* output = plan.output_space_blocks == 0                              ? nullptr
+                   : plan.input_space_blocks > 0 && call.output == call.input ? input
+                                                                              : device_of(call.output);
+  if (input == nullptr && output == nullptr && !is_worth_a_vote(plan, call, team)) return nullptr;
+  if (input != nullptr && output != nullptr && input != output)
+    throw UsageError(fmt::format("on rank {}, the input and the output are on different GPUs", plan.rank));
+
+  std::unique_ptr<DeviceCall> made(new DeviceCall(plan, call, team));
+  made->input_device_ = input;
+  made->output_device_ = output;
+  if (Device* device = input != nullptr ? input : output) made->callers_work_ = device->record_event(stream);
+  return made;
+}
+
+bool DeviceCall::qualifies_for_ipc() const {
+  // Unlike the CPU's kernels, the device's need their elements aligned.
+  const auto qualifies = [&](int blocks, const Device* device, const void* buffer) {
+    return blocks == 0 ||
+           (device != nullptr && reinterpret_cast<std::uintptr_t>(buffer) % size_of(call_.type) == 0);
+  };
+  return qualifies(plan_.input_space_blocks, input_device_, call_.input) &&
+         qualifies(plan_.output_space_blocks, output_device_, call_.output);
+}
+
+void DeviceCall::start(const HostPath& host, std::uint64_t number) {
+  host_.emplace(host);
+  number_ = number;
+  if (Device* device = input_device_ != nullptr ? input_device_ : output_device_)
+    workspace_ = lease_workspace(*device);
+  if (is_worth_a_vote(plan_, call_, team_)) {
+    agreement_.emplace(host.links, plan_.rank, team_.ranks, stamp_of(plan_, call_, number),
+                       qualifies_for_ipc() ? workspace_.get() : nullptr, call_);
+  }
+}
+
+void DeviceCall::start_executor() {
+  executor_ = &host_->executor;
+  if (agreement_ && agreement_->outcome() == IpcAgreement::Outcome::agreed) {
+    const IpcLinks::Geometry geometry = ipc_geometry(plan_.shape);
+    ipc_links_.emplace(host_->links, *workspace_->inbound, geometry, agreement_->slots(), plan_.rank,
+                       stamp_of(plan_, call_, number_));
+    executor_ =
+        &ipc_executor_.emplace(plan_, *ipc_links_, LinkLimits{geometry.slot_bytes, 1, kIpcScratchBytes});
+    memory_ = std::make_unique<ResidentMemory>(*workspace_);
+  } else if (workspace_) {
+    memory_ =
+        std::make_unique<StagedMemory>(*workspace_, input_device_ != nullptr, output_device_ != nullptr);
+  }
+  if (agreement_ && agreement_->outcome() == IpcAgreement::Outcome::impossible) team_.may_use_ipc = false;
+  executor_->trace_to(host_->tracer);
+  executor_->start(call_, number_, memory_ ? *memory_ : host_->memory);
+}
+
+bool DeviceCall::progress() {
+  if (executor_ != nullptr) {
+    const bool moved = executor_->progress();
+    return (ipc_links_ && ipc_links_->progress()) || moved;
+  }
+  if (agreement_ && agreement_->outcome() == IpcAgreement::Outcome::pending) return agreement_->progress();
+  if (callers_work_ && !callers_work_->is_done()) return false;
+  callers_work_.reset();
+  start_executor();
+  return true;
+}
+
+bool DeviceCall::done() const {
+  return executor_ != nullptr && executor_->done() && (!ipc_links_ || ipc_links_->unsettled_peers().empty());
+}
+
+bool DeviceCall::waits_for_device() {
+  return workspace_ && (callers_work_ || !workspace_->inbound->is_idle() || !workspace_->outbound->is_idle());
+}
+
+std::vector<Executor::Wait> DeviceCall::waits() const {
+  const auto wait_for = [&](int peer, std::string_view what) {
+    return Executor::Wait{peer, fmt::format("rank {} waits for rank {} to {}", plan_.rank, peer, what)};
+  };
+  if (agreement_ && agreement_->outcome() == IpcAgreement::Outcome::pending)
+    return {wait_for(agreement_->awaited_peer(), "tell its kind of memory")};
+  if (executor_ == nullptr)
+    return {{kNoPeer, fmt::format("rank {} waits for earlier work in the caller's stream", plan_.rank)}};
+  std::vector<Executor::Wait> waits = executor_->waits();
+  for (const int peer : ipc_links_ ? ipc_links_->unsettled_peers() : std::vector<int>())
+    waits.push_back(wait_for(peer, "finish with device memory"));
+  return waits;
+}
+
+}  // namespace collc

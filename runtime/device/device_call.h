@@ -1,0 +1,67 @@
+// A call in which some rank's buffers may be on a device. It is staged through pinned memory, or if it is
+// large and all ranks of one host have it on devices, it stays there.
+#pragma once
+
+#include <optional>
+
+#include "runtime/device/ipc_agreement.h"
+#include "runtime/device/ipc_links.h"
+#include "runtime/device/resident_memory.h"
+#include "runtime/device/staged_memory.h"
+
+namespace collc {
+
+/// What all ranks of a team know alike of their devices.
+struct DeviceTeam {
+  int ranks = 1;
+  /// They share memory and each has a driver. It is cleared once IPC turns out not to work.
+  bool may_use_ipc = false;
+};
+
+class DeviceCall {
+ public:
+  /// How the same call would run on host memory.
+  struct HostPath {
+    Executor& executor;
+    Links& links;
+    CallMemory& memory;
+    Tracer* tracer;
+  };
+
+  /// Null if this is a plain call on host memory. Otherwise the call will follow what is now in `stream`.
+  /// Throws UsageError if the buffers are on two devices. The plan and the team must outlive it.
+  static std::unique_ptr<DeviceCall> make_if_needed(const Plan& plan, const Call& call, void* stream,
+                                                    DeviceTeam& team);
+
+  void start(const HostPath& host, std::uint64_t number);
+  /// As the executor's.
+  bool progress();
+  bool done() const;
+  std::vector<Executor::Wait> waits() const;
+  /// A device wakes nobody when it has finished.
+  bool waits_for_device();
+
+ private:
+  DeviceCall(const Plan& plan, const Call& call, DeviceTeam& team) : plan_(plan), call_(call), team_(team) {}
+
+  bool qualifies_for_ipc() const;
+  void start_executor();
+
+  const Plan& plan_;
+  Call call_;
+  DeviceTeam& team_;
+  Device* input_device_ = nullptr;
+  Device* output_device_ = nullptr;
+  std::unique_ptr<Event> callers_work_;  ///< until it is done
+
+  std::optional<HostPath> host_;
+  std::uint64_t number_ = 0;
+  WorkspaceLease workspace_;
+  std::optional<IpcAgreement> agreement_;
+  std::unique_ptr<CallMemory> memory_;
+  std::optional<IpcLinks> ipc_links_;
+  std::optional<Executor> ipc_executor_;
+  Executor* executor_ = nullptr;  ///< once it is started
+};
+
+}  // namespace collc

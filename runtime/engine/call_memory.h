@@ -1,0 +1,82 @@
+// Where the data of a call lies while the executor works on it. Kinds of memory differ only behind this.
+#pragma once
+
+#include "runtime/engine/call.h"
+#include "runtime/engine/frame.h"
+#include "runtime/engine/loans.h"
+#include "runtime/engine/page_buffer.h"
+#include "runtime/engine/slicing.h"
+
+namespace collc {
+
+/// The kernels of kernels.h for memory that the CPU cannot touch. They run later, in the order of the calls.
+class DeviceKernels {
+ public:
+  virtual ~DeviceKernels() = default;
+
+  virtual void copy(std::byte* dst, std::byte* twin, const std::byte* src, std::size_t bytes) = 0;
+  virtual void reduce(std::byte* dst, std::byte* twin, const std::byte* a, const std::byte* b,
+                      std::size_t bytes, DataType type, ReduceOp op) = 0;
+  virtual void divide(std::byte* data, std::size_t bytes, DataType type, int divisor) = 0;
+};
+
+/// Slices open and close in order. Nothing blocks: false means try again.
+class CallMemory {
+ public:
+  virtual ~CallMemory() = default;
+
+  /// The plan and the slicing outlive the call. Null means that the CPU does the computing.
+  virtual DeviceKernels* begin(const Plan& plan, const Slicing& slicing, const Call& call) = 0;
+  /// Makes the slice's input available, and says where it is.
+  virtual bool open_slice(std::int64_t slice, Frame& frame, Loans& loans) = 0;
+  /// The slice's output is complete.
+  virtual void close_slice(std::int64_t /*slice*/) {}
+  /// Whether all output is in the caller's buffer.
+  virtual bool end() = 0;
+};
+
+/// Works in the caller's buffers. Only our own chunks, and a padded copy of what does not divide, are
+/// elsewhere.
+class DirectMemory : public CallMemory {
+ public:
+  bool open_slice(std::int64_t slice, Frame& frame, Loans& loans) final;
+
+ protected:
+  /// Returns the bytes of workspace that `use_workspace` then needs.
+  std::size_t lay_out(const Plan& plan, const Slicing& slicing, const Call& call);
+  /// Also copies the part of the input that needs padding.
+  void use_workspace(std::byte* workspace);
+  void copy_padded_output();
+
+ private:
+  virtual void copy(std::byte* dst, const std::byte* src, std::size_t bytes) = 0;
+  virtual void zero(std::byte* data, std::size_t bytes) = 0;
+
+  std::size_t padded_block_bytes() const { return slicing_->padded_bytes * plan_->shape.block_chunks; }
+  std::byte* padded(Operand first) const;
+
+  const Plan* plan_ = nullptr;
+  const Slicing* slicing_ = nullptr;
+  std::byte* input_ = nullptr;  ///< written only in place, when it is the output too
+  std::byte* output_ = nullptr;
+  std::byte* own_ = nullptr;
+  std::size_t own_bytes_ = 0;  ///< of one slice
+  std::size_t all_own_bytes_ = 0;
+  std::byte* padded_input_ = nullptr;
+  std::byte* padded_output_ = nullptr;
+};
+
+/// It keeps its workspace from call to call.
+class HostMemory final : public DirectMemory {
+ public:
+  DeviceKernels* begin(const Plan& plan, const Slicing& slicing, const Call& call) override;
+  bool end() override;
+
+ private:
+  void copy(std::byte* dst, const std::byte* src, std::size_t bytes) override;
+  void zero(std::byte* data, std::size_t bytes) override;
+
+  PageBuffer workspace_;
+};
+
+}  // namespace collc

@@ -1,0 +1,189 @@
+// Buffers on a device: a GPU, or the stand-in for its driver.
+#include <cmath>
+#include <random>
+
+#include "collc/communicator.h"
+#include "runtime/device/cuda/cuda_device.h"
+#include "runtime/engine/data_type.h"
+#include "tests/runtime/ranks/world.h"
+
+namespace collc::test {
+namespace {
+
+using ::testing::Each;
+
+/// Large enough to stay on the devices, where ranks share a host.
+constexpr std::size_t kLargeCount = 300'007;
+
+class OnDevice : public World {
+ protected:
+  BufferMemory device_memory(std::size_t misalignment = 0) {
+    return {[this, misalignment](std::size_t bytes) {
+              const std::shared_ptr<std::byte> memory = device_.allocate(bytes + misalignment);
+              return std::shared_ptr<std::byte>(memory, memory.get() + misalignment);
+            },
+            copy_bytes_between_kinds};
+  }
+
+  template <class T>
+  std::shared_ptr<std::byte> upload(const std::vector<T>& values) {
+    std::shared_ptr<std::byte> memory = device_.allocate(values.size() * sizeof(T));
+    copy_bytes_between_kinds(memory.get(), values.data(), values.size() * sizeof(T));
+    return memory;
+  }
+
+  template <class T>
+  static std::vector<T> download(const std::shared_ptr<std::byte>& memory, std::size_t count) {
+    std::vector<T> values(count);
+    copy_bytes_between_kinds(values.data(), memory.get(), count * sizeof(T));
+    return values;
+  }
+
+  Device& device_ = open_device(0);
+};
+
+TEST_F(OnDevice, EveryAlgorithmRuns) {
+  for (const std::string& name : built_in_names()) {
+    for (const Placement placement : kPlacements) {
+      const Prepared prepared = prepare(name, placement, size() - 1);
+      for (const std::size_t count :
+           {std::size_t{0}, std::size_t{1}, std::size_t{7}, std::size_t{20'011}, kLargeCount})
+        EXPECT_TRUE(runs_right(prepared, {.count = count}, device_memory()));
+    }
+  }
+}
+
+TEST_F(OnDevice, EveryTypeAndOperatorIsRight) {
+  const Prepared prepared = prepare("allreduce/ring");
+  for (std::size_t type = 0; type < kTypeNames.size(); ++type) {
+    for (std::size_t op = 0; op < kOpNames.size(); ++op) {
+      const Call call{.count = 4 * kLargeCount / size_of(static_cast<DataType>(type)),
+                      .type = static_cast<DataType>(type),
+                      .op = static_cast<ReduceOp>(op)};
+      EXPECT_TRUE(runs_right(prepared, call, device_memory())) << kTypeNames[type] << " " << kOpNames[op];
+    }
+  }
+}
+
+TEST_F(OnDevice, RanksMayDifferInTheirKindOfMemory) {
+  for (const char* name : {"allreduce/ring", "broadcast/chain", "gather/linear", "alltoall/bruck"}) {
+    for (int on_host = 0; on_host < size(); ++on_host) {
+      for (const std::size_t count : {std::size_t{7}, kLargeCount}) {
+        EXPECT_TRUE(runs_right(prepare(name), {.count = count},
+                               rank() == on_host ? BufferMemory{} : device_memory()));
+      }
+    }
+  }
+}
+
+TEST_F(OnDevice, ElementsNeedNoAlignment) {
+  EXPECT_TRUE(
+      runs_right(prepare("allreduce/ring"), {.count = kLargeCount}, device_memory(rank() == 0 ? 1 : 0)));
+  EXPECT_TRUE(runs_right(prepare("allgather/ring"), {.count = 4 * kLargeCount, .type = DataType::int8},
+                         device_memory(1)));
+}
+
+TEST_F(OnDevice, OneBufferMayBeOnTheHost) {
+  Communicator world(MPI_COMM_WORLD);
+  std::vector<int> values(kLargeCount, 1);
+  const std::shared_ptr<std::byte> sums = upload(values);
+  world.allreduce(values, {sums.get(), kLargeCount, DataType::int32});
+  world.allreduce({sums.get(), kLargeCount, DataType::int32}, values);
+  EXPECT_THAT(values, Each(size() * size()));
+}
+
+TEST_F(OnDevice, ACallFollowsTheCallersStream) {
+  Communicator world(MPI_COMM_WORLD);
+  const cuda::CurrentContext current(static_cast<cuda::CudaDevice&>(device_).context());
+  cuda::StreamHandle own = nullptr;
+  cuda::check(cuda::driver().cuStreamCreate(&own, cuda::kStreamNonBlocking), "create a stream");
+  constexpr std::size_t kDelayBytes = 16 << 20;
+  const std::shared_ptr<std::byte> delay = device_.allocate(kDelayBytes);
+  const std::shared_ptr<std::byte> pinned = device_.allocate_pinned(kDelayBytes);
+  for (cuda::StreamHandle stream : {cuda::StreamHandle{}, own}) {
+    for (const std::size_t count : {std::size_t{7}, 4 * kLargeCount}) {
+      const std::shared_ptr<std::byte> data = upload(std::vector<std::uint8_t>(count));
+      for (int i = 0; i < 8; ++i)
+        cuda::check(cuda::driver().cuMemcpyAsync(delay.get(), pinned.get(), kDelayBytes, stream), "copy");
+      cuda::check(cuda::driver().cuMemsetD8Async(data.get(), 1, count, stream), "fill");
+      world.set_cuda_stream(stream);
+      world.allreduce({data.get(), count, DataType::uint8}, {data.get(), count, DataType::uint8});
+      EXPECT_THAT(download<std::uint8_t>(data, count), Each(size()));
+    }
+  }
+  cuda::check(cuda::driver().cuStreamDestroy_v2(own), "destroy a stream");
+}
+
+TEST_F(OnDevice, KernelsGiveTheBitsOfTheCpu) {
+  constexpr std::size_t kBytes = (1 << 18) + 8;
+  std::mt19937 random(1);
+  const std::unique_ptr<Stream> stream = device_.make_stream();
+  const auto same_or_both_nan = [](DataType type, const std::vector<std::byte>& a,
+                                   const std::vector<std::byte>& b) {
+    return visit_type(type, [&]<class T>(T x) {
+      for (std::size_t i = 0; i < a.size(); i += sizeof(T)) {
+        T y;
+        std::memcpy(&x, &a[i], sizeof(T));
+        std::memcpy(&y, &b[i], sizeof(T));
+        if (std::memcmp(&a[i], &b[i], sizeof(T)) != 0 && !(std::isnan(widen(x)) && std::isnan(widen(y))))
+          return false;
+      }
+      return true;
+    });
+  };
+  std::array<std::vector<std::byte>, 2> inputs;
+  for (std::vector<std::byte>& input : inputs) {
+    // Zeros, sign bits and full bytes are common, and so are signed zeros, infinities, NaNs and subnormals.
+    constexpr std::array<unsigned, 6> kCommon{0, 0, 0, 0x80, 0x7f, 0xff};
+    std::generate_n(std::back_inserter(input), kBytes, [&] {
+      return static_cast<std::byte>(random() % 2 == 0 ? random() : kCommon[random() % kCommon.size()]);
+    });
+  }
+  const std::array on_device{upload(inputs[0]), upload(inputs[1]), upload(inputs[0]), upload(inputs[0])};
+  for (std::size_t type_number = 0; type_number < kTypeNames.size(); ++type_number) {
+    for (std::size_t op_number = 0; op_number < kOpNames.size(); ++op_number) {
+      const auto type = static_cast<DataType>(type_number);
+      const auto op = static_cast<ReduceOp>(op_number);
+      std::vector<std::byte> wanted(kBytes);
+      reduce_kernel(type, op)(wanted.data(), nullptr, inputs[0].data(), inputs[1].data(), kBytes);
+      stream->reduce(on_device[2].get(), on_device[3].get(), on_device[0].get(), on_device[1].get(), kBytes,
+                     type, op);
+      stream->synchronize();
+      EXPECT_TRUE(same_or_both_nan(type, download<std::byte>(on_device[3], kBytes), wanted))
+          << name_of(type) << " " << name_of(op);
+      if (op == ReduceOp::avg) {
+        divide(wanted.data(), kBytes, type, 3);
+        stream->divide(on_device[2].get(), kBytes, type, 3);
+        stream->synchronize();
+      }
+      EXPECT_TRUE(same_or_both_nan(type, download<std::byte>(on_device[2], kBytes), wanted))
+          << name_of(type) << " " << name_of(op);
+    }
+  }
+}
+
+using StandInOnly = OnDevice;
+
+TEST_F(StandInOnly, RefusesBuffersOnTwoGpus) {
+  Communicator world(MPI_COMM_WORLD);
+  const std::shared_ptr<std::byte> here = device_.allocate(4);
+  const std::shared_ptr<std::byte> there = open_device(1).allocate(4);
+  EXPECT_THAT(error_of<UsageError>([&] {
+                world.allreduce({here.get(), 1, DataType::int32}, {there.get(), 1, DataType::int32});
+              }),
+              ::testing::HasSubstr("on different GPUs"));
+}
+
+TEST_F(StandInOnly, CopiesCompleteLate) {
+  const std::shared_ptr<std::byte> source = upload(std::vector<char>{7});
+  const std::shared_ptr<std::byte> pinned = device_.allocate_pinned(1);
+  const std::unique_ptr<Stream> stream = device_.make_stream();
+  stream->transfer({pinned.get(), 1, source.get(), 1, 1});
+  EXPECT_FALSE(stream->is_idle());
+  EXPECT_EQ(*pinned, std::byte{0});
+  stream->synchronize();
+  EXPECT_EQ(*pinned, std::byte{7});
+}
+
+}  // namespace
+}  // namespace collc::test
