@@ -9,8 +9,8 @@
 
 #include "algorithms/built_in.h"
 #include "collc/error.h"
-#include "compiler/schedule/text.h"
-#include "compiler/schedule/text_file.h"
+#include "compiler/support/text.h"
+#include "compiler/support/text_file.h"
 
 namespace collc {
 namespace {

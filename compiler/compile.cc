@@ -4,8 +4,8 @@
 
 #include "compiler/language/evaluate.h"
 #include "compiler/lower/lower.h"
-#include "compiler/schedule/text.h"
-#include "compiler/schedule/xml_reader.h"
+#include "compiler/support/text.h"
+#include "compiler/xml/xml_reader.h"
 
 namespace collc {
 namespace {
@@ -25,8 +25,9 @@ Schedule compile_unverified(const Algorithm& algorithm, const CompileOptions& op
   if (options.ranks == 0)
     throw UsageError(fmt::format("{} is an algorithm, so it needs --ranks", printable(algorithm.name)));
   announce(options, fmt::format("evaluating {}", printable(algorithm.name)));
-  const Givens givens{options.ranks, options.root, options.nodes, algorithm.parameters, options.on_print};
-  const Dataflow flow = replicate(evaluate(*algorithm.program, givens), options.instances);
+  const EvalOptions eval_options{options.ranks, options.root, options.nodes, algorithm.parameters,
+                                 options.on_print};
+  const Dataflow flow = replicate(evaluate(*algorithm.program, eval_options), options.instances);
   announce(options, fmt::format("lowering {}", counted(std::ssize(flow.transfers), "message")));
   Schedule schedule = lower(flow, options.placement);
   schedule.name = algorithm.spelling();

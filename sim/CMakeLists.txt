@@ -1,3 +1,2 @@
-collc_library(sim FOLDER . PUBLIC collc_engine collc_compiler collc_table PRIVATE Boost::headers)
-collc_embed(network_presets sim/network_file.h presets/*.toml)
-target_sources(collc_sim PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/network_presets.cc)
+file(GLOB sources CONFIGURE_DEPENDS */*.cc)
+collc_library(sim SOURCES ${sources} PUBLIC collc_check collc_engine collc_select collc_topology PRIVATE Boost::headers)

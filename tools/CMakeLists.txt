@@ -11,10 +11,10 @@ collc_program(collc collc_cli collc_export)
 collc_program(collsim collc_cli collc_sim)
 
 if(COLLC_WITH_RUNTIME)
-  collc_library(harness FOLDER harness PUBLIC collc_cli collc_api)
+  collc_library(harness FOLDER harness PUBLIC collc_api collc_check collc_cli)
   collc_program(collrun collc_harness collc_server)
 endif()
 
 if(COLLC_BUILD_TESTS)
-  add_subdirectory(benchmarks)
+  add_subdirectory(bench)
 endif()

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 
 namespace collc {
 namespace {
@@ -39,7 +39,7 @@ void check_identifier(std::string_view name) {
   throw UsageError(fmt::format("{} cannot be the name of a C++ function", in_quotes(name)));
 }
 
-std::string spell_operand(Location location) {
+std::string spell_operand(ChunkRef location) {
   return fmt::format("{}({})", std::array{"in", "out", "scratch"}[static_cast<int>(location.buffer)],
                      location.offset);
 }

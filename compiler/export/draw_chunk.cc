@@ -5,7 +5,7 @@
 #include <set>
 
 #include "compiler/export/graphviz.h"
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 #include "compiler/verify/checks.h"
 #include "compiler/verify/rank_memory.h"
 

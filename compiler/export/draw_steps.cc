@@ -6,7 +6,7 @@
 #include <set>
 
 #include "compiler/export/graphviz.h"
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 #include "compiler/verify/checks.h"
 
 namespace collc {
@@ -130,7 +130,7 @@ class StepDrawing {
     const std::string operand =
         step.type == StepType::nop ? "" : "\\n" + name_of(does.writes_dst ? step.dst : step.src, step.count);
     const std::string source =
-        step.source_line > 0 ? fmt::format(" ({})", to_string(Place{schedule_.source, step.source_line}))
+        step.source_line > 0 ? fmt::format(" ({})", to_string(FileLine{schedule_.source, step.source_line}))
                              : "";
     return fmt::format(
         "  n{} [pos=\"{:.2f},{:.2f}!\", label=\"{}: {}{}\", tooltip=\"{}\", fillcolor=\"{}\"{}];\n", node, x,

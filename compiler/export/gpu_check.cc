@@ -4,7 +4,7 @@
 #include <map>
 
 #include "compiler/export/gpu_target.h"
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 #include "compiler/verify/finding_log.h"
 
 namespace collc {
@@ -37,7 +37,7 @@ class TargetCheck {
 
  private:
   template <class... Arguments>
-  Finding finding(Outcome outcome, const Place& place, fmt::format_string<Arguments...> format,
+  Finding finding(Outcome outcome, const FileLine& place, fmt::format_string<Arguments...> format,
                   Arguments&&... arguments) const {
     constexpr std::array<std::string_view, 5> kVerbs{"refuses", "mishandles", "ignores", "may hang on",
                                                      "wastes memory on"};
@@ -51,7 +51,7 @@ class TargetCheck {
   }
 
   template <class... Arguments>
-  void flag(Outcome outcome, const Place& place, fmt::format_string<Arguments...> format,
+  void flag(Outcome outcome, const FileLine& place, fmt::format_string<Arguments...> format,
             Arguments&&... arguments) {
     const fmt::string_view pattern = format;
     log_.fold({pattern.data(), pattern.size()}, rank_,
@@ -88,7 +88,7 @@ class TargetCheck {
   }
 
   void check_header() {
-    const Place& place = schedule_.place;
+    const FileLine& place = schedule_.place;
     // The loader goes by the file, whatever the user says that it computes.
     const CollectiveKind kind =
         schedule_.kind_spelling.empty()
@@ -179,7 +179,7 @@ class TargetCheck {
   }
 
   void check_lane(const Lane& lane, int index) {
-    const Place place{schedule_.ranks[rank_].place.file, lane.line};
+    const FileLine place{schedule_.ranks[rank_].place.file, lane.line};
     if (std::ssize(lane.steps) > target_.steps_per_lane) {
       flag(Outcome::refuses, place, "{} steps in rank {} tb {}; its limit is {}", lane.steps.size(), rank_,
            lane.id, target_.steps_per_lane);

@@ -44,8 +44,8 @@ class RankNormaliser {
   void add_copy_lane(const std::vector<InitialCopy>& copies) {
     Lane lane;
     for (const InitialCopy& copy : copies) {
-      const Location src{Buffer::input, copy.input_index};
-      const Location dst{Buffer::output, copy.output_index};
+      const ChunkRef src{Buffer::input, copy.input_index};
+      const ChunkRef dst{Buffer::output, copy.output_index};
       Step* last = lane.steps.empty() ? nullptr : &lane.steps.back();
       if (last != nullptr && last->src + last->count == src && last->dst + last->count == dst) {
         ++last->count;
@@ -118,8 +118,8 @@ class RankNormaliser {
       steps.push_back(step);
     };
     while (waits.size() > 1) push({.type = StepType::nop, .dst = {Buffer::output}});
-    const Location src = whole.traits().reads_src ? whole.src : whole.dst;
-    const Location dst = whole.traits().writes_dst ? whole.dst : whole.src;
+    const ChunkRef src = whole.traits().reads_src ? whole.src : whole.dst;
+    const ChunkRef dst = whole.traits().writes_dst ? whole.dst : whole.src;
     for (int done = 0; done < whole.count; done += largest_count_) {
       const Step piece{.type = whole.type,
                        .src = src + done,

@@ -6,7 +6,7 @@
 #include <array>
 #include <limits>
 
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 
 namespace collc {
 namespace {
@@ -66,7 +66,7 @@ VerifiedSchedule convert_for_target(const Schedule& schedule, const GpuTarget& t
   const std::string obstacles = errors_in(result.report.findings);
   if (obstacles.empty()) return result;
   throw ScheduleError(fmt::format("{}{}: cannot be written for {}", obstacles,
-                                  to_string(Place{schedule.place.file}), target.name));
+                                  to_string(FileLine{schedule.place.file}), target.name));
 }
 
 }  // namespace collc

@@ -9,7 +9,7 @@
 #include <cstdio>
 #include <memory>
 
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 
 namespace collc {
 namespace {

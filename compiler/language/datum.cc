@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "compiler/language/rank_tree.h"
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 
 namespace collc {
 

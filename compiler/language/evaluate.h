@@ -12,7 +12,7 @@
 namespace collc {
 
 /// What a program is given.
-struct Givens {
+struct EvalOptions {
   int ranks = 1;
   int root = 0;
   std::vector<std::vector<int>> nodes{};            ///< the ranks of each host; empty for one host
@@ -24,7 +24,7 @@ struct Givens {
 /// Hosts of `ranks_per_node` consecutive ranks; the last may have fewer.
 std::vector<std::vector<int>> consecutive_nodes(int ranks, int ranks_per_node);
 
-/// Runs the program. Throws ScheduleError if it is wrong, and UsageError if the givens are.
-Dataflow evaluate(const Program& program, const Givens& givens);
+/// Runs the program. Throws ScheduleError if it is wrong, and UsageError if the options are.
+Dataflow evaluate(const Program& program, const EvalOptions& eval_options);
 
 }  // namespace collc

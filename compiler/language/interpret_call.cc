@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "compiler/language/interpreter.h"
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 
 namespace collc {
 
-Datum Interpreter::call(const syntax::Call& call, Position position) {
+Datum Interpreter::call(const syntax::Call& call, SourcePosition position) {
   const Module::Names<Module::Definition>& functions = frames_.back().module->functions;
   if (const auto found = functions.find(call.function); found != functions.end()) {
     return enter(found->second, match_arguments(*found->second.syntax, call), position);
@@ -65,7 +65,7 @@ std::vector<std::optional<Datum>> Interpreter::match_arguments(const syntax::Fun
 }
 
 Datum Interpreter::enter(const Module::Definition& function, std::vector<std::optional<Datum>> arguments,
-                         Position position) {
+                         SourcePosition position) {
   // Calls whose bodies nest deeply could fill the stack before they reach the limit on their number.
   constexpr std::ptrdiff_t kMostStackBytes = 4 << 20;
   const std::ptrdiff_t stack_used = stack_base_ - static_cast<const std::byte*>(__builtin_frame_address(0));

@@ -4,7 +4,7 @@
 
 #include "compiler/language/interpreter.h"
 #include "compiler/language/operators.h"
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 
 namespace collc {
 

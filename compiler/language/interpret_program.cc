@@ -8,7 +8,7 @@
 #include "compiler/language/interpreter.h"
 #include "compiler/language/operators.h"
 #include "compiler/language/parser.h"
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 
 namespace collc {
 namespace {
@@ -41,29 +41,32 @@ void complete_sources(Declaration& declaration) {
 
 }  // namespace
 
-Interpreter::Interpreter(const Program& program, const Givens& givens)
-    : program_(program), givens_(givens), meter_(givens.budget), context_{meter_, givens.ranks} {
+Interpreter::Interpreter(const Program& program, const EvalOptions& eval_options)
+    : program_(program),
+      eval_options_(eval_options),
+      meter_(eval_options.budget),
+      context_{meter_, eval_options.ranks} {
   std::vector<Datum> nodes;
-  for (const std::vector<int>& node : givens.nodes) nodes.emplace_back(node, meter_);
-  given_["ranks"] = Datum(givens.ranks);
-  given_["root"] = Datum(givens.root);
-  given_["world"] = make_range(0, givens.ranks, meter_);
+  for (const std::vector<int>& node : eval_options.nodes) nodes.emplace_back(node, meter_);
+  given_["ranks"] = Datum(eval_options.ranks);
+  given_["root"] = Datum(eval_options.root);
+  given_["world"] = make_range(0, eval_options.ranks, meter_);
   if (nodes.empty()) nodes.push_back(given_["world"]);
   given_["nodes"] = Datum(std::move(nodes), meter_);
 }
 
-Ledger& Interpreter::run() {
+DataflowBuilder& Interpreter::run() {
   stack_base_ = static_cast<const std::byte*>(__builtin_frame_address(0));
   for (const Module* module : program_.library()) initialise(*module);
   initialise(program_.main());
   frames_.push_back({&program_.main(), 0});
   Collective collective = define_collective(program_.algorithm());
-  Ledger& ledger = ledger_.emplace(std::move(collective), givens_.budget);
+  DataflowBuilder& builder = builder_.emplace(std::move(collective), eval_options_.budget);
   execute(program_.algorithm().body);
-  return ledger;
+  return builder;
 }
 
-void Interpreter::blame(const Ledger::WrongResult& wrong) {
+void Interpreter::blame(const DataflowBuilder::WrongResult& wrong) {
   to_blame_ = &wrong;
   run();
   fail(program_.algorithm().position, wrong.message);
@@ -81,8 +84,8 @@ void Interpreter::initialise(const Module& module) {
 }
 
 void Interpreter::define(const syntax::Param& param) {
-  const auto given = givens_.parameters.find(std::string(param.name));
-  if (given == givens_.parameters.end()) return locals_.push_back({param.name, evaluate(*param.value)});
+  const auto given = eval_options_.parameters.find(std::string(param.name));
+  if (given == eval_options_.parameters.end()) return locals_.push_back({param.name, evaluate(*param.value)});
   auto& [source, expression] =
       overrides_.emplace_back(Source{fmt::format("parameter {}", param.name), given->second}, nullptr);
   try {
@@ -93,11 +96,14 @@ void Interpreter::define(const syntax::Param& param) {
   }
 }
 
-void Interpreter::check_size(std::int64_t chunks, Position position) const {
-  if (chunks <= limits::kBufferChunks && 2 * chunks * givens_.ranks <= givens_.budget.total_chunks) return;
-  fail(position, fmt::format("a buffer of {} on each of {} is past the limits of {} a buffer and {} in all",
-                             counted(chunks, "chunk"), counted(givens_.ranks, "rank"),
-                             with_commas(limits::kBufferChunks), with_commas(givens_.budget.total_chunks)));
+void Interpreter::check_size(std::int64_t chunks, SourcePosition position) const {
+  if (chunks <= limits::kBufferChunks &&
+      2 * chunks * eval_options_.ranks <= eval_options_.budget.total_chunks)
+    return;
+  fail(position,
+       fmt::format("a buffer of {} on each of {} is past the limits of {} a buffer and {} in all",
+                   counted(chunks, "chunk"), counted(eval_options_.ranks, "rank"),
+                   with_commas(limits::kBufferChunks), with_commas(eval_options_.budget.total_chunks)));
 }
 
 Collective Interpreter::define_collective(const syntax::Algorithm& algorithm) {
@@ -113,24 +119,24 @@ Collective Interpreter::define_collective(const syntax::Algorithm& algorithm) {
                      fmt::join(known, ", "), did_you_mean(algorithm.collective, known)));
   }
 
-  const Position position = algorithm.chunks ? algorithm.chunks->position : algorithm.position;
+  const SourcePosition position = algorithm.chunks ? algorithm.chunks->position : algorithm.position;
   const Datum value = algorithm.chunks ? evaluate(*algorithm.chunks) : Datum(1);
   const std::int64_t chunks = at(position, [&] { return value.integer("chunks"); });
   if (chunks < 1) fail(position, fmt::format("chunks must be at least 1, but is {}", chunks));
   check_size(chunks, position);
-  if (has_rank_blocks(*kind)) check_size(chunks * givens_.ranks, position);
+  if (has_rank_blocks(*kind)) check_size(chunks * eval_options_.ranks, position);
   given_["chunks"] = value;
   context_.kind = *kind;
   context_.block_chunks = static_cast<int>(chunks);
   if (definition != declared.end()) return declare(definition->second);
-  return {*kind, givens_.ranks, context_.block_chunks, has_root(*kind) ? givens_.root : 0};
+  return {*kind, eval_options_.ranks, context_.block_chunks, has_root(*kind) ? eval_options_.root : 0};
 }
 
 Collective Interpreter::declare(const Module::Definition& definition) {
-  const Position position = definition.syntax->position;
+  const SourcePosition position = definition.syntax->position;
   Declaration declaration{std::string(definition.syntax->name), context_.block_chunks, {}};
   std::int64_t largest = 0;
-  for (int rank = 0; rank < givens_.ranks; ++rank) {
+  for (int rank = 0; rank < eval_options_.ranks; ++rank) {
     declaring_ = &declaration.ranks.emplace_back();
     enter(definition, {Datum(rank)}, program_.algorithm().collective_position);
     for (const std::vector<int>* chunks : {&declaring_->input, &declaring_->output}) {
@@ -151,7 +157,7 @@ Collective Interpreter::declare(const Module::Definition& definition) {
   return Collective(std::make_shared<const Declaration>(std::move(declaration)));
 }
 
-void Interpreter::fail(Position position, std::string_view message) const {
+void Interpreter::fail(SourcePosition position, std::string_view message) const {
   constexpr std::size_t kShownAtEachEnd = 4;
   std::string notes;
   for (std::size_t i = frames_.size(); i-- > 0;) {
@@ -167,8 +173,8 @@ void Interpreter::fail(Position position, std::string_view message) const {
       if (local.shown_in_errors)
         values.push_back(fmt::format("{} = {}", local.name, local.value.to_string()));
     }
-    if (i == 0) values.push_back(fmt::format("ranks = {}", givens_.ranks));
-    if (i == 0 && has_root(context_.kind)) values.push_back(fmt::format("root = {}", givens_.root));
+    if (i == 0) values.push_back(fmt::format("ranks = {}", eval_options_.ranks));
+    if (i == 0 && has_root(context_.kind)) values.push_back(fmt::format("root = {}", eval_options_.root));
     if (!values.empty()) notes += fmt::format("\n  note: with {}", fmt::join(values, ", "));
     if (!frame.function.empty())
       notes += fmt::format("\n  note: in {}, called from {}", frame.function, to_string(frame.called_from));

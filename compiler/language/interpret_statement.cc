@@ -4,7 +4,7 @@
 
 #include "compiler/language/interpreter.h"
 #include "compiler/language/rank_tree.h"
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 
 namespace collc {
 
@@ -23,18 +23,18 @@ Interpreter::Outcome Interpreter::execute(const syntax::Statement& statement) {
   });
 }
 
-Interpreter::Outcome Interpreter::perform(const syntax::Let& let, Position /*position*/) {
+Interpreter::Outcome Interpreter::perform(const syntax::Let& let, SourcePosition /*position*/) {
   Datum value = evaluate(*let.value);
   locals_.push_back({let.name, std::move(value)});
   return std::nullopt;
 }
 
-Interpreter::Outcome Interpreter::perform(const syntax::Param& param, Position /*position*/) {
+Interpreter::Outcome Interpreter::perform(const syntax::Param& param, SourcePosition /*position*/) {
   define(param);
   return std::nullopt;
 }
 
-Interpreter::Outcome Interpreter::perform(const syntax::Import& import, Position /*position*/) {
+Interpreter::Outcome Interpreter::perform(const syntax::Import& import, SourcePosition /*position*/) {
   const Module* importer = frames_.back().module;
   const Module& imported = *importer->imports.at(import.path);
   initialise(imported);
@@ -42,7 +42,7 @@ Interpreter::Outcome Interpreter::perform(const syntax::Import& import, Position
   return std::nullopt;
 }
 
-Interpreter::Outcome Interpreter::perform(const syntax::For& loop, Position /*position*/) {
+Interpreter::Outcome Interpreter::perform(const syntax::For& loop, SourcePosition /*position*/) {
   const Datum list = evaluate(*loop.items);
   for (const Datum& item : at(loop.items->position, [&] { return list.items("what a loop goes over"); })) {
     const Scope scope(locals_);
@@ -53,11 +53,11 @@ Interpreter::Outcome Interpreter::perform(const syntax::For& loop, Position /*po
   return std::nullopt;
 }
 
-Interpreter::Outcome Interpreter::perform(const syntax::If& branch, Position /*position*/) {
+Interpreter::Outcome Interpreter::perform(const syntax::If& branch, SourcePosition /*position*/) {
   return execute(holds(*branch.condition) ? branch.if_true : branch.if_false);
 }
 
-Interpreter::Outcome Interpreter::perform(const syntax::Return& leave, Position /*position*/) {
+Interpreter::Outcome Interpreter::perform(const syntax::Return& leave, SourcePosition /*position*/) {
   return leave.value ? evaluate(*leave.value) : Datum();
 }
 
@@ -71,7 +71,7 @@ std::string Interpreter::joined(const std::vector<syntax::ExpressionPtr>& values
   return text;
 }
 
-Interpreter::Outcome Interpreter::perform(const syntax::Require& require, Position position) {
+Interpreter::Outcome Interpreter::perform(const syntax::Require& require, SourcePosition position) {
   constexpr std::size_t kMostItems = 16;
   if (holds(*require.condition)) return std::nullopt;
   const std::string message = require.message.empty() ? fmt::format("the requirement {} does not hold",
@@ -84,50 +84,50 @@ Interpreter::Outcome Interpreter::perform(const syntax::Require& require, Positi
   }
 }
 
-Interpreter::Outcome Interpreter::perform(const syntax::Print& print, Position /*position*/) {
+Interpreter::Outcome Interpreter::perform(const syntax::Print& print, SourcePosition /*position*/) {
   const std::string line = joined(print.values, meter_.budget().list_items);
-  if (givens_.print) givens_.print(line);
+  if (eval_options_.print) eval_options_.print(line);
   return std::nullopt;
 }
 
-Interpreter::Outcome Interpreter::perform(const syntax::Perform& perform, Position position) {
+Interpreter::Outcome Interpreter::perform(const syntax::Perform& perform, SourcePosition position) {
   const auto* made = std::get_if<syntax::Call>(&perform.call->node);
   if (made == nullptr) throw ProgramFault("this value is not used; a statement may only be a call");
   call(*made, position);
   return std::nullopt;
 }
 
-Ledger& Interpreter::ledger(std::string_view statement) {
-  if (!ledger_) throw ProgramFault(fmt::format("\"{}\" can run only inside the algorithm", statement));
-  return *ledger_;
+DataflowBuilder& Interpreter::builder(std::string_view statement) {
+  if (!builder_) throw ProgramFault(fmt::format("\"{}\" can run only inside the algorithm", statement));
+  return *builder_;
 }
 
-int Interpreter::line_in_main(Position position) const {
+int Interpreter::line_in_main(SourcePosition position) const {
   const Source* main = &program_.main().source;
   for (auto frame = frames_.rbegin(); position.source != main; ++frame) position = frame->called_from;
   return position.line;
 }
 
-Interpreter::Outcome Interpreter::perform(const syntax::Transfer& transfer, Position position) {
-  Ledger& books = ledger(transfer.reduces ? "reduce" : "send");
+Interpreter::Outcome Interpreter::perform(const syntax::Transfer& transfer, SourcePosition position) {
+  DataflowBuilder& dataflow = builder(transfer.reduces ? "reduce" : "send");
   const Datum chunks = evaluate(*transfer.chunks);
   const Datum from = evaluate(*transfer.from);
   const Datum to = transfer.to ? evaluate(*transfer.to) : Datum();
   if (is_at_blamed_statement()) throw ProgramFault(to_blame_->message);
   meter_.spend(chunks.weight());
-  books.select(chunks.flattened("a chunk"), {transfers_run_++, line_in_main(position)});
+  dataflow.select(chunks.flattened("a chunk"), {transfers_run_++, line_in_main(position)});
   route(transfer, from, to);
   return std::nullopt;
 }
 
 void Interpreter::route(const syntax::Transfer& transfer, const Datum& from, const Datum& to) {
   using Route = syntax::Transfer::Route;
-  Ledger& books = ledger("send");
+  DataflowBuilder& dataflow = builder("send");
   const auto hop = [&](int sender, int receiver) {
     meter_.spend(1);
-    transfer.reduces ? books.reduce(sender, receiver) : books.send(sender, receiver);
+    transfer.reduces ? dataflow.reduce(sender, receiver) : dataflow.send(sender, receiver);
   };
-  if (transfer.route != Route::direct && books.in_round()) {
+  if (transfer.route != Route::direct && dataflow.in_round()) {
     throw ProgramFault(
         "a round cannot hold a statement of several hops, since each hop needs the one before; "
         "write \"from a to b\", or leave the round");
@@ -143,7 +143,7 @@ void Interpreter::route(const syntax::Transfer& transfer, const Datum& from, con
       std::for_each(order.rbegin(), order.rend(), [&](int rank) { hop(rank, tree.parent(rank)); });
     if (!transfer.reduces) std::ranges::for_each(order, [&](int rank) { hop(tree.parent(rank), rank); });
   } else if (transfer.reduces && from.is_list()) {
-    books.fold(context_.group(from, "a sender"), context_.rank(to, "the receiver"));
+    dataflow.fold(context_.group(from, "a sender"), context_.rank(to, "the receiver"));
   } else if (!transfer.reduces && to.is_list()) {
     const int sender = context_.rank(from, "the sender");
     for (const int receiver : context_.group(to, "a receiver")) hop(sender, receiver);
@@ -153,27 +153,27 @@ void Interpreter::route(const syntax::Transfer& transfer, const Datum& from, con
   }
 }
 
-Interpreter::Outcome Interpreter::perform(const syntax::Round& round, Position /*position*/) {
-  Ledger& books = ledger("round");
-  if (books.in_round()) throw ProgramFault("a round cannot be inside another round");
-  books.begin_round();
+Interpreter::Outcome Interpreter::perform(const syntax::Round& round, SourcePosition /*position*/) {
+  DataflowBuilder& dataflow = builder("round");
+  if (dataflow.in_round()) throw ProgramFault("a round cannot be inside another round");
+  dataflow.begin_round();
   Outcome outcome = execute(round.body);
-  books.end_round();
+  dataflow.end_round();
   return outcome;
 }
 
-Interpreter::Outcome Interpreter::perform(const syntax::Channel& channel, Position /*position*/) {
-  Ledger& books = ledger("channel");
+Interpreter::Outcome Interpreter::perform(const syntax::Channel& channel, SourcePosition /*position*/) {
+  DataflowBuilder& dataflow = builder("channel");
   const Datum number = evaluate(*channel.number);
   if (number.integer("a channel") < 0) number.refuse("a channel", "0 or more");
-  const std::int64_t outer = books.channel();
-  books.use_channel(number.integer(""));
+  const std::int64_t outer = dataflow.channel();
+  dataflow.use_channel(number.integer(""));
   Outcome outcome = execute(channel.body);
-  books.use_channel(outer);
+  dataflow.use_channel(outer);
   return outcome;
 }
 
-Interpreter::Outcome Interpreter::perform(const syntax::Holds& holds, Position /*position*/) {
+Interpreter::Outcome Interpreter::perform(const syntax::Holds& holds, SourcePosition /*position*/) {
   if (declaring_ == nullptr)
     throw ProgramFault(R"("input" and "output" belong in a collective's declaration)");
   const std::vector<std::int64_t> chunks = evaluate(*holds.chunks).flattened("a chunk");

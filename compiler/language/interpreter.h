@@ -4,20 +4,20 @@
 #include <deque>
 #include <optional>
 
+#include "compiler/language/dataflow_builder.h"
 #include "compiler/language/evaluate.h"
-#include "compiler/language/ledger.h"
 #include "compiler/language/primitives.h"
 
 namespace collc {
 
 class Interpreter {
  public:
-  Interpreter(const Program& program, const Givens& givens);
+  Interpreter(const Program& program, const EvalOptions& eval_options);
 
-  Ledger& run();
+  DataflowBuilder& run();
   bool reads_nodes() const { return reads_nodes_; }
   /// Runs up to the statement that is to blame, and reports the fault there.
-  [[noreturn]] void blame(const Ledger::WrongResult& wrong);
+  [[noreturn]] void blame(const DataflowBuilder::WrongResult& wrong);
 
  private:
   struct Binding {
@@ -29,7 +29,7 @@ class Interpreter {
     const Module* module;
     std::size_t first_local;
     std::string_view function{};
-    Position called_from{};
+    SourcePosition called_from{};
   };
   /// Ends the life of the names bound since it began.
   class Scope {
@@ -50,16 +50,16 @@ class Interpreter {
   void initialise(const Module& module);
   void define(const syntax::Param& param);
   Collective define_collective(const syntax::Algorithm& algorithm);
-  void check_size(std::int64_t chunks, Position position) const;
+  void check_size(std::int64_t chunks, SourcePosition position) const;
   Collective declare(const Module::Definition& definition);
   bool is_at_blamed_statement() const {
     return to_blame_ != nullptr && to_blame_->statement == transfers_run_;
   }
-  [[noreturn]] void fail(Position position, std::string_view message) const;
+  [[noreturn]] void fail(SourcePosition position, std::string_view message) const;
 
   /// Gives a ProgramFault inside `action` this position.
   template <class Action>
-  auto at(Position position, Action&& action) {
+  auto at(SourcePosition position, Action&& action) {
     try {
       return action();
     } catch (const ProgramFault& fault) {
@@ -83,36 +83,36 @@ class Interpreter {
   [[noreturn]] void refuse_name(std::string_view name, bool called) const;
 
   // interpret_call.cc
-  Datum call(const syntax::Call& call, Position position);
+  Datum call(const syntax::Call& call, SourcePosition position);
   Datum call_primitive(const Primitive& primitive, const syntax::Call& call);
   std::vector<std::optional<Datum>> match_arguments(const syntax::Function& function,
                                                     const syntax::Call& call);
   Datum enter(const Module::Definition& function, std::vector<std::optional<Datum>> arguments,
-              Position position);
+              SourcePosition position);
 
   // interpret_statement.cc
   Outcome execute(const syntax::Block& block);
   Outcome execute(const syntax::Statement& statement);
-  Outcome perform(const syntax::Let& let, Position position);
-  Outcome perform(const syntax::Param& param, Position position);
-  Outcome perform(const syntax::Import& import, Position position);
-  Outcome perform(const syntax::For& loop, Position position);
-  Outcome perform(const syntax::If& branch, Position position);
-  Outcome perform(const syntax::Return& leave, Position position);
-  Outcome perform(const syntax::Require& require, Position position);
-  Outcome perform(const syntax::Print& print, Position position);
-  Outcome perform(const syntax::Perform& perform, Position position);
-  Outcome perform(const syntax::Transfer& transfer, Position position);
-  Outcome perform(const syntax::Round& round, Position position);
-  Outcome perform(const syntax::Channel& channel, Position position);
-  Outcome perform(const syntax::Holds& holds, Position position);
+  Outcome perform(const syntax::Let& let, SourcePosition position);
+  Outcome perform(const syntax::Param& param, SourcePosition position);
+  Outcome perform(const syntax::Import& import, SourcePosition position);
+  Outcome perform(const syntax::For& loop, SourcePosition position);
+  Outcome perform(const syntax::If& branch, SourcePosition position);
+  Outcome perform(const syntax::Return& leave, SourcePosition position);
+  Outcome perform(const syntax::Require& require, SourcePosition position);
+  Outcome perform(const syntax::Print& print, SourcePosition position);
+  Outcome perform(const syntax::Perform& perform, SourcePosition position);
+  Outcome perform(const syntax::Transfer& transfer, SourcePosition position);
+  Outcome perform(const syntax::Round& round, SourcePosition position);
+  Outcome perform(const syntax::Channel& channel, SourcePosition position);
+  Outcome perform(const syntax::Holds& holds, SourcePosition position);
   void route(const syntax::Transfer& transfer, const Datum& from, const Datum& to);
   std::string joined(const std::vector<syntax::ExpressionPtr>& values, std::size_t most_items);
-  Ledger& ledger(std::string_view statement);
-  int line_in_main(Position position) const;
+  DataflowBuilder& builder(std::string_view statement);
+  int line_in_main(SourcePosition position) const;
 
   const Program& program_;
-  const Givens& givens_;
+  const EvalOptions& eval_options_;
   Meter meter_;  ///< before all that holds a list, so that it dies after them
   PrimitiveContext context_;
   std::deque<std::pair<Source, syntax::ExpressionPtr>> overrides_;
@@ -123,9 +123,9 @@ class Interpreter {
   const std::byte* stack_base_ = nullptr;
 
   Declaration::Part* declaring_ = nullptr;
-  std::optional<Ledger> ledger_;
+  std::optional<DataflowBuilder> builder_;
   std::int64_t transfers_run_ = 0;
-  const Ledger::WrongResult* to_blame_ = nullptr;
+  const DataflowBuilder::WrongResult* to_blame_ = nullptr;
   bool reads_nodes_ = false;
 };
 

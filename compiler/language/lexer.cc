@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 
 namespace collc {
 namespace {
@@ -125,7 +125,7 @@ class Lexer {
   }
 
   std::string_view rest_;
-  Position position_;
+  SourcePosition position_;
   std::vector<Token> tokens_;
   std::vector<Token> open_;
 };

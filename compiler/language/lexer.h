@@ -14,7 +14,7 @@ struct Token {
 
   Kind kind;
   std::string_view text;  ///< a string's has its quotes
-  Position position;
+  SourcePosition position;
 };
 
 /// Ends with an `end` token. Line breaks inside ( ) and [ ] are dropped.

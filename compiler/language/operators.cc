@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 
 namespace collc {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "compiler/language/parser.h"
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 
 namespace collc {
 namespace {
@@ -59,7 +59,7 @@ constexpr std::array<Infix, 21> kInfixes{{
 }};
 
 template <class Node>
-ExpressionPtr make_expression(Position position, Node node) {
+ExpressionPtr make_expression(SourcePosition position, Node node) {
   return std::make_unique<syntax::Expression>(syntax::Expression{position, std::move(node)});
 }
 
@@ -70,7 +70,7 @@ class ExpressionParser {
   ExpressionPtr conditional() {
     const TokenStream::Nesting nesting(tokens_);
     ExpressionPtr value = binary(kOr);
-    const Position position = tokens_.peek().position;
+    const SourcePosition position = tokens_.peek().position;
     if (!tokens_.accept("if")) return value;
     ExpressionPtr condition = binary(kOr);
     tokens_.expect("else", "to finish \"a if condition else b\"");
@@ -109,7 +109,7 @@ class ExpressionParser {
     const bool negates = tokens_.at("-");
     if (!negates && !(tokens_.at("not") && least <= kNot)) return postfix();
     const TokenStream::Nesting nesting(tokens_);
-    const Position position = tokens_.take().position;
+    const SourcePosition position = tokens_.take().position;
     return make_expression(position, syntax::Unary{negates ? Operator::negate : Operator::logical_not,
                                                    binary(negates ? kUnary : kNot)});
   }
@@ -120,14 +120,14 @@ class ExpressionParser {
     TokenStream::Nesting nesting(tokens_);
     while (tokens_.at("[")) {
       nesting.deepen();
-      const Position position = tokens_.take().position;
+      const SourcePosition position = tokens_.take().position;
       value = subscript(position, std::move(value));
       tokens_.expect("]", "after the index");
     }
     return value;
   }
 
-  ExpressionPtr subscript(Position position, ExpressionPtr list) {
+  ExpressionPtr subscript(SourcePosition position, ExpressionPtr list) {
     ExpressionPtr index = tokens_.at("..") ? nullptr : conditional();
     if (tokens_.accept("..")) {
       ExpressionPtr end = tokens_.at("]") ? nullptr : conditional();
@@ -168,7 +168,7 @@ class ExpressionParser {
     return make_expression(token.position, syntax::Literal{*value});
   }
 
-  ExpressionPtr list(Position position) {
+  ExpressionPtr list(SourcePosition position) {
     syntax::List list;
     while (!tokens_.accept("]")) {
       list.items.push_back(conditional());
@@ -179,7 +179,7 @@ class ExpressionParser {
     return make_expression(position, std::move(list));
   }
 
-  ExpressionPtr comprehension(Position position, ExpressionPtr item) {
+  ExpressionPtr comprehension(SourcePosition position, ExpressionPtr item) {
     TokenStream::Nesting nesting(tokens_);
     syntax::Comprehension comprehension{std::move(item), {}};
     while (!tokens_.accept("]")) {

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "compiler/language/parser.h"
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 
 namespace collc {
 namespace {
@@ -22,7 +22,7 @@ class StatementParser {
   syntax::File file() {
     syntax::File file;
     for (skip_separators(); !tokens_.at(Token::Kind::end); end_statement()) {
-      const Position position = tokens_.peek().position;
+      const SourcePosition position = tokens_.peek().position;
       if (tokens_.accept("def")) {
         add_unique(file.functions, function(position));
       } else if (tokens_.accept("collective")) {
@@ -64,11 +64,11 @@ class StatementParser {
     list.push_back(std::move(added));
   }
 
-  syntax::Function function(Position position) {
+  syntax::Function function(SourcePosition position) {
     syntax::Function function{position, tokens_.expect_name("a name"), {}, {}};
     tokens_.expect("(", "after the name");
     while (!tokens_.accept(")")) {
-      const Position at = tokens_.peek().position;
+      const SourcePosition at = tokens_.peek().position;
       const std::string_view name = tokens_.expect_name("a parameter's name");
       if (std::ranges::count(function.parameters, name, &syntax::Function::Parameter::name) > 0) {
         fail_at(at, fmt::format("there are two parameters named \"{}\"", name));
@@ -80,7 +80,7 @@ class StatementParser {
     return function;
   }
 
-  syntax::Function collective(Position position) {
+  syntax::Function collective(SourcePosition position) {
     syntax::Function declaration = function(position);
     if (declaration.parameters.size() != 1) {
       fail_at(position, fmt::format("a collective takes the rank that it describes: collective {}(rank)",
@@ -89,8 +89,8 @@ class StatementParser {
     return declaration;
   }
 
-  syntax::Algorithm algorithm(Position position) {
-    const Position name_position = tokens_.peek().position;
+  syntax::Algorithm algorithm(SourcePosition position) {
+    const SourcePosition name_position = tokens_.peek().position;
     syntax::Algorithm algorithm{
         position, tokens_.expect_name("the name of a collective"), name_position, {}, {}};
     if (tokens_.accept("(") && !tokens_.accept(")")) {
@@ -107,7 +107,7 @@ class StatementParser {
     if (tokens_.accept("param")) {
       const std::string_view name = tokens_.expect_name("the parameter's name");
       tokens_.expect("=", "and a default value");
-      const Position start = tokens_.peek().position;
+      const SourcePosition start = tokens_.peek().position;
       return syntax::Param{name, expression(), tokens_.text_since(start)};
     }
     if (tokens_.accept("import")) {
@@ -130,7 +130,7 @@ class StatementParser {
     tokens_.expect("{", "to start the block");
     syntax::Block block;
     for (skip_separators(); !tokens_.accept("}"); end_statement()) {
-      const Position position = tokens_.peek().position;
+      const SourcePosition position = tokens_.peek().position;
       block.push_back({position, statement()});
     }
     return block;
@@ -205,7 +205,7 @@ class StatementParser {
     if (tokens_.at("=")) fail_at(tokens_.peek().position, R"(write "==" to compare)");
     branch.if_true = block();
     if (!tokens_.accept_continuation("else")) return branch;
-    const Position position = tokens_.peek().position;
+    const SourcePosition position = tokens_.peek().position;
     if (tokens_.accept("if")) {
       branch.if_false.push_back({position, this->branch()});
     } else {
@@ -224,7 +224,7 @@ class StatementParser {
   }
 
   syntax::Require require() {
-    const Position start = tokens_.peek().position;
+    const SourcePosition start = tokens_.peek().position;
     syntax::Require require{expression(), tokens_.text_since(start), {}};
     if (tokens_.accept(",")) require.message = expressions();
     return require;

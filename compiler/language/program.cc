@@ -8,8 +8,8 @@
 #include "collc/error.h"
 #include "compiler/language/limits.h"
 #include "compiler/language/parser.h"
-#include "compiler/schedule/text.h"
-#include "compiler/schedule/text_file.h"
+#include "compiler/support/text.h"
+#include "compiler/support/text_file.h"
 
 namespace collc {
 namespace {
@@ -72,7 +72,8 @@ Module& Program::load(Source source, int depth) {
   return module;
 }
 
-const Module& Program::import(const Module& importer, const std::string& path, Position position, int depth) {
+const Module& Program::import(const Module& importer, const std::string& path, SourcePosition position,
+                              int depth) {
   if (depth > limits::kNesting)
     fail_at(position, fmt::format("imports nest deeper than the limit of {}", limits::kNesting));
   std::filesystem::path file = std::filesystem::path(importer.source.name).parent_path() / path;

@@ -52,7 +52,7 @@ class Program {
 
  private:
   Module& load(Source source, int depth);
-  const Module& import(const Module& importer, const std::string& path, Position position, int depth);
+  const Module& import(const Module& importer, const std::string& path, SourcePosition position, int depth);
   void load_library();
 
   std::deque<Module> modules_;

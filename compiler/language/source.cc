@@ -5,12 +5,12 @@
 #include <algorithm>
 
 #include "collc/error.h"
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 
 namespace collc {
 namespace {
 
-std::string_view text_before(Position position) {
+std::string_view text_before(SourcePosition position) {
   const std::string_view before = std::string_view(position.source->text).substr(0, position.offset);
   return before.substr(before.rfind('\n') + 1);
 }
@@ -28,12 +28,12 @@ std::string displayed(std::string_view text) {
 
 }  // namespace
 
-std::string to_string(Position position) {
+std::string to_string(SourcePosition position) {
   return fmt::format("{}:{}:{}", printable(position.source->name), position.line,
                      characters_in(text_before(position)) + 1);
 }
 
-void fail_at(Position position, std::string_view message, std::string_view notes) {
+void fail_at(SourcePosition position, std::string_view message, std::string_view notes) {
   constexpr std::size_t kMostShown = 120;  // on either side of the caret
   std::string_view before = text_before(position);
   if (before.size() > kMostShown) before.remove_prefix(before.size() - kMostShown);

@@ -14,14 +14,14 @@ struct Source {
   bool built_in = false;
 };
 
-struct Position {
+struct SourcePosition {
   const Source* source = nullptr;
   int line = 1;
   int offset = 0;  ///< in bytes, from the start of the text
 };
 
 /// "ring.coll:5:5". Columns count characters.
-std::string to_string(Position position);
+std::string to_string(SourcePosition position);
 
 /// A `require` failed: the program is not wrong, only not meant for these ranks or parameters.
 class UnmetRequirement : public ScheduleError {
@@ -33,6 +33,6 @@ class UnmetRequirement : public ScheduleError {
 };
 
 /// Throws a ScheduleError that shows the source line with a caret, followed by `notes`.
-[[noreturn]] void fail_at(Position position, std::string_view message, std::string_view notes = "");
+[[noreturn]] void fail_at(SourcePosition position, std::string_view message, std::string_view notes = "");
 
 }  // namespace collc

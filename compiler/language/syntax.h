@@ -88,7 +88,7 @@ struct Call {
 };
 
 struct Expression {
-  Position position;
+  SourcePosition position;
   std::variant<Literal, Name, Unary, Binary, Conditional, List, Comprehension, Index, Slice, Call> node;
 };
 
@@ -154,7 +154,7 @@ struct Holds {
 };
 
 struct Statement {
-  Position position;
+  SourcePosition position;
   std::variant<Let, Param, Import, For, If, Return, Require, Print, Perform, Transfer, Round, Channel, Holds>
       node;
 };
@@ -164,16 +164,16 @@ struct Function {
     std::string_view name;
     ExpressionPtr fallback;  ///< may be null
   };
-  Position position;
+  SourcePosition position;
   std::string_view name;
   std::vector<Parameter> parameters;
   Block body;
 };
 
 struct Algorithm {
-  Position position;
+  SourcePosition position;
   std::string_view collective;
-  Position collective_position;
+  SourcePosition collective_position;
   ExpressionPtr chunks;  ///< null for one chunk
   Block body;
 };

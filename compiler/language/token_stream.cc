@@ -6,7 +6,7 @@
 #include <array>
 
 #include "compiler/language/limits.h"
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 
 namespace collc {
 
@@ -54,7 +54,7 @@ void TokenStream::skip_newlines() {
   while (at(Token::Kind::newline)) take();
 }
 
-std::string_view TokenStream::text_since(Position start) const {
+std::string_view TokenStream::text_since(SourcePosition start) const {
   const Token& last = tokens_[next_ - 1];
   return std::string_view(start.source->text)
       .substr(start.offset, last.position.offset + last.text.size() - start.offset);

@@ -42,7 +42,7 @@ class TokenStream {
   void skip_newlines();
 
   /// The source from `start` to the end of the last token taken.
-  std::string_view text_since(Position start) const;
+  std::string_view text_since(SourcePosition start) const;
   /// "expected <what>, but found ...".
   [[noreturn]] void fail_expecting(std::string_view what) const;
 

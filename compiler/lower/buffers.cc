@@ -12,7 +12,7 @@ class BufferPass::RankPass {
         uses_(pass.uses_),
         reads_left_(pass.reads_left_),
         outputs_(flow_.outputs[rank]),
-        shelves_(flow_, rank, pass.placement_, pass.whereabouts_),
+        assignment_(flow_, rank, pass.placement_, pass.copies_),
         spare_lane_(spare_lane) {}
 
   std::vector<Instruction> run(const std::vector<Operation>& operations) {
@@ -24,7 +24,7 @@ class BufferPass::RankPass {
     return std::move(instructions_);
   }
 
-  int scratch_chunks() { return shelves_.scratch().size(); }
+  int scratch_chunks() { return assignment_.scratch().size(); }
 
  private:
   using Versions = std::vector<VersionId>;
@@ -39,7 +39,7 @@ class BufferPass::RankPass {
   void shelve_inputs(const std::vector<Operation>& operations) {
     const auto shelve = [&](VersionId version) {
       if (version != kNoVersion && flow_.versions[version].is_input)
-        shelves_.put(version, shelves_.input_location(version));
+        assignment_.put(version, assignment_.input_location(version));
     };
     for (const Operation& operation : operations) {
       const bool only_sends = operation.receive == kNoTransfer;
@@ -58,7 +58,7 @@ class BufferPass::RankPass {
     lane_ = operation.lane;
     channel_ = transfer.channel;
     line_ = transfer.line;
-    shelves_.scratch().advance_to(operation.level);
+    assignment_.scratch().advance_to(operation.level);
     Versions touched;
     Instruction instruction{operation.receive == kNoTransfer ? send(operation.send, touched)
                             : transfer.is_local()            ? add_own_term(operation.receive, touched)
@@ -70,26 +70,26 @@ class BufferPass::RankPass {
     if (operation.send != kNoTransfer) {
       instruction.rounds[1] = flow_.transfers[operation.send].round;
       if (const auto region = regions_.extract(operation.send))
-        shelves_.reserve(region.mapped(), transfer.moves.size(), false);
+        assignment_.reserve(region.mapped(), transfer.moves.size(), false);
     }
     instructions_.push_back(instruction);
     settle(std::move(touched));
   }
 
-  Location read(const Versions& versions, Versions& touched) {
-    const Location first = line_up(versions);
+  ChunkRef read(const Versions& versions, Versions& touched) {
+    const ChunkRef first = line_up(versions);
     for (const VersionId version : versions) --reads_left_[version];
     touched.insert(touched.end(), versions.begin(), versions.end());
     return first;
   }
 
-  void write(const Versions& versions, Location first, Versions& touched) {
-    for (int i = 0; i < std::ssize(versions); ++i) shelves_.put(versions[i], first + i);
+  void write(const Versions& versions, ChunkRef first, Versions& touched) {
+    for (int i = 0; i < std::ssize(versions); ++i) assignment_.put(versions[i], first + i);
     touched.insert(touched.end(), versions.begin(), versions.end());
   }
 
   Step send(int transfer, Versions& touched) {
-    const Location src = read(column(transfer, &Move::sent), touched);
+    const ChunkRef src = read(column(transfer, &Move::sent), touched);
     return {.type = StepType::s, .src = src, .dst = src};
   }
 
@@ -99,13 +99,13 @@ class BufferPass::RankPass {
     const bool passes_on = operation.send != kNoTransfer;
     for (const VersionId result : results) reads_left_[result] -= passes_on ? 1 : 0;
     if (operands.empty()) {
-      const Location dst = choose_destination(results, operands, {});
+      const ChunkRef dst = choose_destination(results, operands, {});
       write(results, dst, touched);
       return {.type = passes_on ? StepType::rcs : StepType::r, .src = dst, .dst = dst};
     }
-    const Location src = read(operands, touched);
+    const ChunkRef src = read(operands, touched);
     if (passes_on && all_dead(results)) return {.type = StepType::rrs, .src = src, .dst = src};
-    const Location dst = choose_destination(results, operands, src);
+    const ChunkRef dst = choose_destination(results, operands, src);
     write(results, dst, touched);
     return {.type = passes_on ? StepType::rrcs : StepType::rrc, .src = src, .dst = dst};
   }
@@ -115,8 +115,8 @@ class BufferPass::RankPass {
   Step add_own_term(int transfer, Versions& touched) {
     const Versions own = column(transfer, &Move::sent);
     const Versions results = column(transfer, &Move::result);
-    Location src = read(own, touched);
-    Location dst = read(column(transfer, &Move::operand), touched);
+    ChunkRef src = read(own, touched);
+    ChunkRef dst = read(column(transfer, &Move::operand), touched);
     if (all_dead(own) && free_homes(results, own) == src) std::swap(src, dst);
     write(results, dst, touched);
     return {.type = StepType::re, .src = src, .dst = dst};
@@ -124,23 +124,23 @@ class BufferPass::RankPass {
 
   bool all_dead(const Versions& versions) const {
     return std::ranges::all_of(versions,
-                               [&](VersionId v) { return reads_left_[v] == 0 && !shelves_.is_final(v); });
+                               [&](VersionId v) { return reads_left_[v] == 0 && !assignment_.is_final(v); });
   }
 
-  Location choose_destination(const Versions& results, const Versions& operands, Location src) {
+  ChunkRef choose_destination(const Versions& results, const Versions& operands, ChunkRef src) {
     const bool replaces_operands = !operands.empty() && all_dead(operands);
     if (const auto homes = free_homes(results, replaces_operands ? operands : Versions{})) return *homes;
     if (const auto planned = place_in_larger_message(results, true)) return *planned;
-    if (replaces_operands && shelves_.is_writable(src)) return src;
-    return shelves_.allocate(static_cast<int>(results.size()), channel_);
+    if (replaces_operands && assignment_.is_writable(src)) return src;
+    return assignment_.allocate(static_cast<int>(results.size()), channel_);
   }
 
   /// The versions' homes, if they are consecutive, and empty but for what the same step consumes.
-  std::optional<Location> free_homes(const Versions& versions, const Versions& consumed) const {
-    const std::optional<Location> first = shelves_.home(versions[0]);
+  std::optional<ChunkRef> free_homes(const Versions& versions, const Versions& consumed) const {
+    const std::optional<ChunkRef> first = assignment_.home(versions[0]);
     for (int i = 0; first && i < std::ssize(versions); ++i) {
-      if (shelves_.home(versions[i]) != *first + i) return std::nullopt;
-      const VersionId occupant = shelves_.occupant(*first + i);
+      if (assignment_.home(versions[i]) != *first + i) return std::nullopt;
+      const VersionId occupant = assignment_.occupant(*first + i);
       if (occupant != kNoVersion && (consumed.empty() || occupant != consumed[i])) return std::nullopt;
     }
     return first;
@@ -148,7 +148,7 @@ class BufferPass::RankPass {
 
   /// If these will leave as part of a longer message,
   /// they can arrive in their place in it and need no packing.
-  std::optional<Location> place_in_larger_message(const Versions& versions, bool may_reserve) {
+  std::optional<ChunkRef> place_in_larger_message(const Versions& versions, bool may_reserve) {
     const VersionUse& use = uses_[versions[0]];
     if (use.largest_message == kNoTransfer) return std::nullopt;
     const std::span<const Move> message = flow_.moves_of(flow_.transfers[use.largest_message]);
@@ -159,30 +159,31 @@ class BufferPass::RankPass {
     if (region == regions_.end()) {
       if (!may_reserve || message.size() == versions.size()) return std::nullopt;
       region =
-          regions_.emplace(use.largest_message, shelves_.allocate(static_cast<int>(message.size()), channel_))
+          regions_
+              .emplace(use.largest_message, assignment_.allocate(static_cast<int>(message.size()), channel_))
               .first;
-      shelves_.reserve(region->second, static_cast<int>(message.size()), true);
+      assignment_.reserve(region->second, static_cast<int>(message.size()), true);
     }
     return region->second + use.position;
   }
 
   /// Where the versions lie one after another, after packing them if need be.
-  Location line_up(const Versions& versions) {
-    if (const auto found = shelves_.find(versions)) return *found;
-    const std::optional<Location> planned = place_in_larger_message(versions, false);
-    const Location first =
-        planned ? *planned : shelves_.allocate(static_cast<int>(versions.size()), channel_);
+  ChunkRef line_up(const Versions& versions) {
+    if (const auto found = assignment_.find(versions)) return *found;
+    const std::optional<ChunkRef> planned = place_in_larger_message(versions, false);
+    const ChunkRef first =
+        planned ? *planned : assignment_.allocate(static_cast<int>(versions.size()), channel_);
     const std::size_t batch = instructions_.size();
     for (int i = 0; i < std::ssize(versions); ++i) {
-      if (shelves_.occupant(first + i) != versions[i]) copy(versions[i], first + i, batch);
+      if (assignment_.occupant(first + i) != versions[i]) copy(versions[i], first + i, batch);
     }
     return first;
   }
 
   /// Extends the last copy if it is at or after `batch`, and this one continues it.
-  void copy(VersionId version, Location dst, std::size_t batch) {
-    const Location src = shelves_.find({&version, 1}).value();
-    shelves_.put(version, dst);
+  void copy(VersionId version, ChunkRef dst, std::size_t batch) {
+    const ChunkRef src = assignment_.find({&version, 1}).value();
+    assignment_.put(version, dst);
     if (instructions_.size() > batch) {
       Step& last = instructions_.back().step;
       if (last.src + last.count == src && last.dst + last.count == dst) {
@@ -196,20 +197,20 @@ class BufferPass::RankPass {
 
   /// Brings final versions home where there is room and drops dead ones, each of which can make more room.
   void settle(Versions pending) {
-    std::vector<Location> vacated;
+    std::vector<ChunkRef> vacated;
     while (!pending.empty()) {
       const std::size_t batch = instructions_.size();
       for (const VersionId version : pending) {
         if (!is_away(version)) continue;
-        const Location home = shelves_.home(version).value();
-        if (shelves_.occupant(home) == kNoVersion) copy(version, home, batch);
+        const ChunkRef home = assignment_.home(version).value();
+        if (assignment_.occupant(home) == kNoVersion) copy(version, home, batch);
       }
       for (const VersionId version : pending) {
-        if (reads_left_[version] == 0 && !is_away(version)) shelves_.discard(version, vacated);
+        if (reads_left_[version] == 0 && !is_away(version)) assignment_.discard(version, vacated);
       }
       pending.clear();
-      for (const Location location : vacated) {
-        if (const VersionId owner = shelves_.final_at(location); owner != kNoVersion)
+      for (const ChunkRef location : vacated) {
+        if (const VersionId owner = assignment_.final_at(location); owner != kNoVersion)
           pending.push_back(owner);
       }
       vacated.clear();
@@ -218,8 +219,9 @@ class BufferPass::RankPass {
 
   /// Final and already made, but not at home.
   bool is_away(VersionId version) const {
-    return shelves_.is_final(version) && shelves_.occupant(shelves_.home(version).value()) != version &&
-           shelves_.find({&version, 1});
+    return assignment_.is_final(version) &&
+           assignment_.occupant(assignment_.home(version).value()) != version &&
+           assignment_.find({&version, 1});
   }
 
   void settle_in_spare_lane() {
@@ -233,11 +235,11 @@ class BufferPass::RankPass {
   void untangle() {
     for (const VersionId version : outputs_) {
       if (!is_away(version)) continue;
-      const Location home = shelves_.home(version).value();
-      const VersionId blocker = shelves_.occupant(home);
-      const Location aside = shelves_.allocate(1, channel_);
+      const ChunkRef home = assignment_.home(version).value();
+      const VersionId blocker = assignment_.occupant(home);
+      const ChunkRef aside = assignment_.allocate(1, channel_);
       copy(blocker, aside, instructions_.size());
-      shelves_.vacate(home);
+      assignment_.vacate(home);
       settle({version});
     }
   }
@@ -246,9 +248,9 @@ class BufferPass::RankPass {
   const std::vector<VersionUse>& uses_;
   std::vector<int>& reads_left_;
   const Versions& outputs_;
-  Shelves shelves_;
+  BufferAssignment assignment_;
   int spare_lane_;
-  std::map<int, Location> regions_;  ///< scratch reserved for a later message
+  std::map<int, ChunkRef> regions_;  ///< scratch reserved for a later message
   std::vector<Instruction> instructions_;
   int lane_ = 0;  ///< this and the next two: of the operation at hand
   int channel_ = 0;
@@ -256,7 +258,7 @@ class BufferPass::RankPass {
 };
 
 BufferPass::BufferPass(const Dataflow& flow, const std::vector<VersionUse>& uses, Placement placement)
-    : flow_(flow), uses_(uses), placement_(placement), reads_left_(uses.size()), whereabouts_(uses.size()) {
+    : flow_(flow), uses_(uses), placement_(placement), reads_left_(uses.size()), copies_(uses.size()) {
   std::ranges::transform(uses, reads_left_.begin(), &VersionUse::reads);
 }
 

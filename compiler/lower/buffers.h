@@ -1,8 +1,8 @@
 // Decides where each version lives, and adds the copies that messages and the output need.
 #pragma once
 
+#include "compiler/lower/buffer_assignment.h"
 #include "compiler/lower/passes.h"
-#include "compiler/lower/shelves.h"
 
 namespace collc {
 
@@ -20,7 +20,7 @@ class BufferPass {
   const std::vector<VersionUse>& uses_;
   Placement placement_;
   std::vector<int> reads_left_;
-  std::vector<Shelves::Whereabouts> whereabouts_;
+  std::vector<BufferAssignment::Copies> copies_;
 };
 
 }  // namespace collc

@@ -52,18 +52,18 @@ class DependencyPass {
     Knowledge known;
   };
 
-  Cell& cell(Location location) { return cells_[static_cast<int>(location.buffer)][location.offset]; }
+  Cell& cell(ChunkRef location) { return cells_[static_cast<int>(location.buffer)][location.offset]; }
 
   void want(int index) {
     if (index >= 0 && (wanted_.empty() || wanted_.back() != index)) wanted_.push_back(index);
   }
 
-  void read(int index, Location location) {
+  void read(int index, ChunkRef location) {
     want(cell(location).writer);
     cell(location).readers.push_back(index);
   }
 
-  void write(int index, Location location) {
+  void write(int index, ChunkRef location) {
     Cell& target = cell(location);
     want(target.writer);
     for (const int reader : target.readers) want(reader);

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "collc/error.h"
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 
 namespace collc {
 namespace {
@@ -58,15 +58,6 @@ void require_root(int root, int ranks) {
 }
 
 bool has_rank_blocks(CollectiveKind kind) { return kind >= reduce_scatter && kind <= alltoall; }
-
-std::vector<Range> to_ranges(const std::vector<int>& numbers) {
-  std::vector<Range> ranges;
-  for (const int number : numbers) {
-    if (ranges.empty() || ranges.back().end != number) ranges.push_back({number, number});
-    ++ranges.back().end;
-  }
-  return ranges;
-}
 
 bool Declaration::Part::has_whole_blocks(int block) const {
   for (const std::vector<int>* chunks : {&input, &output}) {

@@ -10,6 +10,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "compiler/support/range.h"
+
 namespace collc {
 
 enum class CollectiveKind : std::uint8_t {
@@ -38,18 +40,6 @@ bool has_root(CollectiveKind kind);
 void require_root(int root, int ranks);
 /// Whether the larger buffer holds one block for each rank.
 bool has_rank_blocks(CollectiveKind kind);
-
-/// The half-open range `begin..end`.
-struct Range {
-  int begin = 0;
-  int end = 0;
-
-  int size() const { return end - begin; }
-  bool operator==(const Range&) const = default;
-};
-
-/// Runs of consecutive numbers, in the order given: 4 5 6 1 becomes 4..7 1..2.
-std::vector<Range> to_ranges(const std::vector<int>& numbers);
 
 /// A collective that the user defined.
 struct Declaration {

@@ -2,13 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 
 namespace collc {
-
-std::string to_string(const Place& place) {
-  return place.line > 0 ? fmt::format("{}:{}", printable(place.file), place.line) : printable(place.file);
-}
 
 std::string_view name_of(Severity severity) { return severity == Severity::error ? "error" : "warning"; }
 

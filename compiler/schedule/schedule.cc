@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "compiler/schedule/hash.h"
+#include "compiler/support/hash.h"
 
 namespace collc {
 namespace {
@@ -18,8 +18,8 @@ std::uint64_t hash_declared_part(std::uint64_t hash, const Declaration::Part& pa
 }
 
 std::uint64_t hash_step(std::uint64_t hash, const Step& step) {
-  const Location src = step.traits().reads_src ? step.src : Location{};
-  const Location dst = step.traits().writes_dst ? step.dst : Location{};
+  const ChunkRef src = step.traits().reads_src ? step.src : ChunkRef{};
+  const ChunkRef dst = step.traits().writes_dst ? step.dst : ChunkRef{};
   const int count = step.type == StepType::nop ? 0 : step.count;
   return hash_with(hash, step.type, src.buffer, src.offset, dst.buffer, dst.offset, count, step.after.lane,
                    step.after.step);
@@ -55,7 +55,7 @@ Collective Schedule::collective() const {
   return {kind, rank_count(), chunks, root.value_or(0)};
 }
 
-Place place_of(const Schedule& schedule, StepId id) {
+FileLine place_of(const Schedule& schedule, StepId id) {
   const Step& step = schedule.at(id);
   if (step.line == 0 && step.source_line > 0) return {schedule.source, step.source_line};
   return {schedule.ranks[id.rank].place.file, step.line};
@@ -67,7 +67,7 @@ std::string name_of(const Schedule& schedule, StepId id) {
                      step.id, step.traits().name);
 }
 
-std::string name_of(Location location, int count) {
+std::string name_of(ChunkRef location, int count) {
   if (count == 1) return fmt::format("{}[{}]", letter_of(location.buffer), location.offset);
   return fmt::format("{}[{}..{}]", letter_of(location.buffer), location.offset,
                      std::int64_t{location.offset} + count);

@@ -44,7 +44,7 @@ struct Rank {
   int scratch_chunks = 0;
   std::vector<InitialCopy> copies{};
   std::vector<Lane> lanes{};
-  Place place{};
+  FileLine place{};
 };
 
 /// Something in a file's spelling that means nothing to us, but matters to the GPU loaders.
@@ -64,7 +64,7 @@ struct Quirk {
 
   Kind kind;
   std::string detail;
-  Place place;
+  FileLine place;
 };
 
 enum class Placement : std::uint8_t { out_of_place, in_place };
@@ -87,7 +87,7 @@ struct Schedule {
   std::int64_t max_bytes = 0;  ///< inclusive; 0 is no limit
   std::string source;          ///< the program that `Step::source_line` refers to
   std::vector<Rank> ranks;
-  Place place;
+  FileLine place;
   std::vector<Quirk> quirks;
 
   int rank_count() const { return static_cast<int>(ranks.size()); }
@@ -115,11 +115,11 @@ void for_each_step(const Schedule& schedule, Visitor&& visit) {
 }
 
 /// The step's line in the XML, or else in the program.
-Place place_of(const Schedule& schedule, StepId id);
+FileLine place_of(const Schedule& schedule, StepId id);
 /// "rank 1 tb 0 step 2 (rrc)", with the ids of the file.
 std::string name_of(const Schedule& schedule, StepId id);
 /// "o[3]", or "o[2..4]" for chunks 2 and 3.
-std::string name_of(Location location, int count = 1);
+std::string name_of(ChunkRef location, int count = 1);
 /// What the step does: "o[3] = received from rank 0 + i[3]; send to rank 2".
 std::string effect_of(const Schedule& schedule, StepId id);
 

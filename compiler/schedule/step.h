@@ -42,12 +42,12 @@ inline constexpr std::array<StepTraits, 9> kStepTraits{{
 constexpr const StepTraits& traits_of(StepType type) { return kStepTraits[static_cast<int>(type)]; }
 
 /// The first of some consecutive chunks.
-struct Location {
+struct ChunkRef {
   Buffer buffer = Buffer::input;
   int offset = -1;
 
-  Location operator+(int chunks) const { return {buffer, offset + chunks}; }
-  bool operator==(const Location&) const = default;
+  ChunkRef operator+(int chunks) const { return {buffer, offset + chunks}; }
+  bool operator==(const ChunkRef&) const = default;
 };
 
 /// A step of the same rank, by position.
@@ -62,8 +62,8 @@ struct Dependency {
 struct Step {
   StepType type = StepType::nop;
   bool awaited = false;  ///< `hasdep`
-  Location src{};
-  Location dst{};
+  ChunkRef src{};
+  ChunkRef dst{};
   int count = 0;
   Dependency after{};
   int id = 0;           ///< `s`, which a file need not number densely

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 #include "compiler/verify/checks.h"
 
 namespace collc {

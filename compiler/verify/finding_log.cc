@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 
 namespace collc {
 

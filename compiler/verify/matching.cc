@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 #include "compiler/verify/checks.h"
 
 namespace collc {

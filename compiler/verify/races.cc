@@ -91,7 +91,7 @@ class RaceCheck {
   }
 
   struct Conflict {
-    Location chunk;  ///< as the later step names it
+    ChunkRef chunk;  ///< as the later step names it
     bool earlier_writes;
     bool later_writes;
   };
@@ -100,7 +100,7 @@ class RaceCheck {
     for (const auto& [earlier_writes, later_writes] : {std::pair{true, true}, {true, false}, {false, true}}) {
       if (!(earlier_writes ? earlier.traits().writes_dst : earlier.traits().reads_src)) continue;
       if (!(later_writes ? later.traits().writes_dst : later.traits().reads_src)) continue;
-      const Location operand = later_writes ? later.dst : later.src;
+      const ChunkRef operand = later_writes ? later.dst : later.src;
       const int a = memory.cell(earlier_writes ? earlier.dst : earlier.src);
       const int b = memory.cell(operand);
       if (std::max(a, b) < std::min(a + earlier.count, b + later.count)) {
@@ -111,7 +111,7 @@ class RaceCheck {
   }
 
   /// Whether only `writer` can fill the chunk, so that a reader must be meant to come after it.
-  bool reads_nothing_without(const RankMemory& memory, Location chunk, Node writer) const {
+  bool reads_nothing_without(const RankMemory& memory, ChunkRef chunk, Node writer) const {
     const int cell = memory.cell(chunk);
     if (memory.is_input(cell)) return false;
     const auto fills = [&](const Step& step) {

@@ -22,7 +22,7 @@ class RankMemory {
 
   int cells() const { return starts_[2] + sizes_[2]; }
   int size_of(Buffer buffer) const { return sizes_[static_cast<int>(buffer)]; }
-  int cell(Location location) const { return starts_[static_cast<int>(location.buffer)] + location.offset; }
+  int cell(ChunkRef location) const { return starts_[static_cast<int>(location.buffer)] + location.offset; }
 
   bool is_input(int cell) const { return cell >= starts_[0] && cell < starts_[0] + sizes_[0]; }
   /// A copy onto itself does nothing, and so touches nothing.

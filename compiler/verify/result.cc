@@ -12,8 +12,8 @@ namespace {
 /// The right fingerprint of each output chunk.
 class Expectation {
  public:
-  Expectation(const Contents& contents, Collective collective)
-      : contents_(contents), collective_(std::move(collective)) {}
+  Expectation(const SymbolicState& state, Collective collective)
+      : state_(state), collective_(std::move(collective)) {}
 
   const Collective& collective() const { return collective_; }
 
@@ -25,10 +25,10 @@ class Expectation {
 
   /// Calls `visit(rank, index)` for each output chunk that is wrong.
   template <class Visitor>
-  void for_each_wrong(const Contents& contents, Visitor&& visit) {
+  void for_each_wrong(const SymbolicState& state, Visitor&& visit) {
     for (int rank = 0; rank < collective_.ranks(); ++rank) {
       for (int index = 0; collective_.has_output(rank) && index < collective_.output_size(rank); ++index) {
-        if (contents.fingerprint(contents.output(rank, index)) != at(rank, index)) visit(rank, index);
+        if (state.fingerprint(state.output(rank, index)) != at(rank, index)) visit(rank, index);
       }
     }
   }
@@ -36,31 +36,31 @@ class Expectation {
  private:
   Fingerprint compute(int rank, int index) const {
     Fingerprint print;
-    for (const Value term : expected_terms(contents_, collective_, rank, index))
-      print += contents_.fingerprint(term);
+    for (const Value term : expected_terms(state_, collective_, rank, index))
+      print += state_.fingerprint(term);
     return print;
   }
 
-  const Contents& contents_;
+  const SymbolicState& state_;
   Collective collective_;
   std::vector<Fingerprint> shared_;  ///< allreduce has the same on every rank
 };
 
 /// The rank that most of the data comes from, or goes to.
-int infer_root(const Contents& contents, const Collective& collective) {
+int infer_root(const SymbolicState& state, const Collective& collective) {
   const bool spreads =
       collective.kind() == CollectiveKind::broadcast || collective.kind() == CollectiveKind::scatter;
   std::vector<std::int64_t> votes(collective.ranks());
-  Expectation at_root(contents, collective);
+  Expectation at_root(state, collective);
   std::vector<Fingerprint> gathered;
   for (int index = 0; !spreads && index < collective.output_size(0); ++index)
     gathered.push_back(at_root.at(0, index));
   for (int rank = 0; rank < collective.ranks(); ++rank) {
     for (int index = 0; index < collective.output_size(rank); ++index) {
-      const Value value = contents.output(rank, index);
-      const Fingerprint print = contents.fingerprint(value);
-      if (spreads && value != kUninitialised && contents.origin(value).rank < collective.ranks()) {
-        ++votes[contents.origin(value).rank];
+      const Value value = state.output(rank, index);
+      const Fingerprint print = state.fingerprint(value);
+      if (spreads && value != kUninitialised && state.origin(value).rank < collective.ranks()) {
+        ++votes[state.origin(value).rank];
       } else if (!spreads && value != kUninitialised) {
         votes[rank] +=
             print == gathered[index] ? collective.ranks() + 1 : std::min(print.count, gathered[index].count);
@@ -70,19 +70,19 @@ int infer_root(const Contents& contents, const Collective& collective) {
   return static_cast<int>(std::ranges::max_element(votes) - votes.begin());
 }
 
-void check_rounding(const WaitGraph& graph, const Contents& contents, const Collective& collective,
+void check_rounding(const WaitGraph& graph, const SymbolicState& state, const Collective& collective,
                     FindingLog& log, Summary& summary) {
   if (collective.kind() != CollectiveKind::allreduce && !collective.declaration()) return;
   std::map<Fingerprint, std::pair<int, Value>> first_with;
   for (int rank = 0; rank < collective.ranks() && summary.same_bits; ++rank) {
     for (int index = 0; index < collective.output_size(rank); ++index) {
-      const Value value = contents.output(rank, index);
-      if (rank > 0 && index < collective.output_size(0) && value == contents.output(0, index)) continue;
+      const Value value = state.output(rank, index);
+      if (rank > 0 && index < collective.output_size(0) && value == state.output(0, index)) continue;
       const auto [other_rank, other] =
-          first_with.try_emplace(contents.fingerprint(value), rank, value).first->second;
-      if (contents.shape(other) == contents.shape(value)) continue;
+          first_with.try_emplace(state.fingerprint(value), rank, value).first->second;
+      if (state.shape(other) == state.shape(value)) continue;
       summary.same_bits = false;
-      const StepId writer = graph.numbers().id(contents.writer_of_output(rank, index));
+      const StepId writer = graph.numbers().id(state.writer_of_output(rank, index));
       return log.add(
           {.severity = Severity::warning,
            .kind = "rounding",
@@ -116,7 +116,7 @@ void check_without_copies(const WaitGraph& graph, Placement placement, Expectati
   const auto copier = std::ranges::find_if(ranks, [](const Rank& rank) { return !rank.copies.empty(); });
   if (copier == ranks.end()) return;
   bool needed = false;
-  expected.for_each_wrong(Contents(graph, placement, Contents::InitialCopies::skip),
+  expected.for_each_wrong(SymbolicState(graph, placement, SymbolicState::InitialCopies::skip),
                           [&](int, int) { needed = true; });
   if (!needed) return;
   log.add({.severity = Severity::warning,
@@ -131,28 +131,28 @@ void check_without_copies(const WaitGraph& graph, Placement placement, Expectati
 
 void check_result(const WaitGraph& graph, Placement placement, FindingLog& log, Report& report) {
   const Schedule& schedule = graph.schedule();
-  const Contents contents(graph, placement);
+  const SymbolicState state(graph, placement);
   Collective collective = schedule.collective();
   if (has_root(schedule.kind)) {
-    if (!report.root) report.root = infer_root(contents, collective);
+    if (!report.root) report.root = infer_root(state, collective);
     collective = Collective(schedule.kind, collective.ranks(), collective.block_chunks(), *report.root);
   }
 
-  Expectation expected(contents, collective);
-  expected.for_each_wrong(contents, [&](int rank, int index) {
-    const Value value = contents.output(rank, index);
-    const std::uint32_t terms = value == kUninitialised ? 0 : contents.fingerprint(value).count;
+  Expectation expected(state, collective);
+  expected.for_each_wrong(state, [&](int rank, int index) {
+    const Value value = state.output(rank, index);
+    const std::uint32_t terms = value == kUninitialised ? 0 : state.fingerprint(value).count;
     const std::uint32_t wanted = expected.at(rank, index).count;
     const std::string_view fault = terms == 0       ? "empty"
                                    : terms < wanted ? "few"
                                    : terms > wanted ? "many"
                                                     : "other";
     log.fold(fault, rank,
-             [&] { return explain_wrong_output(graph, contents, collective, placement, rank, index, log); });
+             [&] { return explain_wrong_output(graph, state, collective, placement, rank, index, log); });
   });
   if (log.has_errors()) return;
 
-  check_rounding(graph, contents, collective, log, report.summary);
+  check_rounding(graph, state, collective, log, report.summary);
   check_without_copies(graph, placement, expected, log);
   if (placement == Placement::out_of_place) check_input_survives(schedule, log, report.summary);
 }

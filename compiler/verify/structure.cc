@@ -5,7 +5,7 @@
 #include <set>
 
 #include "compiler/schedule/limits.h"
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 #include "compiler/verify/checks.h"
 #include "compiler/verify/rank_memory.h"
 
@@ -34,7 +34,7 @@ class StructureCheck {
 
  private:
   template <class... Arguments>
-  void fault_at(const Place& place, std::vector<StepId> steps, fmt::format_string<Arguments...> format,
+  void fault_at(const FileLine& place, std::vector<StepId> steps, fmt::format_string<Arguments...> format,
                 Arguments&&... arguments) {
     const fmt::string_view pattern = format;
     log_.fold({pattern.data(), pattern.size()}, rank_, [&] {
@@ -49,7 +49,7 @@ class StructureCheck {
     fault_at(place_of(schedule_, id), {id}, format, std::forward<Arguments>(arguments)...);
   }
 
-  Place at_line(int line) const { return {schedule_.ranks[rank_].place.file, line}; }
+  FileLine at_line(int line) const { return {schedule_.ranks[rank_].place.file, line}; }
 
   void check_header() {
     const int ranks = schedule_.rank_count();
@@ -88,7 +88,7 @@ class StructureCheck {
   }
 
   void check_declared_part(const Collective& collective) {
-    const Place& place = schedule_.ranks[rank_].place;
+    const FileLine& place = schedule_.ranks[rank_].place;
     const Declaration::Part& part = schedule_.declaration->ranks[rank_];
     const int block = collective.block_chunks();
     declared_numbers_ += std::ssize(part.input);
@@ -162,11 +162,11 @@ class StructureCheck {
     }
   }
 
-  bool in_bounds(Location first, int count) const {
+  bool in_bounds(ChunkRef first, int count) const {
     return first.offset >= 0 && count >= 0 && count <= memories_[0].size_of(first.buffer) - first.offset;
   }
 
-  bool check_operand(StepId id, std::string_view prefix, Location first, int count) {
+  bool check_operand(StepId id, std::string_view prefix, ChunkRef first, int count) {
     if (in_bounds(first, count)) return true;
     fault(id, R"(is out of bounds: {}off="{}" with cnt="{}", but {} has {})", prefix, first.offset, count,
           letter_of(first.buffer), counted(memories_[0].size_of(first.buffer), "chunk"));

@@ -86,7 +86,7 @@ Report verify(const Schedule& schedule) {
 void throw_if_unsound(const Schedule& schedule, const Report& report) {
   if (report.sound()) return;
   throw ScheduleError(fmt::format("{}{}: refused: {}", errors_in(report.findings),
-                                  to_string(Place{schedule.place.file}), name_of(report.verdict)));
+                                  to_string(FileLine{schedule.place.file}), name_of(report.verdict)));
 }
 
 VerifiedSchedule require_sound(Schedule schedule) {

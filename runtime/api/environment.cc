@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "compiler/schedule/units.h"
+#include "compiler/support/units.h"
 
 namespace collc {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "collc/communicator.h"
+#include "runtime/core/session.h"
 #include "runtime/mpi/mpi_bootstrap.h"
-#include "runtime/ucx/session.h"
 
 namespace collc {
 

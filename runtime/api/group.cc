@@ -53,7 +53,7 @@ Request Group::start(const collc::LoadedSchedule& schedule, Input input, Output 
   return enqueue(schedule.state_->routines[static_cast<int>(shape.placement)], shape.call);
 }
 
-Request Group::enqueue(std::shared_ptr<Routine> routine, const Call& call) {
+Request Group::enqueue(std::shared_ptr<BoundPlan> routine, const Call& call) {
   if (queue_.empty()) session_.start(*routine, call);
   queue_.push_back({std::move(routine), call});
   Request request;

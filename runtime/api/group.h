@@ -5,7 +5,7 @@
 #include <map>
 
 #include "collc/communicator.h"
-#include "runtime/api/dispatcher.h"
+#include "runtime/core/dispatcher.h"
 #include "runtime/mpi/mpi_bootstrap.h"
 
 namespace collc::detail {
@@ -13,7 +13,7 @@ namespace collc::detail {
 struct LoadedSchedule {
   std::weak_ptr<Group> owner;
   Collective collective;
-  std::array<std::shared_ptr<Routine>, 2> routines{};  ///< by placement
+  std::array<std::shared_ptr<BoundPlan>, 2> routines{};  ///< by placement
 };
 
 class Group : public std::enable_shared_from_this<Group> {
@@ -36,7 +36,7 @@ class Group : public std::enable_shared_from_this<Group> {
 
  private:
   struct Pending {
-    std::shared_ptr<Routine> routine;
+    std::shared_ptr<BoundPlan> routine;
     Call call;
   };
 
@@ -55,7 +55,7 @@ class Group : public std::enable_shared_from_this<Group> {
   };
 
   SessionOptions own_session_options(const CommunicatorOptions& options);
-  Request enqueue(std::shared_ptr<Routine> routine, const Call& call);
+  Request enqueue(std::shared_ptr<BoundPlan> routine, const Call& call);
 
   OwnCommunicator communicator_;
   MpiBootstrap bootstrap_;

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 
 namespace collc {
 namespace {
 
-Location to_location(steps::At at) {
+ChunkRef to_location(steps::At at) {
   return {at.buffer == 'i' ? Buffer::input : at.buffer == 'o' ? Buffer::output : Buffer::scratch, at.offset};
 }
 

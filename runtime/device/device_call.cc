@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "collc/error.h"
-#include "runtime/engine/data_type.h"
+#include "runtime/kernels/data_type.h"
 
 namespace collc {
 namespace {
@@ -17,9 +17,9 @@ constexpr std::size_t kIpcScratchBytes = 64 << 20;
 /// Every rank votes with every other, and maps its slots.
 constexpr int kMostIpcRanks = 16;
 
-IpcLinks::Geometry ipc_geometry(const PlanShape& shape) {
+IpcQueues::Geometry ipc_geometry(const PlanShape& shape) {
   const std::size_t depth = std::max(shape.buffering, 2);
-  return {std::bit_floor(kIpcSlotsBytes / depth / std::max(shape.most_outgoing_links, 1)), depth};
+  return {std::bit_floor(kIpcSlotsBytes / depth / std::max(shape.most_send_queues, 1)), depth};
 }
 
 /// The same on all ranks.
@@ -66,7 +66,7 @@ void DeviceCall::start(const HostPath& host, std::uint64_t number) {
   if (Device* device = input_device_ != nullptr ? input_device_ : output_device_)
     workspace_ = lease_workspace(*device);
   if (is_worth_a_vote(plan_, call_, team_)) {
-    agreement_.emplace(host.links, plan_.rank, team_.ranks, stamp_of(plan_, call_, number),
+    agreement_.emplace(host.queues, plan_.rank, team_.ranks, signature_of(plan_, call_, number),
                        qualifies_for_ipc() ? workspace_.get() : nullptr, call_);
   }
 }
@@ -74,11 +74,11 @@ void DeviceCall::start(const HostPath& host, std::uint64_t number) {
 void DeviceCall::start_executor() {
   executor_ = &host_->executor;
   if (agreement_ && agreement_->outcome() == IpcAgreement::Outcome::agreed) {
-    const IpcLinks::Geometry geometry = ipc_geometry(plan_.shape);
-    ipc_links_.emplace(host_->links, *workspace_->inbound, geometry, agreement_->slots(), plan_.rank,
-                       stamp_of(plan_, call_, number_));
+    const IpcQueues::Geometry geometry = ipc_geometry(plan_.shape);
+    ipc_queues_.emplace(host_->queues, *workspace_->inbound, geometry, agreement_->slots(), plan_.rank,
+                        signature_of(plan_, call_, number_));
     executor_ =
-        &ipc_executor_.emplace(plan_, *ipc_links_, LinkLimits{geometry.slot_bytes, 1, kIpcScratchBytes});
+        &ipc_executor_.emplace(plan_, *ipc_queues_, QueueLimits{geometry.slot_bytes, 1, kIpcScratchBytes});
     memory_ = std::make_unique<ResidentMemory>(*workspace_);
   } else if (workspace_) {
     memory_ =
@@ -92,7 +92,7 @@ void DeviceCall::start_executor() {
 bool DeviceCall::progress() {
   if (executor_ != nullptr) {
     const bool moved = executor_->progress();
-    return (ipc_links_ && ipc_links_->progress()) || moved;
+    return (ipc_queues_ && ipc_queues_->progress()) || moved;
   }
   if (agreement_ && agreement_->outcome() == IpcAgreement::Outcome::pending) return agreement_->progress();
   if (callers_work_ && !callers_work_->is_done()) return false;
@@ -102,7 +102,8 @@ bool DeviceCall::progress() {
 }
 
 bool DeviceCall::done() const {
-  return executor_ != nullptr && executor_->done() && (!ipc_links_ || ipc_links_->unsettled_peers().empty());
+  return executor_ != nullptr && executor_->done() &&
+         (!ipc_queues_ || ipc_queues_->unsettled_peers().empty());
 }
 
 bool DeviceCall::waits_for_device() {
@@ -118,7 +119,7 @@ std::vector<Executor::Wait> DeviceCall::waits() const {
   if (executor_ == nullptr)
     return {{kNoPeer, fmt::format("rank {} waits for earlier work in the caller's stream", plan_.rank)}};
   std::vector<Executor::Wait> waits = executor_->waits();
-  for (const int peer : ipc_links_ ? ipc_links_->unsettled_peers() : std::vector<int>())
+  for (const int peer : ipc_queues_ ? ipc_queues_->unsettled_peers() : std::vector<int>())
     waits.push_back(wait_for(peer, "finish with device memory"));
   return waits;
 }

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "runtime/device/ipc_agreement.h"
-#include "runtime/device/ipc_links.h"
+#include "runtime/device/ipc_queues.h"
 #include "runtime/device/resident_memory.h"
 #include "runtime/device/staged_memory.h"
 
@@ -23,7 +23,7 @@ class DeviceCall {
   /// How the same call would run on host memory.
   struct HostPath {
     Executor& executor;
-    Links& links;
+    Queues& queues;
     CallMemory& memory;
     Tracer* tracer;
   };
@@ -59,7 +59,7 @@ class DeviceCall {
   WorkspaceLease workspace_;
   std::optional<IpcAgreement> agreement_;
   std::unique_ptr<CallMemory> memory_;
-  std::optional<IpcLinks> ipc_links_;
+  std::optional<IpcQueues> ipc_queues_;
   std::optional<Executor> ipc_executor_;
   Executor* executor_ = nullptr;  ///< once it is started
 };

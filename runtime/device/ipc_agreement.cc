@@ -6,12 +6,12 @@
 
 namespace collc {
 
-IpcAgreement::IpcAgreement(Links& links, int rank, int ranks, Stamp stamp, DeviceWorkspace* workspace,
-                           const Call& call)
-    : links_(links),
+IpcAgreement::IpcAgreement(Queues& queues, int rank, int ranks, CallSignature signature,
+                           DeviceWorkspace* workspace, const Call& call)
+    : queues_(queues),
       rank_(rank),
       ranks_(ranks),
-      stamp_(stamp),
+      signature_(signature),
       workspace_(workspace),
       call_(call),
       votes_(ranks) {
@@ -20,10 +20,11 @@ IpcAgreement::IpcAgreement(Links& links, int rank, int ranks, Stamp stamp, Devic
 
 bool IpcAgreement::progress() {
   const int before = sent_ + received_;
-  while (sent_ < ranks_ && send_short(links_.outlet(peer_at(sent_), 0), votes_[rank_], stamp_)) ++sent_;
+  while (sent_ < ranks_ && send_short(queues_.send_queue(peer_at(sent_), 0), votes_[rank_], signature_))
+    ++sent_;
   for (; received_ < ranks_; ++received_) {
     const int peer = peer_at(ranks_ - received_);
-    const std::optional<Vote> vote = receive_short<Vote>(links_.inlet(peer, 0), peer, stamp_);
+    const std::optional<Vote> vote = receive_short<Vote>(queues_.receive_queue(peer, 0), peer, signature_);
     if (!vote) break;
     votes_[peer] = *vote;
   }

@@ -22,7 +22,8 @@ class IpcAgreement {
   };
 
   /// `workspace` is null if this rank's buffers do not qualify.
-  IpcAgreement(Links& links, int rank, int ranks, Stamp stamp, DeviceWorkspace* workspace, const Call& call);
+  IpcAgreement(Queues& queues, int rank, int ranks, CallSignature signature, DeviceWorkspace* workspace,
+               const Call& call);
 
   bool progress();
   Outcome outcome() const { return outcome_; }
@@ -42,10 +43,10 @@ class IpcAgreement {
   Vote offer_slots();
   Vote map_slots();
 
-  Links& links_;
+  Queues& queues_;
   int rank_;
   int ranks_;
-  Stamp stamp_;
+  CallSignature signature_;
   DeviceWorkspace* workspace_;
   Call call_;
   int round_ = 0;

@@ -1,4 +1,4 @@
-// Plain structs as messages on the host's links. Nothing blocks: false or nothing means try again.
+// Plain structs as messages on the host's queues. Nothing blocks: false or nothing means try again.
 #pragma once
 
 #include <cstring>
@@ -6,24 +6,24 @@
 #include <string>
 
 #include "collc/error.h"
-#include "runtime/engine/link.h"
+#include "runtime/engine/queue.h"
 
 namespace collc {
 
 template <class Content>
-bool send_short(Outlet& outlet, const Content& content, Stamp stamp) {
-  std::byte* room = outlet.reserve(sizeof(content), nullptr);
+bool send_short(SendQueue& send_queue, const Content& content, CallSignature signature) {
+  std::byte* room = send_queue.reserve(sizeof(content), nullptr);
   if (room == nullptr) return false;
   std::memcpy(room, &content, sizeof(content));
-  outlet.commit(sizeof(content), stamp);
+  send_queue.commit(sizeof(content), signature);
   return true;
 }
 
 template <class Content>
-std::optional<Content> receive_short(Inlet& inlet, int peer, Stamp stamp) {
-  const Message* message = inlet.peek();
+std::optional<Content> receive_short(ReceiveQueue& receive_queue, int peer, CallSignature signature) {
+  const Message* message = receive_queue.peek();
   if (message == nullptr) return std::nullopt;
-  if (message->stamp != stamp || message->bytes != sizeof(Content)) {
+  if (message->signature != signature || message->bytes != sizeof(Content)) {
     throw MismatchError(
         "a message from rank " + std::to_string(peer) +
         " belongs to another call: the two disagree on the schedule, count, type, operator or "
@@ -31,7 +31,7 @@ std::optional<Content> receive_short(Inlet& inlet, int peer, Stamp stamp) {
   }
   Content content;
   std::memcpy(&content, message->data, sizeof(content));
-  inlet.release();
+  receive_queue.release();
   return content;
 }
 

@@ -27,8 +27,8 @@ DeviceKernels* StagedMemory::begin(const Plan& plan, const Slicing& slicing, con
   stages_ = even_stages_ + slicing.slices() - slicing.even_slices;
   buffer_bytes_ = slice_bytes * stage_slices_;
   buffer_count_ = std::min(std::clamp<std::int64_t>(kPinnedBytes / buffer_bytes_, 2, kMostBuffers), stages_);
-  own_bytes_ = plan.own_chunks * slicing.widest();
-  pinned_ = workspace_.pinned.at_least(buffer_count_ * buffer_bytes_ + window_of(plan) * own_bytes_);
+  staging_bytes_ = plan.staging_chunks * slicing.widest();
+  pinned_ = workspace_.pinned.at_least(buffer_count_ * buffer_bytes_ + window_of(plan) * staging_bytes_);
   return nullptr;
 }
 
@@ -78,11 +78,11 @@ void StagedMemory::copy_stage(std::int64_t stage, bool inward) {
   }
 }
 
-void StagedMemory::load_ahead(Loans& loans) {
+void StagedMemory::load_ahead(ZeroCopySends& zero_copy_sends) {
   for (; loaded_ < std::min(stages_, stored_ + buffer_count_); ++loaded_) {
     Buffer& buffer = buffers_[loaded_ % buffer_count_];
     if (!workspace_.outbound->has_reached(buffer.stored_at) ||
-        !loans.free_to_write({address(loaded_, {Space::input}), buffer_bytes_, 0, 1})) {
+        !zero_copy_sends.free_to_write({address(loaded_, {Space::input}), buffer_bytes_, 0, 1})) {
       return;
     }
     copy_stage(loaded_, true);
@@ -90,8 +90,8 @@ void StagedMemory::load_ahead(Loans& loans) {
   }
 }
 
-bool StagedMemory::open_slice(std::int64_t slice, Frame& frame, Loans& loans) {
-  load_ahead(loans);
+bool StagedMemory::open_slice(std::int64_t slice, Frame& frame, ZeroCopySends& zero_copy_sends) {
+  load_ahead(zero_copy_sends);
   const std::int64_t stage = stage_of(slice);
   if (stage >= loaded_ || !workspace_.inbound->has_reached(buffers_[stage % buffer_count_].loaded_at))
     return false;
@@ -100,7 +100,7 @@ bool StagedMemory::open_slice(std::int64_t slice, Frame& frame, Loans& loans) {
   frame.block_chunks = plan_->shape.block_chunks;
   frame.spaces[0] = {address(stage, {Space::input}) + offset, width_of(stage), 0};
   frame.spaces[1] = {address(stage, {Space::output}) + offset, width_of(stage), 0};
-  frame.spaces[2] = {pinned_ + buffer_count_ * buffer_bytes_ + slice % window_of(*plan_) * own_bytes_,
+  frame.spaces[2] = {pinned_ + buffer_count_ * buffer_bytes_ + slice % window_of(*plan_) * staging_bytes_,
                      frame.width, 0};
   return true;
 }

@@ -15,7 +15,7 @@ class StagedMemory final : public CallMemory {
       : workspace_(workspace), input_on_device_(input_on_device), output_on_device_(output_on_device) {}
 
   DeviceKernels* begin(const Plan& plan, const Slicing& slicing, const Call& call) override;
-  bool open_slice(std::int64_t slice, Frame& frame, Loans& loans) override;
+  bool open_slice(std::int64_t slice, Frame& frame, ZeroCopySends& zero_copy_sends) override;
   void close_slice(std::int64_t slice) override;
   bool end() override { return workspace_.outbound->is_idle(); }
 
@@ -32,7 +32,7 @@ class StagedMemory final : public CallMemory {
   /// Of each chunk.
   std::size_t width_of(std::int64_t stage) const;
   std::byte* address(std::int64_t stage, Operand first) const;
-  void load_ahead(Loans& loans);
+  void load_ahead(ZeroCopySends& zero_copy_sends);
   void copy_stage(std::int64_t stage, bool inward);
 
   DeviceWorkspace& workspace_;
@@ -47,7 +47,7 @@ class StagedMemory final : public CallMemory {
   std::int64_t stages_ = 0;
   std::int64_t buffer_count_ = 0;
   std::size_t buffer_bytes_ = 0;
-  std::size_t own_bytes_ = 0;  ///< of one slice
+  std::size_t staging_bytes_ = 0;  ///< of one slice
   std::byte* pinned_ = nullptr;
   std::array<Buffer, kMostBuffers> buffers_{};
   std::int64_t loaded_ = 0;  ///< stages whose copy has been started

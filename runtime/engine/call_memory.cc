@@ -9,9 +9,9 @@ std::size_t DirectMemory::lay_out(const Plan& plan, const Slicing& slicing, cons
   slicing_ = &slicing;
   input_ = static_cast<std::byte*>(const_cast<void*>(call.input));
   output_ = static_cast<std::byte*>(call.output);
-  own_bytes_ = plan.own_chunks * slicing.widest();
-  all_own_bytes_ = own_bytes_ * std::min<std::int64_t>(window_of(plan), slicing.slices());
-  return all_own_bytes_ + padded_block_bytes() * (plan.input_space_blocks + plan.output_space_blocks);
+  staging_bytes_ = plan.staging_chunks * slicing.widest();
+  all_staging_bytes_ = staging_bytes_ * std::min<std::int64_t>(window_of(plan), slicing.slices());
+  return all_staging_bytes_ + padded_block_bytes() * (plan.input_space_blocks + plan.output_space_blocks);
 }
 
 void DirectMemory::use_workspace(std::byte* workspace) {
@@ -19,7 +19,7 @@ void DirectMemory::use_workspace(std::byte* workspace) {
   const std::size_t block_bytes = padded_block_bytes();
   if (block_bytes == 0) return;
 
-  padded_input_ = workspace + all_own_bytes_;
+  padded_input_ = workspace + all_staging_bytes_;
   padded_output_ = padded_input_ + block_bytes * plan_->input_space_blocks;
   const std::size_t even_bytes = slicing_->chunk_bytes * plan_->shape.block_chunks;
   const std::size_t rest = slicing_->block_bytes - even_bytes;
@@ -43,12 +43,12 @@ void DirectMemory::copy_padded_output() {
   }
 }
 
-bool DirectMemory::open_slice(std::int64_t slice, Frame& frame, Loans& /*loans*/) {
+bool DirectMemory::open_slice(std::int64_t slice, Frame& frame, ZeroCopySends& /*zero_copy_sends*/) {
   const Slicing& slicing = *slicing_;
   const std::size_t width = slicing.width(slice);
   frame.width = width;
   frame.block_chunks = plan_->shape.block_chunks;
-  frame.spaces[2] = {own_ + (slice & (window_of(*plan_) - 1)) * own_bytes_, width, 0};
+  frame.spaces[2] = {own_ + (slice & (window_of(*plan_) - 1)) * staging_bytes_, width, 0};
   if (slice == slicing.even_slices) {
     frame.spaces[0] = {padded_input_, width, 0};
     frame.spaces[1] = {padded_output_, width, 0};

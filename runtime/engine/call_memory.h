@@ -3,9 +3,9 @@
 
 #include "runtime/engine/call.h"
 #include "runtime/engine/frame.h"
-#include "runtime/engine/loans.h"
 #include "runtime/engine/page_buffer.h"
 #include "runtime/engine/slicing.h"
+#include "runtime/engine/zero_copy_sends.h"
 
 namespace collc {
 
@@ -28,18 +28,18 @@ class CallMemory {
   /// The plan and the slicing outlive the call. Null means that the CPU does the computing.
   virtual DeviceKernels* begin(const Plan& plan, const Slicing& slicing, const Call& call) = 0;
   /// Makes the slice's input available, and says where it is.
-  virtual bool open_slice(std::int64_t slice, Frame& frame, Loans& loans) = 0;
+  virtual bool open_slice(std::int64_t slice, Frame& frame, ZeroCopySends& zero_copy_sends) = 0;
   /// The slice's output is complete.
   virtual void close_slice(std::int64_t /*slice*/) {}
   /// Whether all output is in the caller's buffer.
   virtual bool end() = 0;
 };
 
-/// Works in the caller's buffers. Only our own chunks, and a padded copy of what does not divide, are
+/// Works in the caller's buffers. Only the staging chunks, and a padded copy of what does not divide, are
 /// elsewhere.
 class DirectMemory : public CallMemory {
  public:
-  bool open_slice(std::int64_t slice, Frame& frame, Loans& loans) final;
+  bool open_slice(std::int64_t slice, Frame& frame, ZeroCopySends& zero_copy_sends) final;
 
  protected:
   /// Returns the bytes of workspace that `use_workspace` then needs.
@@ -60,8 +60,8 @@ class DirectMemory : public CallMemory {
   std::byte* input_ = nullptr;  ///< written only in place, when it is the output too
   std::byte* output_ = nullptr;
   std::byte* own_ = nullptr;
-  std::size_t own_bytes_ = 0;  ///< of one slice
-  std::size_t all_own_bytes_ = 0;
+  std::size_t staging_bytes_ = 0;  ///< of one slice
+  std::size_t all_staging_bytes_ = 0;
   std::byte* padded_input_ = nullptr;
   std::byte* padded_output_ = nullptr;
 };

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "compiler/schedule/text.h"
-#include "runtime/engine/data_type.h"
+#include "compiler/support/text.h"
+#include "runtime/kernels/data_type.h"
 
 namespace collc {
 

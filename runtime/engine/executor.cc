@@ -2,28 +2,28 @@
 
 #include <fmt/core.h>
 
-#include "compiler/schedule/hash.h"
-#include "compiler/schedule/text.h"
-#include "runtime/engine/clock.h"
-#include "runtime/engine/data_type.h"
+#include "compiler/support/clock.h"
+#include "compiler/support/hash.h"
+#include "compiler/support/text.h"
+#include "runtime/kernels/data_type.h"
 
 namespace collc {
 namespace {
 
 /// An output this large would not stay in the cache anyway.
 constexpr std::size_t kStreamingBytes = 16 << 20;
-/// No link gains from sending less than this without a copy, so we do not ask.
-constexpr std::size_t kLeastLoanBytes = 4096;
+/// No queue gains from sending less than this without a copy, so we do not ask.
+constexpr std::size_t kLeastZeroCopyBytes = 4096;
 
 std::size_t slot_of(std::int64_t slice) { return static_cast<std::size_t>(slice) % kLargestWindow; }
 
 }  // namespace
 
-Stamp stamp_of(const Plan& plan, const Call& call, std::uint64_t number) {
-  return static_cast<Stamp>(hash_with(plan.shape.hash, call.count, call.type, call.op) + number);
+CallSignature signature_of(const Plan& plan, const Call& call, std::uint64_t number) {
+  return static_cast<CallSignature>(hash_with(plan.shape.hash, call.count, call.type, call.op) + number);
 }
 
-Executor::Executor(const Plan& plan, Links& links, LinkLimits limits)
+Executor::Executor(const Plan& plan, Queues& queues, QueueLimits limits)
     : plan_(plan), limits_(limits), window_(window_of(plan)) {
   for (const PlanLane& lane : plan.lanes) {
     for (const PlanStep& step : lane.steps) {
@@ -34,8 +34,8 @@ Executor::Executor(const Plan& plan, Links& links, LinkLimits limits)
   const std::size_t* pieces = piece_bytes_.data();
   for (const PlanLane& lane : plan.lanes) {
     lanes_.push_back({lane.steps.data(), lane.steps.data() + lane.steps.size(), pieces,
-                      lane.out ? &links.outlet(lane.out.peer, lane.out.index) : nullptr,
-                      lane.in ? &links.inlet(lane.in.peer, lane.in.index) : nullptr});
+                      lane.out ? &queues.send_queue(lane.out.peer, lane.out.index) : nullptr,
+                      lane.in ? &queues.receive_queue(lane.in.peer, lane.in.index) : nullptr});
     pieces += lane.steps.size();
   }
 }
@@ -51,9 +51,9 @@ void Executor::set_up(const Call& call) {
             .slicing = slicing,
             .slices = slicing.slices(),
             .is_short = slicing.slices() == 1 &&
-                        slicing.width(0) * plan_.shape.longest_message < kLeastLoanBytes &&
+                        slicing.width(0) * plan_.shape.longest_message < kLeastZeroCopyBytes &&
                         slicing.width(0) <= piece_bytes(plan_.shape.longest_message, limits_),
-            .first_stamp = stamp_of(plan_, call, 0),
+            .first_signature = signature_of(plan_, call, 0),
             .copy = copy_kernel(),
             .reduce = reduce_kernel(call.type, call.op),
             .final_copy = copy_kernel(final_stores),
@@ -64,7 +64,7 @@ void Executor::start(const Call& call, std::uint64_t number, CallMemory& memory)
   if (call.count != setup_.count || call.type != setup_.type || call.op != setup_.op ||
       setup_.copy == nullptr)
     set_up(call);
-  stamp_ = static_cast<Stamp>(setup_.first_stamp + number);
+  signature_ = static_cast<CallSignature>(setup_.first_signature + number);
   memory_ = &memory;
   device_ = memory.begin(plan_, setup_.slicing, call);
   if (device_ != nullptr) setup_.is_short = false;
@@ -74,7 +74,7 @@ void Executor::start(const Call& call, std::uint64_t number, CallMemory& memory)
   }
   opened_ = closed_ = 0;
   done_ = false;
-  turn_slices();
+  advance_pipeline();
 }
 
 // Inlining all that it calls saves a tenth of a short call's time.
@@ -83,19 +83,19 @@ void Executor::start(const Call& call, std::uint64_t number, CallMemory& memory)
   for (LaneState& lane : lanes_) {
     while (setup_.is_short ? advance<true>(lane) : advance<false>(lane)) moved = true;
   }
-  return (may_turn_slices() && turn_slices()) || moved;
+  return (may_advance_pipeline() && advance_pipeline()) || moved;
 }
 
 bool Executor::advance_lane(int lane) {
   return setup_.is_short ? advance<true>(lanes_[lane]) : advance<false>(lanes_[lane]);
 }
 
-bool Executor::may_turn_slices() const {
+bool Executor::may_advance_pipeline() const {
   return closed_ == opened_ || lanes_left_[slot_of(closed_)] == 0 ||
          opened_ < std::min(setup_.slices, closed_ + window_);
 }
 
-bool Executor::turn_slices() {
+bool Executor::advance_pipeline() {
   const std::int64_t slices = setup_.slices;
   const std::int64_t before = opened_ + closed_;
   while (closed_ < opened_ && lanes_left_[slot_of(closed_)] == 0) {
@@ -106,20 +106,20 @@ bool Executor::turn_slices() {
     memory_->close_slice(closed_++);
   }
   while (opened_ < slices && opened_ < closed_ + window_) {
-    if (!memory_->open_slice(opened_, frames_[slot_of(opened_)], loans_)) break;
+    if (!memory_->open_slice(opened_, frames_[slot_of(opened_)], zero_copy_sends_)) break;
     if (!plan_.prologue.empty() && !run_copies(plan_.prologue, frames_[slot_of(opened_)])) break;
     lanes_left_[slot_of(opened_++)] = static_cast<int>(lanes_.size());
   }
   if (closed_ < slices || done_) return opened_ + closed_ > before;
-  const bool collected = !loans_.empty() && loans_.collect();
-  if (!loans_.empty() || !memory_->end()) return collected || opened_ + closed_ > before;
+  const bool collected = !zero_copy_sends_.empty() && zero_copy_sends_.collect();
+  if (!zero_copy_sends_.empty() || !memory_->end()) return collected || opened_ + closed_ > before;
   done_ = true;
   return true;
 }
 
 bool Executor::run_copies(const std::vector<PlanStep>& copies, const Frame& frame) {
   for (const PlanStep& copy : copies) {
-    if (!loans_.free_to_write(frame.extent(copy.dst, copy.count, 0, frame.width))) return false;
+    if (!zero_copy_sends_.free_to_write(frame.extent(copy.dst, copy.count, 0, frame.width))) return false;
   }
   for (const PlanStep& copy : copies) compute<false>(copy, frame, 0, frame.width, nullptr, nullptr);
   return true;
@@ -127,7 +127,7 @@ bool Executor::run_copies(const std::vector<PlanStep>& copies, const Frame& fram
 
 bool Executor::average(const Frame& frame) {
   for (const auto& [first, count, divisor] : plan_.averages) {
-    if (!loans_.free_to_write(frame.extent(first, count, 0, frame.width))) return false;
+    if (!zero_copy_sends_.free_to_write(frame.extent(first, count, 0, frame.width))) return false;
   }
   for (const auto& [first, count, divisor] : plan_.averages) {
     for (int i = 0; i < count; ++i) {
@@ -166,38 +166,39 @@ bool Executor::transfer_piece(LaneState& lane, const Frame& frame, std::size_t b
   const std::size_t message_bytes = bytes * step.count;
   const Message* received = nullptr;
   if (step.does.receives) {
-    received = lane.inlet->peek();
+    received = lane.receive_queue->peek();
     lane.has_message = received != nullptr;
     if (received == nullptr) return false;
-    if (received->stamp != stamp_ || received->bytes != message_bytes) refuse_message(lane);
+    if (received->signature != signature_ || received->bytes != message_bytes) refuse_message(lane);
   }
-  if (!kShort && step.does.writes_dst && !loans_.empty() && step.count > 0 &&
-      !loans_.free_to_write(frame.extent(step.dst, step.count, lane.offset, bytes))) {
+  if (!kShort && step.does.writes_dst && !zero_copy_sends_.empty() && step.count > 0 &&
+      !zero_copy_sends_.free_to_write(frame.extent(step.dst, step.count, lane.offset, bytes))) {
     return false;
   }
 
   std::byte* outgoing = nullptr;
-  Strided loan;
+  Strided zero_copy;
   if (step.does.sends) {
     const Operand& kept = step.does.writes_dst ? step.dst : step.src;
-    if (!kShort && message_bytes >= kLeastLoanBytes && (step.does.writes_dst || !step.does.receives) &&
+    if (!kShort && message_bytes >= kLeastZeroCopyBytes && (step.does.writes_dst || !step.does.receives) &&
         frame.is_regular(kept, step.count)) {
-      loan = frame.extent(kept, step.count, lane.offset, bytes);
-      if (!lane.outlet->borrows(loan)) loan = {};
+      zero_copy = frame.extent(kept, step.count, lane.offset, bytes);
+      if (!lane.send_queue->prefers_zero_copy(zero_copy)) zero_copy = {};
     }
-    outgoing = lane.outlet->reserve(message_bytes, loan.count > 0 ? nullptr : received);
+    outgoing = lane.send_queue->reserve(message_bytes, zero_copy.count > 0 ? nullptr : received);
     if (outgoing == nullptr) return false;
   }
-  if (!kShort && received != nullptr && received->lent_stride != 0 && !lane.inlet->claim()) return false;
+  if (!kShort && received != nullptr && received->zero_copy_stride != 0 && !lane.receive_queue->claim())
+    return false;
 
   const double began = tracer_ != nullptr ? clock_seconds() : 0;
   compute<kShort>(step, frame, kShort ? 0 : lane.offset, bytes, received,
-                  loan.count > 0 ? nullptr : outgoing);
-  if (received != nullptr) lane.inlet->release();
-  if (loan.count > 0) {
-    loans_.lend(*lane.outlet, loan, stamp_);
+                  zero_copy.count > 0 ? nullptr : outgoing);
+  if (received != nullptr) lane.receive_queue->release();
+  if (zero_copy.count > 0) {
+    zero_copy_sends_.send_zero_copy(*lane.send_queue, zero_copy, signature_);
   } else if (outgoing != nullptr) {
-    lane.outlet->commit(message_bytes, stamp_);
+    lane.send_queue->commit(message_bytes, signature_);
   }
   if (tracer_ != nullptr)
     tracer_->record(plan_, plan_.lanes[&lane - lanes_.data()], step, lane.slice, message_bytes, began,
@@ -213,7 +214,7 @@ void Executor::compute(const PlanStep& step, const Frame& frame, std::size_t off
   const Kernel kernel = does.reduces() ? (final ? setup_.final_reduce : setup_.reduce)
                                        : (final ? setup_.final_copy : setup_.copy);
   const std::size_t received_stride =
-      received != nullptr && received->lent_stride != 0 ? received->lent_stride : bytes;
+      received != nullptr && received->zero_copy_stride != 0 ? received->zero_copy_stride : bytes;
   const auto run_from = [&](int chunk, std::size_t length) __attribute__((always_inline)) {
     const std::byte* src = does.reads_src ? frame.address(step.src, chunk) + offset : nullptr;
     std::byte* dst = does.writes_dst ? frame.address(step.dst, chunk) + offset : nullptr;
@@ -272,7 +273,7 @@ std::vector<Executor::Wait> Executor::waits() const {
     }
   }
   for (const LaneState& lane : lanes_) {
-    if (!loans_.involve(lane.outlet)) continue;
+    if (!zero_copy_sends_.involve(lane.send_queue)) continue;
     const PlanLane& planned = plan_.lanes[&lane - lanes_.data()];
     waits.push_back({planned.out.peer, fmt::format("rank {} tb {} waits for rank {} to read what it sent",
                                                    plan_.rank, planned.id, planned.out.peer)});

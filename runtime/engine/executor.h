@@ -6,14 +6,14 @@
 #include <vector>
 
 #include "runtime/engine/call_memory.h"
-#include "runtime/engine/kernels.h"
-#include "runtime/engine/loans.h"
 #include "runtime/engine/trace.h"
+#include "runtime/engine/zero_copy_sends.h"
+#include "runtime/kernels/kernels.h"
 
 namespace collc {
 
 /// What the messages of a call carry. `number` counts the calls of its ranks.
-Stamp stamp_of(const Plan& plan, const Call& call, std::uint64_t number);
+CallSignature signature_of(const Plan& plan, const Call& call, std::uint64_t number);
 
 class Executor {
  public:
@@ -23,22 +23,22 @@ class Executor {
     std::string description;
   };
 
-  /// The plan and the links must outlive it.
-  Executor(const Plan& plan, Links& links, LinkLimits limits);
+  /// The plan and the queues must outlive it.
+  Executor(const Plan& plan, Queues& queues, QueueLimits limits);
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
 
   void trace_to(Tracer* tracer) { tracer_ = tracer; }
 
-  /// `number` counts the calls on these links. The memory serves no other call until this one is done.
+  /// `number` counts the calls on these queues. The memory serves no other call until this one is done.
   void start(const Call& call, std::uint64_t number, CallMemory& memory);
   bool done() const { return done_; }
-  Stamp stamp() const { return stamp_; }
+  CallSignature signature() const { return signature_; }
   /// Does all that can be done now, and says whether that was anything. Throws MismatchError.
   bool progress();
 
   /// The parts of `progress`, for a caller that wants to choose the interleaving.
-  bool turn_slices();
+  bool advance_pipeline();
   bool advance_lane(int lane);
 
   std::vector<Wait> waits() const;
@@ -48,8 +48,8 @@ class Executor {
     const PlanStep* first;
     const PlanStep* end;
     const std::size_t* piece_bytes;  ///< by step
-    Outlet* outlet;
-    Inlet* inlet;
+    SendQueue* send_queue;
+    ReceiveQueue* receive_queue;
     const PlanStep* step = nullptr;
     std::int64_t slice = 0;
     std::size_t offset = 0;    ///< bytes of each chunk that this step has done
@@ -62,8 +62,8 @@ class Executor {
     ReduceOp op{};
     Slicing slicing{};
     std::int64_t slices = 0;
-    bool is_short = false;  ///< one slice, each step in one piece, and too small for loans
-    Stamp first_stamp = 0;
+    bool is_short = false;  ///< one slice, each step in one piece, and too small for zero-copy sends
+    CallSignature first_signature = 0;
     Kernel copy = nullptr;
     Kernel reduce = nullptr;
     Kernel final_copy = nullptr;
@@ -71,7 +71,7 @@ class Executor {
   };
 
   void set_up(const Call& call);
-  bool may_turn_slices() const;
+  bool may_advance_pipeline() const;
   /// Knowing that a call is short, the compiler leaves out much of these.
   template <bool kShort>
   bool advance(LaneState& lane);
@@ -87,7 +87,7 @@ class Executor {
   std::string name_step(const LaneState& lane) const;
 
   const Plan& plan_;
-  LinkLimits limits_;
+  QueueLimits limits_;
   int window_;
   std::vector<std::size_t> piece_bytes_;
   std::vector<LaneState> lanes_;
@@ -96,13 +96,13 @@ class Executor {
   Setup setup_;
   CallMemory* memory_ = nullptr;
   DeviceKernels* device_ = nullptr;
-  Stamp stamp_ = 0;
+  CallSignature signature_ = 0;
   bool done_ = true;
   std::int64_t opened_ = 0;  ///< slices
   std::int64_t closed_ = 0;
   std::array<Frame, kLargestWindow> frames_{};
   std::array<int, kLargestWindow> lanes_left_{};
-  Loans loans_;
+  ZeroCopySends zero_copy_sends_;
 };
 
 }  // namespace collc

@@ -3,8 +3,8 @@
 
 #include <array>
 
-#include "runtime/engine/link.h"
 #include "runtime/engine/plan.h"
+#include "runtime/engine/queue.h"
 
 namespace collc {
 

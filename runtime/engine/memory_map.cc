@@ -33,7 +33,7 @@ MemoryMap::MemoryMap(const Schedule& schedule, const Collective& collective, int
   // All ranks must agree on this, yet in a rooted collective only the root knows the placement.
   const bool shares = schedule.in_place && (!schedule.out_of_place ||
                                             (placement == Placement::in_place && !has_root(schedule.kind)));
-  origins_[2] = take_own(part.scratch_chunks);
+  origins_[2] = take_staging(part.scratch_chunks);
   if (shares && schedule.kind != CollectiveKind::unknown) {
     map_shared(part, call_in_place);
   } else {
@@ -41,9 +41,9 @@ MemoryMap::MemoryMap(const Schedule& schedule, const Collective& collective, int
   }
 }
 
-MemoryMap::Origin MemoryMap::take_own(int chunks) {
-  own_chunks_ += chunks;
-  return {Space::own, own_chunks_ - chunks};
+MemoryMap::Origin MemoryMap::take_staging(int chunks) {
+  staging_chunks_ += chunks;
+  return {Space::staging, staging_chunks_ - chunks};
 }
 
 void MemoryMap::map_shared(const Rank& part, bool call_in_place) {
@@ -52,7 +52,7 @@ void MemoryMap::map_shared(const Rank& part, bool call_in_place) {
   const Range output{collective_.output_start(rank_),
                      collective_.output_start(rank_) + collective_.output_size(rank_)};
   const auto strays_from = [&](Range range, bool read_only) {
-    return any_access(part, [&](Location location, int count, bool writes) {
+    return any_access(part, [&](ChunkRef location, int count, bool writes) {
       const int begin = (location.buffer == Buffer::input ? input : output).begin + location.offset;
       return (writes && read_only) || begin < range.begin || begin + count > range.end;
     });
@@ -68,7 +68,7 @@ void MemoryMap::map_shared(const Rank& part, bool call_in_place) {
   } else if (!collective_.has_output(rank_) && !strays_from(input, true)) {
     shared = {Space::input, -input.begin};
   } else {
-    shared = take_own(std::max(input.end, output.end));
+    shared = take_staging(std::max(input.end, output.end));
   }
   origins_[0] = {shared.space, shared.chunk + input.begin};
   origins_[1] = {shared.space, shared.chunk + output.begin};
@@ -79,28 +79,28 @@ void MemoryMap::map_shared(const Rank& part, bool call_in_place) {
 }
 
 void MemoryMap::map_separate(const Rank& part, bool call_in_place) {
-  const auto needs_own = [&](Buffer buffer, bool supplied) {
-    return any_access(part, [&](Location location, int, bool writes) {
+  const auto needs_staging = [&](Buffer buffer, bool supplied) {
+    return any_access(part, [&](ChunkRef location, int, bool writes) {
       return location.buffer == buffer && (!supplied || (writes && buffer == Buffer::input));
     });
   };
   // If the caller's two buffers are one, the smaller moves out.
   const bool input_is_smaller = collective_.input_size(rank_) <= collective_.output_size(rank_);
-  const bool own_input =
-      (call_in_place && input_is_smaller) || needs_own(Buffer::input, collective_.has_input(rank_));
-  const bool own_output =
-      (call_in_place && !own_input) || needs_own(Buffer::output, collective_.has_output(rank_));
-  origins_[0] = own_input ? take_own(collective_.input_size(rank_)) : callers_input_;
-  origins_[1] = own_output ? take_own(collective_.output_size(rank_)) : callers_output_;
+  const bool stages_input =
+      (call_in_place && input_is_smaller) || needs_staging(Buffer::input, collective_.has_input(rank_));
+  const bool stages_output =
+      (call_in_place && !stages_input) || needs_staging(Buffer::output, collective_.has_output(rank_));
+  origins_[0] = stages_input ? take_staging(collective_.input_size(rank_)) : callers_input_;
+  origins_[1] = stages_output ? take_staging(collective_.output_size(rank_)) : callers_output_;
 }
 
 Operand MemoryMap::operand(Origin origin, int offset) const {
   const int chunk = origin.chunk + offset;
-  if (origin.space == Space::own) return {Space::own, 0, chunk};
+  if (origin.space == Space::staging) return {Space::staging, 0, chunk};
   return {origin.space, chunk / collective_.block_chunks(), chunk % collective_.block_chunks()};
 }
 
-Operand MemoryMap::operator()(Location location) const {
+Operand MemoryMap::operator()(ChunkRef location) const {
   return operand(origins_[static_cast<int>(location.buffer)], location.offset);
 }
 

@@ -12,8 +12,8 @@ class MemoryMap {
  public:
   MemoryMap(const Schedule& schedule, const Collective& collective, int rank, Placement placement);
 
-  Operand operator()(Location location) const;
-  int own_chunks() const { return own_chunks_; }
+  Operand operator()(ChunkRef location) const;
+  int staging_chunks() const { return staging_chunks_; }
 
   /// Where the caller's data is.
   Operand callers_input() const { return operand(callers_input_, 0); }
@@ -26,13 +26,13 @@ class MemoryMap {
   };
 
   Operand operand(Origin origin, int offset) const;
-  Origin take_own(int chunks);
+  Origin take_staging(int chunks);
   void map_shared(const Rank& part, bool call_in_place);
   void map_separate(const Rank& part, bool call_in_place);
 
   const Collective& collective_;
   int rank_;
-  int own_chunks_ = 0;
+  int staging_chunks_ = 0;
   std::array<Origin, 3> origins_{};
   Origin callers_input_{Space::input, 0};
   Origin callers_output_{Space::output, 0};

@@ -9,10 +9,10 @@ namespace collc {
 namespace {
 
 /// By peer and channel. Both ends number their connections by rising channel, so they agree.
-using LinkNumbers = std::map<std::pair<int, int>, int>;
+using QueueNumbers = std::map<std::pair<int, int>, int>;
 
-LinkNumbers number_links(const Rank& part, bool StepTraits::*direction, int Lane::*peer) {
-  LinkNumbers numbers;
+QueueNumbers number_queues(const Rank& part, bool StepTraits::*direction, int Lane::*peer) {
+  QueueNumbers numbers;
   for (const Lane& lane : part.lanes) {
     if (lane.uses(direction)) numbers[{lane.*peer, lane.channel}] = 0;
   }
@@ -42,8 +42,8 @@ PlanStep plan_step(const Step& step, const MemoryMap& memory, const std::vector<
 }
 
 void plan_lanes(const Rank& part, const MemoryMap& memory, Plan& plan) {
-  const LinkNumbers outgoing = number_links(part, &StepTraits::sends, &Lane::send_peer);
-  const LinkNumbers incoming = number_links(part, &StepTraits::receives, &Lane::recv_peer);
+  const QueueNumbers outgoing = number_queues(part, &StepTraits::sends, &Lane::send_peer);
+  const QueueNumbers incoming = number_queues(part, &StepTraits::receives, &Lane::recv_peer);
   std::vector<int> positions{0};
   for (const Lane& lane : part.lanes) positions.push_back(positions.back() + (lane.steps.empty() ? 0 : 1));
   for (const Lane& lane : part.lanes) {
@@ -107,13 +107,13 @@ PlanShape shape_of(const Schedule& schedule, int buffering, Placement placement)
   for (int rank = 0; rank < schedule.rank_count(); ++rank) {
     for (const Placement own : {Placement::out_of_place, Placement::in_place}) {
       if (own != placement && !has_root(schedule.kind)) continue;
-      shape.most_own_chunks =
-          std::max(shape.most_own_chunks, MemoryMap(schedule, collective, rank, own).own_chunks());
+      shape.most_staging_chunks =
+          std::max(shape.most_staging_chunks, MemoryMap(schedule, collective, rank, own).staging_chunks());
     }
-    const LinkNumbers outgoing = number_links(schedule.ranks[rank], &StepTraits::sends, &Lane::send_peer);
-    shape.most_outgoing_links = std::max(shape.most_outgoing_links, static_cast<int>(outgoing.size()));
+    const QueueNumbers outgoing = number_queues(schedule.ranks[rank], &StepTraits::sends, &Lane::send_peer);
+    shape.most_send_queues = std::max(shape.most_send_queues, static_cast<int>(outgoing.size()));
     for (const auto& [connection, index] : outgoing)
-      shape.links_per_peer = std::max(shape.links_per_peer, index + 1);
+      shape.queues_per_peer = std::max(shape.queues_per_peer, index + 1);
   }
   return shape;
 }
@@ -125,7 +125,7 @@ Plan make_plan(const Schedule& schedule, const PlanShape& shape, int rank, Place
   plan.name = schedule.name;
   plan.rank = rank;
   plan.shape = shape;
-  plan.own_chunks = memory.own_chunks();
+  plan.staging_chunks = memory.staging_chunks();
   const int input_chunks = collective.has_input(rank) ? collective.input_size(rank) : 0;
   const int output_chunks = collective.has_output(rank) ? collective.output_size(rank) : 0;
   plan.input_space_blocks = input_chunks / shape.block_chunks;

@@ -9,13 +9,13 @@
 
 namespace collc {
 
-/// The caller's two buffers, and our own memory, which holds one slice of each chunk that lives there.
-enum class Space : std::uint8_t { input, output, own };
+/// The caller's two buffers, and the staging memory, which holds one slice of each chunk that lives there.
+enum class Space : std::uint8_t { input, output, staging };
 
 /// The caller's blocks need not divide evenly into chunks,
 /// so a chunk is addressed by block and position in it.
 struct Operand {
-  Space space = Space::own;
+  Space space = Space::staging;
   int block = 0;
   int chunk = 0;
 
@@ -28,13 +28,13 @@ struct PlanStep {
   Operand dst;
   int count = 0;
   Dependency after;
-  int id = 0;  ///< this and the next: for messages and traces
+  int id = 0;  ///< in the schedule, for errors and traces
   int source_line = 0;
   bool final_store = false;  ///< writes output that no later step of this rank reads
 };
 
 /// A connection's end. `index` tells apart several to one peer.
-struct LinkId {
+struct QueueId {
   int peer = kNoPeer;
   int index = 0;
 
@@ -43,19 +43,19 @@ struct LinkId {
 
 struct PlanLane {
   int id = 0;
-  LinkId out;
-  LinkId in;
+  QueueId out;
+  QueueId in;
   std::vector<PlanStep> steps;
 };
 
-/// What slicing and links must allow for. It is the same on all ranks.
+/// What slicing and queues must allow for. It is the same on all ranks.
 struct PlanShape {
   int block_chunks = 1;
   int most_blocks = 1;      ///< of a rank's input or output
   int longest_message = 1;  ///< in chunks
-  int most_own_chunks = 0;
-  int links_per_peer = 1;
-  int most_outgoing_links = 0;  ///< of one rank
+  int most_staging_chunks = 0;
+  int queues_per_peer = 1;
+  int most_send_queues = 0;  ///< of one rank
   int buffering = 1;
   std::uint64_t hash = 0;
 };
@@ -79,7 +79,7 @@ struct Plan {
   std::vector<PlanStep> prologue;  ///< copies, before any lane starts a slice
   std::vector<PlanStep> epilogue;  ///< copies, after all have finished it
   std::vector<Average> averages;   ///< after those, for the `avg` operator
-  int own_chunks = 0;
+  int staging_chunks = 0;
   Blocks input;   ///< none if the caller supplies no input
   Blocks output;  ///< none if the call changes no output
   int input_space_blocks = 0;

@@ -18,15 +18,15 @@ std::size_t divided_up(std::size_t total, std::size_t part) { return (total + pa
 
 }  // namespace
 
-std::size_t piece_bytes(int chunks, const LinkLimits& limits) {
+std::size_t piece_bytes(int chunks, const QueueLimits& limits) {
   return rounded_down(limits.slot_bytes / std::max(chunks, 1));
 }
 
-Slicing cut_slices(const PlanShape& shape, const LinkLimits& limits, std::size_t count,
+Slicing cut_slices(const PlanShape& shape, const QueueLimits& limits, std::size_t count,
                    std::size_t element_bytes) {
   std::size_t widest = piece_bytes(shape.longest_message, limits) * limits.burst;
-  if (shape.most_own_chunks > 0)
-    widest = std::min(widest, rounded_down(limits.own_bytes / 2 / shape.most_own_chunks));
+  if (shape.most_staging_chunks > 0)
+    widest = std::min(widest, rounded_down(limits.staging_bytes / 2 / shape.most_staging_chunks));
 
   Slicing slicing{.block_bytes = count * element_bytes,
                   .chunk_bytes = count / shape.block_chunks * element_bytes};

@@ -5,17 +5,17 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "runtime/engine/link.h"
 #include "runtime/engine/plan.h"
+#include "runtime/engine/queue.h"
 
 namespace collc {
 
-/// How many slices may be under way on a rank at once. Each has a copy of the plan's own chunks.
+/// How many slices may be under way on a rank at once. Each has a copy of the plan's staging chunks.
 inline constexpr int kLargestWindow = 8;
-inline int window_of(const Plan& plan) { return plan.own_chunks > 0 ? 2 : kLargestWindow; }
+inline int window_of(const Plan& plan) { return plan.staging_chunks > 0 ? 2 : kLargestWindow; }
 
 /// Bytes of each chunk that one message of a step with this `cnt` carries, at most. It suits every type.
-std::size_t piece_bytes(int chunks, const LinkLimits& limits);
+std::size_t piece_bytes(int chunks, const QueueLimits& limits);
 
 /// A block of 10 elements in 4 chunks: the first 8 run in the caller's memory, 2 to a chunk. The other 2 are
 /// copied out and padded to 4, one to a chunk, and run as a last slice.
@@ -34,7 +34,7 @@ struct Slicing {
 };
 
 /// The same on all ranks. `count` is the elements of a block.
-Slicing cut_slices(const PlanShape& shape, const LinkLimits& limits, std::size_t count,
+Slicing cut_slices(const PlanShape& shape, const QueueLimits& limits, std::size_t count,
                    std::size_t element_bytes);
 
 }  // namespace collc

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 
 namespace collc {
 
@@ -18,7 +18,7 @@ void Tracer::record(const Plan& plan, const PlanLane& lane, const PlanStep& step
     return;
   }
   events_.push_back({begin, end, slice, bytes, plan.rank, lane.id, step.id, step.source_line,
-                     step.does.sends ? lane.out : LinkId{}, step.does.receives ? lane.in : LinkId{}});
+                     step.does.sends ? lane.out : QueueId{}, step.does.receives ? lane.in : QueueId{}});
   std::ranges::copy(step.does.name, events_.back().type.begin());
 }
 

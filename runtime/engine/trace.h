@@ -20,8 +20,8 @@ struct TraceEvent {
   int lane = 0;
   int step = 0;
   int source_line = 0;
-  LinkId sent_on;
-  LinkId received_on;
+  QueueId sent_on;
+  QueueId received_on;
   std::array<char, 8> type{};
 };
 

@@ -8,8 +8,8 @@
 #include <thread>
 
 #include "collc/error.h"
-#include "compiler/schedule/units.h"
-#include "runtime/engine/clock.h"
+#include "compiler/support/clock.h"
+#include "compiler/support/units.h"
 
 namespace collc {
 

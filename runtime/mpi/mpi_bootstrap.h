@@ -2,7 +2,7 @@
 
 #include <mpi.h>
 
-#include "runtime/ucx/bootstrap.h"
+#include "runtime/transport/bootstrap.h"
 
 namespace collc {
 

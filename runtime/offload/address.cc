@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "collc/error.h"
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 
 namespace collc::offload {
 

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "runtime/ucx/handles.h"
+#include "runtime/transport/ucx/handles.h"
 
 namespace collc::offload {
 

@@ -7,13 +7,13 @@
 #include <utility>
 
 #include "collc/offload.h"
-#include "compiler/schedule/hash.h"
-#include "compiler/schedule/text.h"
-#include "compiler/schedule/units.h"
+#include "compiler/support/clock.h"
+#include "compiler/support/hash.h"
+#include "compiler/support/text.h"
+#include "compiler/support/units.h"
 #include "runtime/engine/call_shape.h"
-#include "runtime/engine/clock.h"
-#include "runtime/engine/data_type.h"
-#include "runtime/offload/door.h"
+#include "runtime/kernels/data_type.h"
+#include "runtime/offload/auth_listener.h"
 #include "runtime/offload/outbox.h"
 
 namespace collc {
@@ -33,7 +33,7 @@ class OffloadClient::Connection {
     ucp_ep_params_t parameters{};
     parameters.field_mask = UCP_EP_PARAM_FIELD_FLAGS | UCP_EP_PARAM_FIELD_SOCK_ADDR;
     parameters.flags = UCP_EP_PARAMS_FLAGS_CLIENT_SERVER | UCP_EP_PARAMS_FLAGS_SEND_CLIENT_ID;
-    const offload::Address listener = knock(address_, token_, timeout_);
+    const offload::Address listener = authenticate(address_, token_, timeout_);
     parameters.sockaddr = listener.for_ucx();
     try {
       endpoint_ = std::make_unique<ucx::Endpoint>(worker_, parameters);
@@ -80,7 +80,7 @@ class OffloadClient::Connection {
   static constexpr double kLongestSleep = 0.05;
 
   struct Open {
-    offload::Order order;
+    offload::CollectiveArgs args;
     ucx::Payload input;
     std::span<std::byte> output;
     std::promise<void> outcome{};
@@ -159,8 +159,7 @@ class OffloadClient::Connection {
   void send_submitted() {
     const std::lock_guard lock(mutex_);
     for (Open& request : submitted_) {
-      outbox_.send(*endpoint_,
-                   {.kind = Header::Kind::request, .number = next_number_, .order = request.order},
+      outbox_.send(*endpoint_, {.kind = Header::Kind::request, .number = next_number_, .args = request.args},
                    request.input);
       open_.emplace(next_number_++, std::move(request));
     }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/engine/clock.h"
+#include "compiler/support/clock.h"
 
 namespace collc::offload {
 

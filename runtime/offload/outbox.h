@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "runtime/engine/clock.h"
+#include "compiler/support/clock.h"
 #include "runtime/offload/protocol.h"
 
 namespace collc::offload {

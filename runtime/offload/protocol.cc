@@ -4,14 +4,13 @@
 
 #include <cstring>
 
-#include "runtime/engine/data_type.h"
+#include "runtime/kernels/data_type.h"
 
 namespace collc::offload {
 
-std::string to_string(const Order& order) {
-  return fmt::format("{} of {} {} ({}{})", name_of(order.collective), order.count, name_of(order.type),
-                     name_of(order.op),
-                     has_root(order.collective) ? fmt::format(", root {}", order.root) : "");
+std::string to_string(const CollectiveArgs& args) {
+  return fmt::format("{} of {} {} ({}{})", name_of(args.collective), args.count, name_of(args.type),
+                     name_of(args.op), has_root(args.collective) ? fmt::format(", root {}", args.root) : "");
 }
 
 std::optional<Header> Header::from(const ucx::Arrival& arrival) {
@@ -19,8 +18,8 @@ std::optional<Header> Header::from(const ucx::Arrival& arrival) {
   if (arrival.header.size() != sizeof(header)) return std::nullopt;
   std::memcpy(&header, arrival.header.data(), sizeof(header));
   const bool valid = header.magic == kMagic && header.kind <= Kind::goodbye &&
-                     header.order.collective < CollectiveKind::declared &&
-                     header.order.type <= DataType::float64 && header.order.op <= ReduceOp::avg;
+                     header.args.collective < CollectiveKind::declared &&
+                     header.args.type <= DataType::float64 && header.args.op <= ReduceOp::avg;
   return valid ? std::optional(header) : std::nullopt;
 }
 

@@ -6,12 +6,12 @@
 
 #include "collc/types.h"
 #include "compiler/schedule/collective.h"
-#include "runtime/ucx/handles.h"
+#include "runtime/transport/ucx/handles.h"
 
 namespace collc::offload {
 
 /// All that ranks must agree on for one request.
-struct Order {
+struct CollectiveArgs {
   CollectiveKind collective = CollectiveKind::allreduce;
   DataType type = DataType::float32;
   ReduceOp op = ReduceOp::sum;
@@ -19,11 +19,11 @@ struct Order {
   std::uint64_t count = 0;  ///< elements of a block
   std::uint64_t job = 0;    ///< a hash of its name; 0 if it has none
 
-  bool operator==(const Order&) const = default;
+  bool operator==(const CollectiveArgs&) const = default;
 };
 
 /// "allreduce of 100 float (sum)".
-std::string to_string(const Order& order);
+std::string to_string(const CollectiveArgs& args);
 
 struct Header {
   static constexpr std::uint32_t kMagic = 0x31'63'6c'63;  // "clc1"; the digit is the protocol's version
@@ -44,7 +44,7 @@ struct Header {
   std::int32_t rank = 0;  ///< this and the next: in a welcome
   std::int32_t ranks = 0;
   std::uint64_t number = 0;  ///< of the request on its connection
-  Order order{};
+  CollectiveArgs args{};
 
   /// Nothing if these bytes are no header of ours.
   static std::optional<Header> from(const ucx::Arrival& arrival);

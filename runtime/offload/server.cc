@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "compiler/schedule/text.h"
-#include "compiler/schedule/units.h"
-#include "runtime/engine/clock.h"
+#include "compiler/support/clock.h"
+#include "compiler/support/text.h"
+#include "compiler/support/units.h"
 
 namespace collc::offload {
 namespace {
@@ -16,11 +16,11 @@ constexpr double kHeartbeat = 0.1;
 
 }  // namespace
 
-Server::Server(Session& session, Dispatcher& dispatcher, FrontDesk& desk, double request_timeout,
+Server::Server(Session& session, Dispatcher& dispatcher, ClientManager& clients, double request_timeout,
                std::function<void(std::string_view)> on_failure)
     : session_(session),
       dispatcher_(dispatcher),
-      desk_(desk),
+      clients_(clients),
       request_timeout_(request_timeout),
       on_failure_(std::move(on_failure)) {}
 
@@ -33,12 +33,12 @@ Server::Totals Server::run(const std::atomic<bool>& stop) {
     if (std::ranges::any_of(all, &Status::stopping)) break;
     decide(all);
   }
-  desk_.dismiss_all("it is stopping");
+  clients_.dismiss_all("it is stopping");
   return totals_;
 }
 
 Server::Status Server::own_status() {
-  FrontDesk::Job* job = desk_.first_job();
+  ClientManager::Job* job = clients_.first_job();
   if (job == nullptr) return {};
   const ucs_status_t data = job->fetch.status();
   if (data != UCS_OK && data != UCS_INPROGRESS && job->fault.empty()) job->fault = "its client vanished";
@@ -47,7 +47,7 @@ Server::Status Server::own_status() {
                                              : Status::State::receiving,
                 .overdue = clock_seconds() - std::max(job->arrived, turn_began_) > request_timeout_,
                 .number = job->number,
-                .order = job->order};
+                .args = job->args};
   job->fault.copy(status.fault.data(), status.fault.size() - 1);
   return status;
 }
@@ -55,9 +55,9 @@ Server::Status Server::own_status() {
 /// A rank that is ready joins the round at once, so the round ends when the last request arrives.
 void Server::wait_for_news(const std::atomic<bool>& stop) {
   for (const double end = clock_seconds() + kHeartbeat; !stop && clock_seconds() < end;) {
-    const bool happened = desk_.attend();
+    const bool happened = clients_.progress();
     if (own_status().state >= Status::State::ready) return;
-    if (!happened) desk_.sleep(kHeartbeat / 10);
+    if (!happened) clients_.sleep(kHeartbeat / 10);
   }
 }
 
@@ -97,32 +97,32 @@ void Server::decide(const std::vector<Status>& all) {
           "rank {}'s client is already at request {}; the clients of a job must connect afresh together",
           rank, all[rank].number + 1));
     }
-    if (all[rank].order.job != oldest->order.job)
+    if (all[rank].args.job != oldest->args.job)
       return refuse(
           fmt::format("the clients of ranks {} and {} belong to different jobs", oldest - all.begin(), rank));
-    if (all[rank].order != oldest->order) {
+    if (all[rank].args != oldest->args) {
       return refuse(fmt::format("the clients disagree: rank {} has {}, but rank {} has {}",
-                                oldest - all.begin(), to_string(oldest->order), rank,
-                                to_string(all[rank].order)));
+                                oldest - all.begin(), to_string(oldest->args), rank,
+                                to_string(all[rank].args)));
     }
   }
-  if (late.empty()) return serve(*desk_.first_job());
+  if (late.empty()) return serve(*clients_.first_job());
   if (overdue)
     refuse(fmt::format("nothing complete came from the client of rank{} {} within {}",
                        late.size() > 1 ? "s" : "", listed(late), format_time(request_timeout_)));
 }
 
-void Server::serve(FrontDesk::Job& job) {
-  const Order& order = job.order;
-  run_call(order.collective, order.root, Placement::in_place,
-           {job.input.data(), job.output.data(), order.count, order.type, order.op});
-  desk_.answer();
+void Server::serve(ClientManager::Job& job) {
+  const CollectiveArgs& args = job.args;
+  run_call(args.collective, args.root, Placement::in_place,
+           {job.input.data(), job.output.data(), args.count, args.type, args.op});
+  clients_.answer();
   ++totals_.served;
   turn_began_ = clock_seconds();
 }
 
 void Server::fail(std::uint64_t number, const std::string& reason) {
-  desk_.fail(number, reason);
+  clients_.fail(number, reason);
   ++totals_.failed;
   turn_began_ = clock_seconds();
   on_failure_(fmt::format("request {} failed: {}", number + 1, reason));

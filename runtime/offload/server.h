@@ -3,8 +3,8 @@
 
 #include <atomic>
 
-#include "runtime/api/dispatcher.h"
-#include "runtime/offload/front_desk.h"
+#include "runtime/core/dispatcher.h"
+#include "runtime/offload/client_manager.h"
 
 namespace collc::offload {
 
@@ -15,8 +15,8 @@ class Server {
     std::int64_t failed = 0;
   };
 
-  /// The session should call `desk.attend()` while it is idle. `on_failure` hears why a request failed.
-  Server(Session& session, Dispatcher& dispatcher, FrontDesk& desk, double request_timeout,
+  /// The session should call `clients.progress()` while it is idle. `on_failure` hears why a request failed.
+  Server(Session& session, Dispatcher& dispatcher, ClientManager& clients, double request_timeout,
          std::function<void(std::string_view)> on_failure);
 
   /// Collective. Returns once `stop` is set on any rank.
@@ -31,7 +31,7 @@ class Server {
     bool stopping = false;
     bool overdue = false;
     std::uint64_t number = 0;
-    Order order{};
+    CollectiveArgs args{};
     std::array<char, 192> fault{};
   };
 
@@ -40,12 +40,12 @@ class Server {
   void run_call(CollectiveKind kind, int root, Placement placement, const Call& call);
   std::vector<Status> exchange(const Status& mine);
   void decide(const std::vector<Status>& all);
-  void serve(FrontDesk::Job& job);
+  void serve(ClientManager::Job& job);
   void fail(std::uint64_t number, const std::string& reason);
 
   Session& session_;
   Dispatcher& dispatcher_;
-  FrontDesk& desk_;
+  ClientManager& clients_;
   double request_timeout_;
   std::function<void(std::string_view)> on_failure_;
   Totals totals_;

@@ -4,9 +4,9 @@
 
 #include "compiler/export/gpu_target.h"
 #include "compiler/export/graphviz.h"
-#include "compiler/schedule/xml_reader.h"
-#include "compiler/schedule/xml_writer.h"
-#include "sim/replay.h"
+#include "compiler/xml/xml_reader.h"
+#include "compiler/xml/xml_writer.h"
+#include "sim/replay/replay.h"
 
 namespace {
 

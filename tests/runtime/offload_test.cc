@@ -6,7 +6,7 @@
 #include <random>
 #include <thread>
 
-#include "runtime/offload/door.h"
+#include "runtime/offload/auth_listener.h"
 #include "runtime/offload/outbox.h"
 #include "tests/support/process.h"
 #include "tests/support/schedules.h"
@@ -18,14 +18,14 @@ using offload::Header;
 using ::testing::Each;
 using ::testing::HasSubstr;
 
-/// A client that has found the door, and says whatever a test wants.
+/// A client that has shown the token, and says whatever a test wants.
 class RawClient {
  public:
   explicit RawClient(int port, std::string_view token = "open sesame")
       : worker_(std::make_shared<const ucx::Context>(ucx::Context::Use::sockets),
                 offload::client_id_for(token)) {
     const offload::Address address =
-        knock(offload::Address::resolve(std::to_string(port), 0), "open sesame", 30);
+        authenticate(offload::Address::resolve(std::to_string(port), 0), "open sesame", 30);
     ucp_ep_params_t parameters{};
     parameters.field_mask = UCP_EP_PARAM_FIELD_FLAGS | UCP_EP_PARAM_FIELD_SOCK_ADDR;
     parameters.flags = UCP_EP_PARAMS_FLAGS_CLIENT_SERVER | UCP_EP_PARAMS_FLAGS_SEND_CLIENT_ID;
@@ -131,7 +131,7 @@ TEST_F(Offload, RefusesStrangers) {
   EXPECT_THAT(run(fmt::format("collrun submit --connect {} --token-file wrong --count 1", port_)),
               ExitsSaying(3, "refused the token"));
   EXPECT_EQ(RawClient(port_, "guess").say({.kind = Header::Kind::hello}, ""), "(the connection closed)");
-  EXPECT_EQ(RawClient(port_).say({.kind = Header::Kind::request, .order = {.count = 1 << 20}}, ""),
+  EXPECT_EQ(RawClient(port_).say({.kind = Header::Kind::request, .args = {.count = 1 << 20}}, ""),
             "say hello first");
   expect_service();
 }
@@ -189,7 +189,7 @@ TEST_F(Offload, FailsARequestForEveryoneAndServesTheNext) {
   const std::unique_ptr<RawClient> stalling = welcomed();
   EXPECT_THAT(reason_when(
                   [&] {
-                    stalling->post({.kind = Header::Kind::request, .order = {.count = 8 << 20}},
+                    stalling->post({.kind = Header::Kind::request, .args = {.count = 8 << 20}},
                                    std::string(32 << 20, 0));
                   },
                   8 << 20),
@@ -223,10 +223,10 @@ TEST_F(Offload, TakesRequestsThatOvertakeEachOther) {
   serve();
   RawClient raw(port_ + 1);
   raw.say({.kind = Header::Kind::hello}, "");
-  const offload::Order one_byte{.type = DataType::uint8, .count = 1};
-  raw.post({.kind = Header::Kind::request, .number = 1, .order = one_byte}, "b");
+  const offload::CollectiveArgs one_byte{.type = DataType::uint8, .count = 1};
+  raw.post({.kind = Header::Kind::request, .number = 1, .args = one_byte}, "b");
   std::this_thread::sleep_for(std::chrono::milliseconds(50));
-  raw.post({.kind = Header::Kind::request, .number = 0, .order = one_byte}, "a");
+  raw.post({.kind = Header::Kind::request, .number = 0, .args = one_byte}, "a");
   OffloadClient client = connect(0);
   for (const char expected : {'a', 'b'}) {
     std::array<std::uint8_t, 1> data{};
@@ -241,7 +241,7 @@ TEST_F(Offload, DropsAClientThatCollectsNoResults) {
   raw.say({.kind = Header::Kind::hello}, "");
   std::vector<float> data(8 << 20);
   raw.post({.kind = Header::Kind::request,
-            .order = {.collective = CollectiveKind::broadcast, .count = data.size()}},
+            .args = {.collective = CollectiveKind::broadcast, .count = data.size()}},
            "");
   connect(0).submit("broadcast", data, data).wait();
   std::this_thread::sleep_for(std::chrono::seconds(2));

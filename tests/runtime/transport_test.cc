@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "compiler/schedule/xml_reader.h"
+#include "compiler/xml/xml_reader.h"
 #include "tests/support/corpus.h"
 #include "tests/support/process.h"
 

@@ -1,6 +1,6 @@
-#include "sim/replay.h"
+#include "sim/replay/replay.h"
 
-#include "runtime/engine/data_type.h"
+#include "runtime/kernels/data_type.h"
 #include "tests/support/schedules.h"
 
 namespace collc::test {

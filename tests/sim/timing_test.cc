@@ -1,12 +1,12 @@
-#include "sim/timing.h"
+#include "sim/timing/timing.h"
 
 #include <cmath>
 
 #include "compiler/language/evaluate.h"
-#include "sim/curves.h"
-#include "sim/lower_bound.h"
-#include "sim/network_file.h"
-#include "sim/tuner.h"
+#include "compiler/topology/lower_bound.h"
+#include "compiler/topology/network_file.h"
+#include "sim/tune/curves.h"
+#include "sim/tune/tuner.h"
 #include "tests/support/schedules.h"
 
 namespace collc::test {

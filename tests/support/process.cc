@@ -7,7 +7,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "compiler/schedule/output_file.h"
+#include "compiler/support/output_file.h"
 
 namespace collc::test {
 namespace {

@@ -6,7 +6,7 @@
 #include <span>
 #include <sstream>
 
-#include "compiler/schedule/xml_reader.h"
+#include "compiler/xml/xml_reader.h"
 
 namespace collc::test {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "compiler/compile.h"
-#include "sim/replay.h"
+#include "sim/replay/replay.h"
 
 namespace collc::test {
 

@@ -1,7 +1,7 @@
 // What users of a release may have stored must work for good. The files are never regenerated.
 #include <nlohmann/json.hpp>
 
-#include "runtime/api/table.h"
+#include "compiler/select/table.h"
 #include "tests/support/process.h"
 
 namespace collc::test {

@@ -7,8 +7,8 @@
 #include <map>
 
 #include "collc/error.h"
-#include "compiler/schedule/text.h"
-#include "compiler/schedule/units.h"
+#include "compiler/support/text.h"
+#include "compiler/support/units.h"
 
 namespace collc::cli {
 

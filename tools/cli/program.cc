@@ -7,8 +7,8 @@
 #include <nlohmann/json.hpp>
 
 #include "collc/error.h"
-#include "compiler/schedule/output_file.h"
-#include "compiler/schedule/text.h"
+#include "compiler/support/output_file.h"
+#include "compiler/support/text.h"
 
 namespace collc::cli {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <utility>
 
-#include "compiler/schedule/held_signals.h"
+#include "compiler/support/held_signals.h"
 #include "tools/cli/program.h"
 
 namespace collc::cli {

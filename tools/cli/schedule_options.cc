@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "compiler/language/evaluate.h"
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 
 namespace collc::cli {
 

@@ -7,7 +7,7 @@ if(COLLC_WITH_RUNTIME)
 endif()
 install(TARGETS ${programs} RUNTIME DESTINATION bin)
 install(DIRECTORY algorithms DESTINATION share/collc FILES_MATCHING PATTERN *.coll)
-install(DIRECTORY sim/presets/ DESTINATION share/collc/networks)
+install(DIRECTORY compiler/topology/presets/ DESTINATION share/collc/networks FILES_MATCHING PATTERN *.toml)
 install(DIRECTORY docs DESTINATION share/doc/collc)
 install(FILES README.md DESTINATION share/doc/collc)
 

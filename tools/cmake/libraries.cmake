@@ -14,7 +14,7 @@ endfunction()
 
 collc_shared_library(libcollc collc WHOLE collc_api collc_harness MAP ${CMAKE_CURRENT_LIST_DIR}/public.map)
 collc_shared_library(libcollc_offload collc_offload WHOLE collc_client MAP ${CMAKE_CURRENT_LIST_DIR}/public.map)
-collc_shared_library(libcollc_mpi collc_mpi WHOLE collc_preload MAP ${PROJECT_SOURCE_DIR}/runtime/mpi/preload.map)
+collc_shared_library(libcollc_mpi collc_mpi WHOLE collc_preload MAP ${PROJECT_SOURCE_DIR}/runtime/preload/preload.map)
 
 # The public headers, gathered in build/include as they are in an installation.
 file(GLOB COLLC_PUBLIC_HEADERS CONFIGURE_DEPENDS compiler/*/include/collc/*.h runtime/*/include/collc/*.h)

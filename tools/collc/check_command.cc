@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "compiler/export/gpu_target.h"
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 #include "tools/cli/schedule_options.h"
 #include "tools/collc/commands.h"
 
@@ -29,7 +29,8 @@ Checked check_one(const std::string& spelling, const ScheduleOptions& options, c
   try {
     checked.schedule = options.load(spelling, options.compile_options(&progress));
   } catch (const MalformedError& error) {
-    checked.report = {Verdict::malformed, {error.finding()}};
+    checked.report = {Verdict::malformed,
+                      {{.kind = "malformed", .message = error.complaint(), .place = error.place()}}};
     return checked;
   }
   // An algorithm is judged as `compile --target` would write it.

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 #include "tools/cli/schedule_options.h"
 #include "tools/collc/commands.h"
 #include "tools/collc/written.h"

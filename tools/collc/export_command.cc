@@ -2,8 +2,8 @@
 
 #include "compiler/export/cpp.h"
 #include "compiler/export/goal.h"
-#include "compiler/schedule/output_file.h"
-#include "compiler/schedule/text.h"
+#include "compiler/support/output_file.h"
+#include "compiler/support/text.h"
 #include "tools/cli/schedule_options.h"
 #include "tools/collc/commands.h"
 #include "tools/collc/written.h"

@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "compiler/schedule/output_file.h"
-#include "compiler/schedule/text.h"
+#include "compiler/support/output_file.h"
+#include "compiler/support/text.h"
 #include "tools/cli/program.h"
 #include "tools/cli/schedule_options.h"
 

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "compiler/schedule/text.h"
-#include "compiler/schedule/xml_writer.h"
+#include "compiler/support/text.h"
+#include "compiler/xml/xml_writer.h"
 
 namespace collc::cli {
 

@@ -7,9 +7,9 @@
 
 #include "compiler/compile.h"
 #include "compiler/language/evaluate.h"
-#include "compiler/schedule/output_file.h"
-#include "compiler/schedule/text.h"
-#include "runtime/engine/kernels.h"
+#include "compiler/support/output_file.h"
+#include "compiler/support/text.h"
+#include "runtime/kernels/kernels.h"
 #include "tools/collrun/commands.h"
 #include "tools/harness/stopwatch.h"
 
@@ -86,16 +86,16 @@ class Calibration {
       if (pause > 0) std::this_thread::sleep_for(std::chrono::duration<double>(pause));
       session_.barrier();
     };
-    const Contest contest{
-        .rivals = {{action}}, .barrier = barrier, .bytes = bytes, .warmups = 2, .samples = 7};
-    return median(time_contest(contest, job_.bootstrap())[0]);
+    const Comparison comparison{
+        .candidates = {{action}}, .barrier = barrier, .bytes = bytes, .warmups = 2, .samples = 7};
+    return median(time_comparison(comparison, job_.bootstrap())[0]);
   }
 
   double seconds_of(std::string_view source, int peer, std::size_t bytes, double pause = 0) {
     const Algorithm probe = algorithm_from_text(
         "probe", fmt::format("param peer = {}\nparam messages = {}{}", peer, kMessages, source));
     const VerifiedSchedule verified = compile(probe, {.ranks = session_.size()});
-    const std::unique_ptr<Routine> routine =
+    const std::unique_ptr<BoundPlan> routine =
         session_.prepare(verified.schedule, verified.report.summary.buffering, Placement::out_of_place);
     const PageBuffer memory(2 * bytes);
     std::memset(memory.data(), 1, memory.size());
@@ -137,7 +137,7 @@ std::string calibrate(Job& job) {
     reduce *= 2 * local.bandwidth / copy;
     copy = 2 * local.bandwidth;
   }
-  const Fabric& fabric = job.session().standard_fabric();
+  const QueuePool& fabric = job.session().standard_fabric();
   return text + fmt::format(
                     "\n[processor]\ncopy = \"{:.4g}GB/s\"\nreduce = \"{:.4g}GB/s\"\n\n[runtime]\nslot = "
                     "{}\nburst = {}\nwindow = {}\n",

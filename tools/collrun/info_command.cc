@@ -5,9 +5,9 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "compiler/schedule/text.h"
-#include "compiler/schedule/units.h"
-#include "runtime/engine/clock.h"
+#include "compiler/support/clock.h"
+#include "compiler/support/text.h"
+#include "compiler/support/units.h"
 #include "tools/collrun/commands.h"
 
 namespace collc::cli {
@@ -78,7 +78,7 @@ ExitCode info_command(Job& job, CommandLine& line) {
   for (const std::string& text : job.bootstrap().gather(describe_rank(job).dump()))
     ranks.push_back(Json::parse(text));
   if (job.rank() != 0) return kFine;
-  const LinkLimits limits = job.session().standard_fabric().limits();
+  const QueueLimits limits = job.session().standard_fabric().limits();
   const auto hosts = std::ssize(job.session().hosts().nodes);
   if (line.json()) {
     print_json({{"ucx_version", ucp_get_version_string()},

@@ -3,17 +3,17 @@
 #include <filesystem>
 
 #include "tools/cli/schedule_options.h"
-#include "tools/collrun/automatic_subject.h"
+#include "tools/collrun/automatic_target.h"
 #include "tools/collrun/commands.h"
-#include "tools/harness/schedule_subject.h"
+#include "tools/harness/schedule_target.h"
 
 namespace collc::cli {
 namespace {
 
 const std::vector<Placement> kBothPlacements{Placement::out_of_place, Placement::in_place};
 
-std::unique_ptr<Subject> automatic_subject(Job& job, CollectiveKind kind, const ScheduleOptions& options,
-                                           const CommandLine& line) {
+std::unique_ptr<BenchmarkTarget> automatic_target(Job& job, CollectiveKind kind,
+                                                  const ScheduleOptions& options, const CommandLine& line) {
   const int root = has_root(kind) ? options.root().value_or(0) : 0;
   const std::vector<Placement> placements =
       options.placements().empty() ? kBothPlacements : options.placements();
@@ -28,12 +28,13 @@ std::unique_ptr<Subject> automatic_subject(Job& job, CollectiveKind kind, const 
   job.bootstrap().require_same(
       "the collective", fmt::format("{} with root {}, {}", name_of(kind), root,
                                     placements.size() > 1 ? "in both placements" : name_of(placements[0])));
-  return std::make_unique<AutomaticSubject>(job.session(), kind, root, placements);
+  return std::make_unique<AutomaticTarget>(job.session(), kind, root, placements);
 }
 
 /// XML runs in the placements that it is for. An algorithm is compiled for both.
-std::unique_ptr<Subject> load_subject(Job& job, const std::string& spelling, const ScheduleOptions& options) {
-  auto subject = std::make_unique<ScheduleSubject>(job, spelling);
+std::unique_ptr<BenchmarkTarget> load_target(Job& job, const std::string& spelling,
+                                             const ScheduleOptions& options) {
+  auto target = std::make_unique<ScheduleTarget>(job, spelling);
   const bool is_xml = names_xml(spelling);
   CompileOptions compile = options.compile_options(nullptr);
   compile.ranks = is_xml ? 0 : job.session().size();
@@ -54,9 +55,9 @@ std::unique_ptr<Subject> load_subject(Job& job, const std::string& spelling, con
   job.bootstrap().require_same("the number of placements", std::to_string(placements.size()));
   for (const Placement placement : placements) {
     if (placement != placements[0]) load_for(placement);
-    subject->add(*verified, placement);
+    target->add(*verified, placement);
   }
-  return subject;
+  return target;
 }
 
 }  // namespace
@@ -81,9 +82,9 @@ ExitCode run_command(Job& job, CommandLine& line) {
                            line.given("--iters") ? ", since -n counts samples" : ""));
   }
   job.bootstrap().require_same("what to run", kind ? "the automatic choice" : "a given schedule");
-  const std::unique_ptr<Subject> subject = kind ? automatic_subject(job, *kind, schedule_options, line)
-                                                : load_subject(job, spelling, schedule_options);
-  return sweep(job, *subject, sweep_options, line.json());
+  const std::unique_ptr<BenchmarkTarget> target = kind ? automatic_target(job, *kind, schedule_options, line)
+                                                       : load_target(job, spelling, schedule_options);
+  return sweep(job, *target, sweep_options, line.json());
 }
 
 }  // namespace collc::cli

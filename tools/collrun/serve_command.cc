@@ -3,8 +3,8 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
-#include "compiler/schedule/text.h"
-#include "compiler/schedule/units.h"
+#include "compiler/support/text.h"
+#include "compiler/support/units.h"
 #include "runtime/api/environment.h"
 #include "runtime/offload/server.h"
 #include "tools/collrun/commands.h"
@@ -47,21 +47,21 @@ ExitCode serve_command(Job& job, CommandLine& line) {
     options.request_timeout = job.options().timeout;
   if (options.request_timeout == 0) options.request_timeout = std::numeric_limits<double>::infinity();
 
-  std::shared_ptr<offload::FrontDesk> desk;
+  std::shared_ptr<offload::ClientManager> clients;
   job.bootstrap().agree_on_success([&] {
     stop_on_signals();
-    desk = std::make_shared<offload::FrontDesk>(options, job.rank(), job.bootstrap().size());
+    clients = std::make_shared<offload::ClientManager>(options, job.rank(), job.bootstrap().size());
   });
-  job.options().on_idle = [desk] { desk->attend(); };
+  job.options().on_idle = [clients] { clients->progress(); };
   Dispatcher dispatcher(job.session(), schedules_directory());
   const auto tell = [&](std::string_view news) {
     if (job.rank() == 0) print_note(fmt::format("collrun: {}", news));
   };
-  tell(fmt::format("listening on {}; rank r of {} is at that port plus r", desk->address().name,
+  tell(fmt::format("listening on {}; rank r of {} is at that port plus r", clients->address().name,
                    job.session().size()));
 
   const auto [served, failed] =
-      offload::Server(job.session(), dispatcher, *desk, options.request_timeout, tell).run(stop_requested);
+      offload::Server(job.session(), dispatcher, *clients, options.request_timeout, tell).run(stop_requested);
   if (job.rank() != 0) return kFine;
   line.json()
       ? print_json({{"served", served}, {"failed", failed}})

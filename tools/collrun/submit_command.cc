@@ -4,11 +4,11 @@
 
 #include "collc/offload.h"
 #include "compiler/schedule/limits.h"
-#include "compiler/schedule/text.h"
-#include "compiler/schedule/units.h"
-#include "runtime/engine/clock.h"
-#include "runtime/engine/data_type.h"
-#include "runtime/engine/rank_buffers.h"
+#include "compiler/support/clock.h"
+#include "compiler/support/text.h"
+#include "compiler/support/units.h"
+#include "runtime/check/rank_buffers.h"
+#include "runtime/kernels/data_type.h"
 #include "tools/collrun/commands.h"
 #include "tools/harness/stopwatch.h"
 

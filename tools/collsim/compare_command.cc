@@ -2,10 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "compiler/schedule/output_file.h"
-#include "compiler/schedule/text.h"
-#include "compiler/schedule/units.h"
-#include "sim/pictures.h"
+#include "compiler/support/output_file.h"
+#include "compiler/support/text.h"
+#include "compiler/support/units.h"
+#include "sim/plot/pictures.h"
 #include "tools/cli/schedule_options.h"
 #include "tools/collsim/commands.h"
 #include "tools/collsim/network_options.h"

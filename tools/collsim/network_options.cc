@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "compiler/schedule/text.h"
-#include "compiler/schedule/units.h"
-#include "sim/network_file.h"
+#include "compiler/support/text.h"
+#include "compiler/support/units.h"
+#include "compiler/topology/network_file.h"
 #include "tools/cli/program.h"
 
 namespace collc::cli {

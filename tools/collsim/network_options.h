@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/network.h"
+#include "compiler/topology/network.h"
 #include "tools/cli/command_line.h"
 
 namespace collc::cli {

@@ -3,14 +3,14 @@
 
 #include <nlohmann/json.hpp>
 
-#include "compiler/schedule/output_file.h"
-#include "compiler/schedule/text.h"
-#include "compiler/schedule/units.h"
-#include "runtime/engine/data_type.h"
-#include "sim/lower_bound.h"
-#include "sim/pictures.h"
-#include "sim/replay.h"
-#include "sim/timing.h"
+#include "compiler/support/output_file.h"
+#include "compiler/support/text.h"
+#include "compiler/support/units.h"
+#include "compiler/topology/lower_bound.h"
+#include "runtime/kernels/data_type.h"
+#include "sim/plot/pictures.h"
+#include "sim/replay/replay.h"
+#include "sim/timing/timing.h"
 #include "tools/cli/schedule_options.h"
 #include "tools/collsim/commands.h"
 #include "tools/collsim/network_options.h"

@@ -3,10 +3,10 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "compiler/schedule/output_file.h"
-#include "compiler/schedule/text.h"
-#include "compiler/schedule/units.h"
-#include "sim/tuner.h"
+#include "compiler/support/output_file.h"
+#include "compiler/support/text.h"
+#include "compiler/support/units.h"
+#include "sim/tune/tuner.h"
 #include "tools/cli/schedule_options.h"
 #include "tools/collsim/commands.h"
 #include "tools/collsim/network_options.h"
@@ -110,12 +110,12 @@ ExitCode tune_command(CommandLine& line) {
   for (std::size_t i = 0; i < kCollectiveNames.size(); ++i) {
     const auto kind = static_cast<CollectiveKind>(i);
     if (!wanted.empty() && !wanted.contains(kind)) continue;
-    std::vector<Algorithm> rivals;
-    std::ranges::copy_if(algorithms, std::back_inserter(rivals),
+    std::vector<Algorithm> candidates;
+    std::ranges::copy_if(algorithms, std::back_inserter(candidates),
                          [&](const Algorithm& algorithm) { return algorithm.kind() == kind; });
     Progress progress;
-    std::ranges::copy(tune(rivals, options.compile_options(&progress, network.known_ranks_per_node()), routes,
-                           range.sizes()),
+    std::ranges::copy(tune(candidates, options.compile_options(&progress, network.known_ranks_per_node()),
+                           routes, range.sizes()),
                       std::back_inserter(table.choices));
   }
   copies.write(directory);

@@ -4,9 +4,9 @@
 #include <filesystem>
 
 #include "collc/steps.h"
-#include "compiler/schedule/text.h"
+#include "compiler/support/text.h"
 #include "runtime/api/spelled_schedule.h"
-#include "tools/harness/schedule_subject.h"
+#include "tools/harness/schedule_target.h"
 
 namespace collc {
 
@@ -20,9 +20,9 @@ int steps::run_main(const Table& table, int argc, char** argv) {
     line.parse();
     VerifiedSchedule verified;
     job.bootstrap().agree_on_success([&] { verified = require_sound(to_schedule(table)); });
-    cli::ScheduleSubject subject(job, verified.schedule.name);
-    for (const Placement placement : verified.schedule.placements()) subject.add(verified, placement);
-    return sweep(job, subject, options, line.json());
+    cli::ScheduleTarget target(job, verified.schedule.name);
+    for (const Placement placement : verified.schedule.placements()) target.add(verified, placement);
+    return sweep(job, target, options, line.json());
   };
   return job.run(
       {program, "Runs one schedule over UCX, checks every element, and times it.", {{"", "", run}}}, argc,

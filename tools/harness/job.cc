@@ -3,8 +3,8 @@
 #include <cstdlib>
 #include <thread>
 
-#include "compiler/schedule/text.h"
-#include "compiler/schedule/units.h"
+#include "compiler/support/text.h"
+#include "compiler/support/units.h"
 
 namespace collc::cli {
 

@@ -3,8 +3,8 @@
 #include <memory>
 #include <optional>
 
+#include "runtime/core/session.h"
 #include "runtime/mpi/mpi_bootstrap.h"
-#include "runtime/ucx/session.h"
 #include "tools/cli/program.h"
 
 namespace collc::cli {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/engine/clock.h"
-#include "runtime/engine/kernels.h"
+#include "compiler/support/clock.h"
+#include "runtime/kernels/kernels.h"
 
 namespace collc::cli {
 namespace {
@@ -16,37 +16,37 @@ std::size_t calls_per_sample(std::size_t bytes) {
   return std::clamp<std::size_t>(kLongCallBytes / std::max<std::size_t>(bytes, 1), 1, kMost);
 }
 
-double take_sample(const Contest& contest, const Rival& rival) {
-  const std::size_t calls = calls_per_sample(contest.bytes);
+double take_sample(const Comparison& comparison, const Candidate& candidate) {
+  const std::size_t calls = calls_per_sample(comparison.bytes);
   const auto rewrite_input = [&, copy = copy_kernel()] {
-    copy(rival.input, nullptr, rival.input, nullptr, contest.input_bytes);
+    copy(candidate.input, nullptr, candidate.input, nullptr, comparison.input_bytes);
   };
   rewrite_input();
-  contest.barrier();
+  comparison.barrier();
   const double start = clock_seconds();
-  rival.call();
+  candidate.call();
   for (std::size_t call = 1; call < calls; ++call) {
     rewrite_input();
-    rival.call();
+    candidate.call();
   }
   const double seconds = (clock_seconds() - start) / static_cast<double>(calls);
   // Where ranks share a processor, our rewriting must not slow a peer that is still being timed.
-  contest.barrier();
+  comparison.barrier();
   return seconds;
 }
 
 }  // namespace
 
-std::vector<std::vector<double>> time_contest(const Contest& contest, Bootstrap& bootstrap) {
-  const std::size_t rivals = contest.rivals.size();
-  for (const Rival& rival : contest.rivals) {
-    for (int i = 0; i < contest.warmups; ++i) rival.call();
+std::vector<std::vector<double>> time_comparison(const Comparison& comparison, Bootstrap& bootstrap) {
+  const std::size_t candidates = comparison.candidates.size();
+  for (const Candidate& candidate : comparison.candidates) {
+    for (int i = 0; i < comparison.warmups; ++i) candidate.call();
   }
-  std::vector<std::vector<double>> seconds(rivals);
-  for (int sample = 0; sample < contest.samples; ++sample) {
-    for (std::size_t turn = 0; turn < rivals; ++turn) {
-      const std::size_t rival = (turn + sample) % rivals;
-      seconds[rival].push_back(take_sample(contest, contest.rivals[rival]));
+  std::vector<std::vector<double>> seconds(candidates);
+  for (int sample = 0; sample < comparison.samples; ++sample) {
+    for (std::size_t turn = 0; turn < candidates; ++turn) {
+      const std::size_t candidate = (turn + sample) % candidates;
+      seconds[candidate].push_back(take_sample(comparison, comparison.candidates[candidate]));
     }
   }
   for (std::vector<double>& slowest : seconds) {

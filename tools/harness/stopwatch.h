@@ -1,4 +1,4 @@
-// Fair timing of collectives. Speed drifts on shared machines, so rivals take turns and we keep medians.
+// Fair timing of collectives. Speed drifts on shared machines, so candidates take turns and we keep medians.
 #pragma once
 
 #include <cstring>
@@ -6,19 +6,19 @@
 #include <span>
 #include <vector>
 
-#include "runtime/ucx/bootstrap.h"
+#include "runtime/transport/bootstrap.h"
 
 namespace collc::cli {
 
-struct Rival {
+struct Candidate {
   std::function<void()> call;
   /// Rewritten before each call, as an application would.
   /// Else a peer that reads it in place finds it in its own cache.
   std::byte* input = nullptr;
 };
 
-struct Contest {
-  std::vector<Rival> rivals;
+struct Comparison {
+  std::vector<Candidate> candidates;
   std::size_t input_bytes = 0;
   std::function<void()> barrier;
   std::size_t bytes = 0;
@@ -27,7 +27,7 @@ struct Contest {
 };
 
 /// For each rival, the seconds of one call in each sample, on the slowest rank. Collective.
-std::vector<std::vector<double>> time_contest(const Contest& contest, Bootstrap& bootstrap);
+std::vector<std::vector<double>> time_comparison(const Comparison& comparison, Bootstrap& bootstrap);
 
 double median(std::vector<double> values);
 double median_ratio(std::span<const double> numerators, std::span<const double> denominators);

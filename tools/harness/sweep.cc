@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "compiler/schedule/output_file.h"
-#include "compiler/schedule/units.h"
-#include "runtime/engine/rank_buffers.h"
+#include "compiler/support/output_file.h"
+#include "compiler/support/units.h"
+#include "runtime/check/rank_buffers.h"
 #include "tools/harness/mpi_call.h"
 #include "tools/harness/stopwatch.h"
 #include "tools/harness/sweep_report.h"
@@ -15,15 +15,15 @@ namespace {
 
 class Sweep {
  public:
-  Sweep(Job& job, Subject& subject, const SweepOptions& options)
+  Sweep(Job& job, BenchmarkTarget& target, const SweepOptions& options)
       : job_(job),
         session_(job.session()),
-        subject_(subject),
+        target_(target),
         options_(options),
-        collective_(subject.collective()) {}
+        collective_(target.collective()) {}
 
   ExitCode run(bool json) {
-    SweepReport report(subject_, options_, session_.hosts(), json);
+    SweepReport report(target_, options_, session_.hosts(), json);
     job_.bootstrap().require_same("their arguments", options_.spelling());
     job_.bootstrap().agree_on_success([&] {
       options_.counts(collective_, options_.types[0]);
@@ -37,13 +37,13 @@ class Sweep {
       for (const ReduceOp op : reduces(collective_) ? options_.ops : std::vector{ReduceOp::sum}) {
         for (const std::size_t count : options_.counts(collective_, type)) {
           std::vector<Row> rows;
-          for (const Placement placement : subject_.placements())
+          for (const Placement placement : target_.placements())
             rows.push_back(measure({.count = count, .type = type, .op = op}, placement));
           if (job_.rank() == 0) report.add(rows);
         }
       }
     }
-    if (!options_.trace_path.empty()) write_trace(job_, tracer_, options_.trace_path, subject_.name());
+    if (!options_.trace_path.empty()) write_trace(job_, tracer_, options_.trace_path, target_.name());
     if (job_.rank() == 0) report.end();
     return all_right_ ? kFine : kWrong;
   }
@@ -77,10 +77,10 @@ class Sweep {
     if (!options_.trace_path.empty()) {
       session_.barrier();
       session_.trace_to(&tracer_);
-      subject_.run(call, placement);
+      target_.run(call, placement);
       session_.trace_to(nullptr);
     }
-    row.choice = subject_.choice();
+    row.choice = target_.choice();
     session_.barrier();
     return row;
   }
@@ -89,7 +89,7 @@ class Sweep {
     Mistakes mine;
     for (int i = 0; i < options_.checks; ++i) {
       buffers.reset();
-      subject_.run(row.call, row.placement);
+      target_.run(row.call, row.placement);
       mine += buffers.check();
     }
     session_.barrier();  // if a peer has stopped, this names it, which MPI's exchange would not
@@ -103,17 +103,17 @@ class Sweep {
   }
 
   void time(std::byte* input, std::size_t input_bytes, Row& row) {
-    Contest contest{.rivals = {{[&] { subject_.run(row.call, row.placement); }, input}},
-                    .input_bytes = input_bytes,
-                    .barrier = [&] { session_.barrier(); },
-                    .bytes = row.bytes,
-                    .warmups = options_.warmups,
-                    .samples = options_.iterations};
+    Comparison comparison{.candidates = {{[&] { target_.run(row.call, row.placement); }, input}},
+                          .input_bytes = input_bytes,
+                          .barrier = [&] { session_.barrier(); },
+                          .bytes = row.bytes,
+                          .warmups = options_.warmups,
+                          .samples = options_.iterations};
     if (auto mpi = mpi_call(kProfilingMpi, collective_, job_.rank(), row.call, row.placement);
         mpi && options_.versus_mpi) {
-      contest.rivals.push_back({std::move(mpi), input});
+      comparison.candidates.push_back({std::move(mpi), input});
     }
-    const std::vector<std::vector<double>> seconds = time_contest(contest, job_.bootstrap());
+    const std::vector<std::vector<double>> seconds = time_comparison(comparison, job_.bootstrap());
     row.seconds = median(seconds[0]);
     if (seconds.size() == 1) return;
     row.mpi_seconds = median(seconds[1]);
@@ -122,7 +122,7 @@ class Sweep {
 
   Job& job_;
   Session& session_;
-  Subject& subject_;
+  BenchmarkTarget& target_;
   const SweepOptions& options_;
   Collective collective_;
   Device* device_ = nullptr;
@@ -133,8 +133,8 @@ class Sweep {
 
 }  // namespace
 
-ExitCode sweep(Job& job, Subject& subject, const SweepOptions& options, bool json) {
-  return Sweep(job, subject, options).run(json);
+ExitCode sweep(Job& job, BenchmarkTarget& target, const SweepOptions& options, bool json) {
+  return Sweep(job, target, options).run(json);
 }
 
 }  // namespace collc::cli

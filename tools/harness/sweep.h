@@ -5,15 +5,15 @@
 #include <string>
 #include <vector>
 
-#include "runtime/engine/pattern.h"
+#include "runtime/check/pattern.h"
 #include "tools/harness/job.h"
 
 namespace collc::cli {
 
 /// What is measured: one schedule, or the automatic choice among several.
-class Subject {
+class BenchmarkTarget {
  public:
-  virtual ~Subject() = default;
+  virtual ~BenchmarkTarget() = default;
 
   virtual std::string name() const = 0;
   /// Only its blocks count, not its chunks.
@@ -66,6 +66,6 @@ struct Row {
 };
 
 /// Collective. Prints the table, or JSON, on rank 0.
-ExitCode sweep(Job& job, Subject& subject, const SweepOptions& options, bool json);
+ExitCode sweep(Job& job, BenchmarkTarget& target, const SweepOptions& options, bool json);
 
 }  // namespace collc::cli

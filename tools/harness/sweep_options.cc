@@ -2,8 +2,8 @@
 
 #include <limits>
 
-#include "compiler/schedule/text.h"
-#include "runtime/engine/data_type.h"
+#include "compiler/support/text.h"
+#include "runtime/kernels/data_type.h"
 #include "tools/harness/sweep.h"
 
 namespace collc::cli {

@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "compiler/schedule/text.h"
-#include "runtime/engine/data_type.h"
+#include "compiler/support/text.h"
+#include "runtime/kernels/data_type.h"
 #include "tools/harness/stopwatch.h"
 
 namespace collc::cli {
@@ -32,15 +32,16 @@ bool reduces(const Collective& collective) {
          kind == CollectiveKind::reduce_scatter || kind >= CollectiveKind::declared;
 }
 
-SweepReport::SweepReport(const Subject& subject, const SweepOptions& options, const Hosts& hosts, bool json)
-    : subject_(subject), options_(options), hosts_(hosts), collective_(subject.collective()), json_(json) {}
+SweepReport::SweepReport(const BenchmarkTarget& target, const SweepOptions& options, const Hosts& hosts,
+                         bool json)
+    : target_(target), options_(options), hosts_(hosts), collective_(target.collective()), json_(json) {}
 
 void SweepReport::begin() const {
   if (json_) return;
   std::string placements = fmt::format(kLead, "#", "", "", "", "", "");
   std::string names = fmt::format(kLead, "#", "size", "count", "type", "redop", "root");
   std::string units = fmt::format(kLead, "#", "(B)", "(elements)", "", "", "");
-  for (const Placement placement : subject_.placements()) {
+  for (const Placement placement : target_.placements()) {
     names += fmt::format(kCells, "time", "algbw", "busbw", "#wrong");
     units += fmt::format(kCells, "(us)", "(GB/s)", "(GB/s)", "");
     if (options_.versus_mpi) {
@@ -50,7 +51,7 @@ void SweepReport::begin() const {
     placements += fmt::format("{:^{}}", placement == Placement::in_place ? "in-place" : "out-of-place",
                               names.size() - placements.size());
   }
-  print(fmt::format("# {}: {} on {}, {}; the median of {}\n#{}\n{}\n{}\n{}\n", printable(subject_.name()),
+  print(fmt::format("# {}: {} on {}, {}; the median of {}\n#{}\n{}\n{}\n{}\n", printable(target_.name()),
                     printable(collective_.name()), counted(collective_.ranks(), "rank"),
                     counted(std::ssize(hosts_.nodes), "host"), counted(options_.iterations, "sample"),
                     hosts_.any_oversubscribed
@@ -122,7 +123,7 @@ void SweepReport::end_json() const {
     object["mpi_time_us"] = row.mpi_seconds ? Json(*row.mpi_seconds * 1e6) : Json();
     object["speedup"] = row.mpi_seconds ? Json(row.speedup) : Json();
   }
-  print_json({{"schedule", subject_.name()},
+  print_json({{"schedule", target_.name()},
               {"collective", collective_.name()},
               {"ranks", collective_.ranks()},
               {"hosts", hosts_.nodes.size()},

@@ -7,7 +7,7 @@ namespace collc::cli {
 /// nccl-tests' table, line by line as the results come, or one JSON object at the end.
 class SweepReport {
  public:
-  SweepReport(const Subject& subject, const SweepOptions& options, const Hosts& hosts, bool json);
+  SweepReport(const BenchmarkTarget& target, const SweepOptions& options, const Hosts& hosts, bool json);
 
   void begin() const;
   /// One size, in each placement.
@@ -19,7 +19,7 @@ class SweepReport {
   void end_table() const;
   void end_json() const;
 
-  const Subject& subject_;
+  const BenchmarkTarget& target_;
   const SweepOptions& options_;
   const Hosts& hosts_;
   Collective collective_;

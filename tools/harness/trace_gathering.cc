@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <limits>
 
-#include "compiler/schedule/output_file.h"
-#include "compiler/schedule/text.h"
-#include "runtime/engine/clock.h"
+#include "compiler/support/clock.h"
+#include "compiler/support/output_file.h"
+#include "compiler/support/text.h"
 #include "tools/harness/stopwatch.h"
 
 namespace collc::cli {

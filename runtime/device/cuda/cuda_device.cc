@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "collc/error.h"
-#include "compiler/schedule/units.h"
+#include "compiler/support/units.h"
 
 namespace collc::cuda {
 namespace {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "runtime/device/cuda/cuda_device.h"
-#include "runtime/engine/data_type.h"
+#include "runtime/kernels/data_type.h"
 
 namespace collc::cuda {
 namespace {

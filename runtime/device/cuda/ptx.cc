@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "runtime/engine/data_type.h"
+#include "runtime/kernels/data_type.h"
 
 namespace collc::cuda {
 namespace {

@@ -1,7 +1,7 @@
 #include "compiler/export/gpu_target.h"
 
-#include "compiler/schedule/xml_reader.h"
-#include "compiler/schedule/xml_writer.h"
+#include "compiler/xml/xml_reader.h"
+#include "compiler/xml/xml_writer.h"
 #include "tests/support/schedules.h"
 
 namespace collc::test {

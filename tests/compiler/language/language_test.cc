@@ -1,7 +1,7 @@
 #include <regex>
 
 #include "compiler/language/evaluate.h"
-#include "compiler/schedule/xml_writer.h"
+#include "compiler/xml/xml_writer.h"
 #include "tests/support/process.h"
 #include "tests/support/schedules.h"
 
@@ -14,11 +14,11 @@ using ::testing::StartsWith;
 /// What the top level of a program prints, on 6 ranks in nodes of 4.
 std::string printed(const std::string& statements) {
   std::string lines;
-  const Givens givens{
+  const EvalOptions eval_options{
       .ranks = 6, .nodes = consecutive_nodes(6, 4), .print = [&](std::string_view line) { lines += line; }};
   evaluate(*algorithm_from_text("test.coll", statements + "\nalgorithm broadcast { send 0 from 0 to world }")
                 .program,
-           givens);
+           eval_options);
   return lines;
 }
 

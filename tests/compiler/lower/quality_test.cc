@@ -1,6 +1,6 @@
 // Schedules should be what an expert would write.
 #include "compiler/language/evaluate.h"
-#include "compiler/schedule/xml_writer.h"
+#include "compiler/xml/xml_writer.h"
 #include "tests/support/schedules.h"
 
 namespace collc::test {

@@ -63,7 +63,7 @@ class BruteForce {
     return buffer == Buffer::scratch ? schedule_.ranks[rank].scratch_chunks
                                      : schedule_.loop_chunks / (is_small(buffer) ? ranks_ : 1);
   }
-  Address address(int rank, Location at) const {
+  Address address(int rank, ChunkRef at) const {
     if (at.buffer == Buffer::scratch || !schedule_.in_place)
       return {rank, letter_of(at.buffer)[0], at.offset};
     return {rank, 'm', at.offset + (is_small(at.buffer) ? rank * size(rank, at.buffer) : 0)};
@@ -87,7 +87,7 @@ class BruteForce {
 
   bool is_well_formed(StepId id) const {
     const Step& step = schedule_.at(id);
-    const auto fits = [&](Location at) {
+    const auto fits = [&](ChunkRef at) {
       return at.offset >= 0 && at.offset + step.count <= size(id.rank, at.buffer);
     };
     if ((reads(id) && !fits(step.src)) || (writes(id) && !fits(step.dst))) return false;

@@ -1,5 +1,5 @@
 #include "compiler/language/evaluate.h"
-#include "compiler/schedule/xml_writer.h"
+#include "compiler/xml/xml_writer.h"
 #include "tests/compiler/verify/brute_force.h"
 #include "tests/support/property.h"
 #include "tests/support/schedules.h"

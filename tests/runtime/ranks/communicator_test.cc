@@ -4,7 +4,7 @@
 #include <set>
 #include <thread>
 
-#include "runtime/api/dispatcher.h"
+#include "runtime/core/dispatcher.h"
 #include "tests/runtime/ranks/world.h"
 
 namespace collc::test {
@@ -161,7 +161,7 @@ TEST(DefaultRules, CoverEverythingAndRoundAlike) {
     Hosts hosts{.nodes = nodes, .node_of = {}, .names = {}, .any_oversubscribed = true};
     for (const std::vector<int>& node : nodes) hosts.node_of.resize(hosts.node_of.size() + node.size());
     std::set<CollectiveKind> covered;
-    for (const Rule& rule : default_rules(hosts)) {
+    for (const Rule& rule : default_rules(nodes, true)) {
       const VerifiedSchedule verified = compile(
           built_in_algorithm(rule.name), {.ranks = static_cast<int>(hosts.node_of.size()), .nodes = nodes});
       EXPECT_EQ(verified.schedule.kind, rule.collective) << rule.name;

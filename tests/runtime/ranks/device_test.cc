@@ -4,7 +4,7 @@
 
 #include "collc/communicator.h"
 #include "runtime/device/cuda/cuda_device.h"
-#include "runtime/engine/data_type.h"
+#include "runtime/kernels/data_type.h"
 #include "tests/runtime/ranks/world.h"
 
 namespace collc::test {

@@ -1,15 +1,15 @@
 #include "tests/runtime/ranks/world.h"
-#include "tools/harness/schedule_subject.h"
+#include "tools/harness/schedule_target.h"
 
 namespace collc::test {
 namespace {
 
-class CorruptingSubject final : public cli::ScheduleSubject {
+class CorruptingTarget final : public cli::ScheduleTarget {
  public:
-  CorruptingSubject(cli::Job& job, bool corrupts) : ScheduleSubject(job, "corrupted"), corrupts_(corrupts) {}
+  CorruptingTarget(cli::Job& job, bool corrupts) : ScheduleTarget(job, "corrupted"), corrupts_(corrupts) {}
 
   void run(const Call& call, Placement placement) override {
-    ScheduleSubject::run(call, placement);
+    ScheduleTarget::run(call, placement);
     if (corrupts_) static_cast<float*>(call.output)[77] += 1;
   }
 
@@ -22,9 +22,9 @@ TEST(Harness, CatchesOneCorruptedElementOnOneRank) {
   cli::CommandLine line("collrun", "", {"--count", "1000", "-n", "1"});
   const cli::SweepOptions options(line);
   line.parse();
-  CorruptingSubject subject(job, job.rank() == 1);
-  subject.add(built_in("allreduce/ring", job.session().size()), Placement::out_of_place);
-  EXPECT_EQ(cli::sweep(job, subject, options, false), cli::kWrong);
+  CorruptingTarget target(job, job.rank() == 1);
+  target.add(built_in("allreduce/ring", job.session().size()), Placement::out_of_place);
+  EXPECT_EQ(cli::sweep(job, target, options, false), cli::kWrong);
 }
 
 }  // namespace

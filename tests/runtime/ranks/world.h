@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "runtime/engine/rank_buffers.h"
+#include "runtime/check/rank_buffers.h"
+#include "runtime/core/session.h"
 #include "runtime/mpi/mpi_bootstrap.h"
-#include "runtime/ucx/session.h"
 #include "tests/support/schedules.h"
 
 namespace collc::test {
@@ -43,7 +43,7 @@ class World : public ::testing::Test {
   struct Prepared {
     Collective collective;
     Placement placement;
-    std::unique_ptr<Routine> routine;
+    std::unique_ptr<BoundPlan> routine;
   };
 
   Prepared prepare(const VerifiedSchedule& verified, Placement placement) {

@@ -18,8 +18,8 @@
 
 #include "runtime/device/cuda/driver.h"
 #include "runtime/device/cuda/ptx.h"
-#include "runtime/engine/data_type.h"
-#include "runtime/engine/kernels.h"
+#include "runtime/kernels/data_type.h"
+#include "runtime/kernels/kernels.h"
 
 namespace collc::cuda {
 

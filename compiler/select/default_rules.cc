@@ -1,0 +1,100 @@
+#include <algorithm>
+#include <bit>
+
+#include "compiler/select/rules.h"
+
+namespace collc {
+namespace {
+
+using enum CollectiveKind;
+
+constexpr std::int64_t kKiB = 1024;
+/// A ring's schedule grows with the square of its ranks. Above this, it is slow to compile and slow to run.
+constexpr int kLongestRing = 128;
+/// Up to here, a rank can afford a message to every other.
+constexpr int kFewRanks = 16;
+
+class DefaultRules {
+ public:
+  DefaultRules(const std::vector<std::vector<int>>& nodes, bool oversubscribed)
+      : oversubscribed_(oversubscribed), nodes_(static_cast<int>(nodes.size())) {
+    for (const std::vector<int>& node : nodes) by_host_.insert(by_host_.end(), node.begin(), node.end());
+    ranks_ = static_cast<int>(by_host_.size());
+  }
+
+  std::vector<Rule> make() {
+    nodes_ == 1 && ranks_ <= kFewRanks ? add_for_one_host() : add_for_a_network();
+    const bool many = ranks_ > kFewRanks;
+    add(gather, many ? ranks_ * kKiB : -1, "gather/binomial");
+    add(gather, kAnySize, "gather/linear");
+    add(scatter, many ? ranks_ * kKiB : -1, "scatter/binomial");
+    add(scatter, kAnySize, "scatter/linear");
+    return std::move(rules_);
+  }
+
+ private:
+  void add(CollectiveKind kind, std::int64_t up_to, std::string name) {
+    rules_.push_back({kind, 0, up_to, std::move(name)});
+  }
+
+  /// Messages are cheap here and waiting is dear, most of all where ranks take turns on a processor.
+  void add_for_one_host() {
+    if (ranks_ == 2) add(allreduce, 8 * kKiB, "allreduce/recursive_doubling");
+    add(allreduce, oversubscribed_ ? 16 * kKiB / ranks_ : -1, "allreduce/one_shot");
+    add(allreduce, kKiB, "allreduce/recursive_doubling");
+    add(allreduce, 64 * kKiB * ranks_, "allreduce/all_pairs");
+    add(allreduce, kAnySize, "allreduce/ring");
+    add(allgather, kAnySize, "allgather/all_pairs");
+    add(reduce_scatter, kAnySize, "reduce_scatter/all_pairs");
+    add(alltoall, kAnySize, "alltoall/direct");
+    add(broadcast, 16 * kKiB, "broadcast/binomial");
+    add(broadcast, 256 * kKiB, "broadcast/chain:pieces=4");
+    add(broadcast, kAnySize, "broadcast/chain:pieces=1");
+    add(reduce, 64 * kKiB, "reduce/binomial");
+    add(reduce, kAnySize, "reduce/chain:pieces=1");
+  }
+
+  void add_for_a_network() {
+    const bool shares_links = nodes_ > 1 && nodes_ < ranks_;
+    const std::string family = shares_links ? "hierarchical" : "ring";
+    const int hops = shares_links ? nodes_ : ranks_;
+    // A ring pays once each of its messages takes longer on the wire than its latency.
+    const std::int64_t ring_from = hops > kLongestRing ? kAnySize : 32 * kKiB * hops;
+    add(allreduce, ranks_ == 2 ? 1024 * kKiB : 16 * kKiB, "allreduce/recursive_doubling");
+    add(allreduce, shares_links && hops <= kFewRanks ? -1 : ring_from, "allreduce/rabenseifner");
+    add(allreduce, kAnySize, "allreduce/" + family);
+    add(allgather, ring_from,
+        std::has_single_bit(static_cast<unsigned>(ranks_)) ? "allgather/recursive_doubling"
+                                                           : "allgather/bruck");
+    add(allgather, kAnySize, "allgather/" + family);
+    add(reduce_scatter, ring_from, "reduce_scatter/recursive_halving");
+    add(reduce_scatter, kAnySize, "reduce_scatter/" + family);
+    add(alltoall, ranks_ > kFewRanks ? 256 * ranks_ : -1, "alltoall/bruck");
+    add(alltoall, shares_links ? 4 * kKiB * ranks_ : -1, "alltoall/hierarchical");
+    add(alltoall, shares_links ? kAnySize : 32 * kKiB * ranks_, "alltoall/direct");
+    add(alltoall, kAnySize, "alltoall/pairwise");
+    add(broadcast, 64 * kKiB * hops, "broadcast/binomial");
+    add(broadcast, kAnySize, "broadcast/chain:pieces=1" + order_by_host());
+    add(reduce, 64 * kKiB * hops, "reduce/binomial");
+    add(reduce, kAnySize, "reduce/chain:pieces=1" + order_by_host());
+  }
+
+  /// So that a chain enters each host once, however mpirun dealt the ranks out.
+  std::string order_by_host() const {
+    return std::ranges::is_sorted(by_host_) ? "" : ",order=flatten(nodes)";
+  }
+
+  bool oversubscribed_;
+  int nodes_;
+  int ranks_;
+  std::vector<int> by_host_;
+  std::vector<Rule> rules_;
+};
+
+}  // namespace
+
+std::vector<Rule> default_rules(const std::vector<std::vector<int>>& nodes, bool oversubscribed) {
+  return DefaultRules(nodes, oversubscribed).make();
+}
+
+}  // namespace collc

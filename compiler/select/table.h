@@ -1,0 +1,37 @@
+// A tuning table: which algorithm to use for each collective and size. `collsim tune` writes it.
+#pragma once
+
+#include <filesystem>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "compiler/schedule/collective.h"
+#include "compiler/support/text_file.h"
+
+namespace collc {
+
+inline constexpr std::int64_t kAnySize = std::numeric_limits<std::int64_t>::max();
+
+struct TuningTable {
+  struct Choice {
+    CollectiveKind collective;
+    std::int64_t min_bytes;
+    std::int64_t max_bytes;  ///< inclusive
+    std::string algorithm;   ///< a built-in name, or a path from the table's directory
+  };
+
+  int ranks = 0;
+  std::string network;  ///< what it was tuned for; only for people to read
+  std::vector<Choice> choices{};
+
+  /// Tables for different numbers of ranks can share a directory.
+  std::string file_name() const { return "table-" + std::to_string(ranks) + ".toml"; }
+};
+
+bool is_table_file(const std::filesystem::path& path);
+/// Throws UsageError.
+TuningTable parse_table(const TextFile& file);
+std::string to_toml(const TuningTable& table);
+
+}  // namespace collc

@@ -1,0 +1,112 @@
+#include <fmt/core.h>
+
+#include <set>
+
+#include "compiler/language/parser.h"
+#include "compiler/select/rules.h"
+#include "compiler/support/hash.h"
+#include "compiler/support/settings_file.h"
+#include "compiler/support/text.h"
+#include "compiler/xml/xml_reader.h"
+
+namespace collc {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kNoStandardCollective = "it is for none of the eight collectives";
+
+std::string name_in_report(const fs::path& path) { return path.has_filename() ? path.filename() : path; }
+
+class RuleReader {
+ public:
+  explicit RuleReader(int ranks) : ranks_(ranks) {}
+
+  UserRules read(const fs::path& directory) {
+    std::error_code error;
+    std::set<fs::path> paths(fs::directory_iterator(directory, error), {});
+    if (error)
+      throw UsageError(
+          fmt::format("cannot read the schedules in {}: {}", printable(directory.string()), error.message()));
+    paths.insert(directory);  // which may itself hold rank files
+    for (const fs::path& path : paths) {
+      if ((path.extension() == ".xml" && !rank_of_file(path)) || fs::exists(path / rank_file_name(0), error))
+        add_xml(path);
+    }
+    for (const fs::path& path : paths) {
+      if (is_table_file(path)) add_table(path);
+    }
+    for (const fs::path& path : paths) {
+      if (path.extension() == ".coll") add_program(path);
+    }
+    return std::move(found_);
+  }
+
+ private:
+  void add(Rule rule) {
+    found_.hash = hash_with(found_.hash, rule.collective, rule.min_bytes, rule.max_bytes);
+    found_.rules.push_back(std::move(rule));
+  }
+
+  void add_algorithm(Algorithm algorithm, std::string name, std::int64_t min_bytes, std::int64_t max_bytes) {
+    found_.hash = hash_text(found_.hash, name);
+    for (const Source* source : algorithm.program->user_sources())
+      found_.hash = hash_text(found_.hash, source->text);
+    const CollectiveKind kind = algorithm.kind();
+    add({kind, min_bytes, max_bytes, std::move(name), std::move(algorithm)});
+  }
+
+  void pass_over(const fs::path& path, std::string_view reason) {
+    found_.remarks.insert(remark_unused(name_in_report(path), ranks_, reason));
+  }
+
+  void add_xml(const fs::path& path) {
+    Schedule schedule = read_schedule(path);
+    if (schedule.rank_count() != ranks_)
+      return pass_over(path, fmt::format("it is for {}", schedule.rank_count()));
+    if (schedule.kind >= CollectiveKind::declared) return pass_over(path, kNoStandardCollective);
+    const auto verified = std::make_shared<const VerifiedSchedule>(require_sound(std::move(schedule)));
+    const Schedule& sound = verified->schedule;
+    found_.hash = hash_with(found_.hash, hash_of(sound));
+    add({sound.kind, sound.min_bytes, sound.max_bytes == 0 ? kAnySize : sound.max_bytes, name_in_report(path),
+         verified});
+  }
+
+  void add_table(const fs::path& path) {
+    const TuningTable table = parse_table(read_text_file(path, kLargestSettingsFile));
+    if (table.ranks != ranks_) return pass_over(path, fmt::format("it is for {}", table.ranks));
+    for (const auto& [collective, min_bytes, max_bytes, spelling] : table.choices) {
+      const bool is_file = spelling.substr(0, spelling.find(':')).ends_with(".coll");
+      Algorithm algorithm =
+          is_file ? find_algorithm((path.parent_path() / spelling).string()) : built_in_algorithm(spelling);
+      if (algorithm.kind() != collective) {
+        throw UsageError(fmt::format("{}: error: {} is no {}", printable(path.string()), in_quotes(spelling),
+                                     name_of(collective)));
+      }
+      add_algorithm(std::move(algorithm), spelling, min_bytes, max_bytes);
+    }
+  }
+
+  void add_program(const fs::path& path) {
+    const Source source = read_source(path);
+    if (!parse_file(source).algorithm) return;  // it is there to be imported
+    Algorithm algorithm = find_algorithm(path.string());
+    if (algorithm.kind() == CollectiveKind::declared) return pass_over(path, kNoStandardCollective);
+    add_algorithm(std::move(algorithm), path.filename(), 0, kAnySize);
+  }
+
+  int ranks_;
+  UserRules found_;
+};
+
+}  // namespace
+
+std::string remark_unused(std::string_view name, int ranks, std::string_view reason) {
+  return fmt::format("{} was passed over on {}: {}", printable(name), counted(ranks, "rank"), reason);
+}
+
+UserRules read_user_rules(const std::filesystem::path& directory, int ranks) {
+  return RuleReader(ranks).read(directory);
+}
+
+}  // namespace collc

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "compiler/support/held_signals.h"
+
+namespace collc {
+
+/// A file that appears whole at `commit`, or not at all. Failures throw UsageError.
+/// "-" is standard output; it, pipes and devices are written directly.
+class OutputFile {
+ public:
+  explicit OutputFile(std::filesystem::path path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  void write(std::string_view text);
+  /// Finishes writing, which is what can fail on a full disk, but does not show the file yet.
+  void close();
+  void commit();
+
+ private:
+  [[noreturn]] void fail() const;
+
+  std::optional<HeldSignals> held_signals_;  ///< so that no draft is left behind
+  std::filesystem::path path_;
+  std::filesystem::path target_;  ///< `path_` with links followed
+  std::filesystem::path draft_;   ///< empty once committed, or if writing directly
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream_;
+};
+
+bool is_standard_output(const std::filesystem::path& path);
+/// To fail before long work, not after it.
+void require_writable(const std::filesystem::path& path);
+void write_file(const std::filesystem::path& path, std::string_view text);
+
+/// Makes the directory and its parents.
+void make_directory(const std::filesystem::path& path);
+
+}  // namespace collc

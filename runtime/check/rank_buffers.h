@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "compiler/schedule/schedule.h"
+#include "runtime/check/pattern.h"
+#include "runtime/engine/page_buffer.h"
+
+namespace collc {
+
+inline std::shared_ptr<std::byte> allocate_pages(std::size_t bytes) {
+  const auto pages = std::make_shared<PageBuffer>(bytes);
+  return {pages, pages->data()};
+}
+
+/// Where a checked call has its buffers.
+struct BufferMemory {
+  /// It is called equally often on every rank.
+  std::function<std::shared_ptr<std::byte>(std::size_t)> allocate = allocate_pages;
+  /// To and from the host, if the CPU cannot touch that memory.
+  void (*copy)(void* dst, const void* src, std::size_t bytes) = nullptr;
+};
+
+/// One rank's input and output for a checked call.
+class RankBuffers {
+ public:
+  /// The pattern must outlive it.
+  RankBuffers(const Pattern& pattern, int rank, Placement placement, const BufferMemory& memory = {});
+
+  std::byte* input() const { return input_; }
+  std::byte* output() const { return output_; }
+
+  void reset() const;
+  Mistakes check() const;
+
+ private:
+  void write(std::byte* buffer, std::size_t bytes, void (Pattern::*fill)(int, std::byte*) const) const;
+  Mistakes read(const std::byte* buffer, std::size_t bytes,
+                Mistakes (Pattern::*check)(int, const std::byte*) const) const;
+
+  const Pattern& pattern_;
+  int rank_;
+  bool in_place_;
+  decltype(BufferMemory::copy) copy_;
+  std::shared_ptr<std::byte> first_;
+  std::shared_ptr<std::byte> second_;
+  std::byte* input_;
+  std::byte* output_;
+};
+
+}  // namespace collc

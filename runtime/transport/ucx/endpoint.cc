@@ -1,0 +1,78 @@
+#include <cstdio>
+#include <cstdlib>
+#include <sstream>
+
+#include "runtime/transport/ucx/handles.h"
+
+namespace collc::ucx {
+namespace {
+
+/// UCX 1.13 has no query for an endpoint's transports, but it can print them.
+std::string printed_info(ucp_ep_h endpoint) {
+  constexpr std::size_t kRoom = 16 << 10;
+  std::string text(kRoom, '\0');
+  if (const std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream{fmemopen(text.data(), kRoom - 1, "w"),
+                                                                   std::fclose}) {
+    ucp_ep_print_info(endpoint, stream.get());
+  }
+  text.resize(text.find('\0'));
+  return text;
+}
+
+}  // namespace
+
+ucp_request_param_t Payload::parameters() const {
+  ucp_request_param_t parameters{};
+  parameters.op_attr_mask = UCP_OP_ATTR_FIELD_DATATYPE;
+  parameters.datatype = type;
+  return parameters;
+}
+
+Endpoint::Endpoint(Worker& worker, ucp_ep_params_t parameters) : worker_(worker) {
+  parameters.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
+  parameters.err_mode = UCP_ERR_HANDLING_MODE_PEER;
+  parameters.err_handler.arg = &status_;
+  parameters.err_handler.cb = [](void* status, ucp_ep_h, ucs_status_t cause) {
+    *static_cast<ucs_status_t*>(status) = cause;
+  };
+  check(ucp_ep_create(worker.get(), &parameters, &handle_), "connect to a peer");
+}
+
+Endpoint::~Endpoint() {
+  ucp_request_param_t parameters{};
+  parameters.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS;
+  parameters.flags = UCP_EP_CLOSE_FLAG_FORCE;
+  // A forced close needs nothing from the peer, and whatever its status, the endpoint is gone.
+  for (Request closing(ucp_ep_close_nbx(handle_, &parameters)); closing.status() == UCS_INPROGRESS;)
+    ucp_worker_progress(worker_.get());
+  // UCX 1.22 leaves the end of an unfinished rendezvous to a callback, which must run before the worker goes.
+  ucp_worker_progress(worker_.get());
+}
+
+Request Endpoint::send(std::span<const std::byte> header, const Payload& payload, std::uint32_t flags) {
+  ucp_request_param_t parameters = payload.parameters();
+  parameters.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
+  parameters.flags = flags;
+  return Request(
+      ucp_am_send_nbx(handle_, 0, header.data(), header.size(), payload.data, payload.count, &parameters));
+}
+
+Request Endpoint::flush() {
+  const ucp_request_param_t parameters{};
+  return Request(ucp_ep_flush_nbx(handle_, &parameters));
+}
+
+std::string Endpoint::transports() const {
+  // Each lane has a line like "#   lane[0]:  1:tcp/eth0.0 md[1] -> ...".
+  std::istringstream words(printed_info(handle_));
+  std::string found;
+  for (std::string word; words >> word;) {
+    if (!word.starts_with("lane[") || !(words >> word) || word.find('/') == std::string::npos) continue;
+    const std::size_t start = word.find(':') + 1;
+    const std::string lane = word.substr(start, word.rfind('.') - start);
+    if (found.find(lane) == std::string::npos) found += (found.empty() ? "" : " ") + lane;
+  }
+  return found;
+}
+
+}  // namespace collc::ucx

@@ -1,0 +1,191 @@
+// Owners of UCX's handles. A bad status becomes a RunError.
+#pragma once
+
+#include <ucp/api/ucp.h>
+
+#include <cstddef>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace collc::ucx {
+
+void check(ucs_status_t status, std::string_view action);
+
+/// Reads the user's `UCX_*` settings. Workers on different threads may share one.
+class Context {
+ public:
+  enum class Use : bool { ranks, sockets };
+
+  explicit Context(Use use = Use::ranks);
+
+  ucp_context_h get() const { return handle_.get(); }
+
+ private:
+  std::unique_ptr<ucp_context, void (*)(ucp_context_h)> handle_;
+};
+
+/// An operation under way. Dropping it does not stop it.
+class Request {
+ public:
+  Request() = default;
+  /// Takes what a `ucp_*_nbx` function returned.
+  explicit Request(ucs_status_ptr_t result);
+
+  /// UCS_INPROGRESS, or how it ended.
+  ucs_status_t status();
+  void* get() const { return handle_.get(); }
+
+ private:
+  struct Free {
+    void operator()(void* request) const { ucp_request_free(request); }
+  };
+
+  std::unique_ptr<void, Free> handle_;
+  ucs_status_t status_ = UCS_OK;
+};
+
+/// An active message, valid while its handler runs.
+struct Arrival {
+  std::span<const std::byte> header;
+  void* data;  ///< with `rendezvous`, only a descriptor for `Worker::take`
+  std::size_t bytes;
+  bool rendezvous;
+  ucp_ep_h reply_to;  ///< null unless the sender asked for it
+};
+
+class Worker {
+ public:
+  /// A listener that it connects to sees `client_id`.
+  explicit Worker(std::shared_ptr<const Context> context, std::uint64_t client_id = 0);
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+
+  ucp_worker_h get() const { return handle_.get(); }
+  std::string address() const;
+
+  /// A rendezvous that the handler does not take is dropped.
+  void on_arrival(std::function<void(const Arrival&)> handler);
+  /// Only from that handler: copies an eager message, or starts to fetch a rendezvous.
+  Request take(const Arrival& arrival, std::byte* destination);
+  /// Whether anything happened. Throws what a handler threw.
+  bool progress();
+  /// Until UCX has news, or for at most this long.
+  void sleep(double seconds);
+  /// Ends a sleep. Any thread may call it.
+  void wake();
+
+  /// For callbacks: an exception must not unwind through UCX's C frames, so `progress` throws it instead.
+  template <class Action>
+  void guard(Action&& action) noexcept {
+    try {
+      action();
+    } catch (...) {
+      if (!thrown_) thrown_ = std::current_exception();
+    }
+  }
+
+ private:
+  static ucs_status_t receive(void* self, const void* header, std::size_t header_bytes, void* data,
+                              std::size_t bytes, const ucp_am_recv_param_t* details) noexcept;
+
+  std::shared_ptr<const Context> context_;
+  std::function<void(const Arrival&)> handler_;
+  std::exception_ptr thrown_;
+  bool fetched_ = false;
+  std::unique_ptr<ucp_worker, void (*)(ucp_worker_h)> handle_;
+};
+
+/// Bytes to send: one run, or a gather list.
+struct Payload {
+  const void* data = nullptr;
+  std::size_t count = 0;  ///< bytes, or entries of the list
+  ucp_datatype_t type = ucp_dt_make_contig(1);
+
+  ucp_request_param_t parameters() const;
+};
+
+/// A connection that notices the loss of its peer. Destroying it abandons whatever it has not sent.
+class Endpoint {
+ public:
+  /// `parameters` say whom to connect to.
+  Endpoint(Worker& worker, ucp_ep_params_t parameters);
+  Endpoint(const Endpoint&) = delete;
+  Endpoint& operator=(const Endpoint&) = delete;
+  ~Endpoint();
+
+  ucp_ep_h get() const { return handle_; }
+  /// UCS_OK until the peer is lost.
+  ucs_status_t status() const { return status_; }
+  /// Header and payload must stay as they are until the request is done.
+  Request send(std::span<const std::byte> header, const Payload& payload = {}, std::uint32_t flags = 0);
+  Request flush();
+  /// What UCX chose, such as "tcp/eth0" or "rc_mlx5/mlx5_0:1 tcp/ib0".
+  std::string transports() const;
+
+ private:
+  Worker& worker_;
+  ucp_ep_h handle_ = nullptr;
+  ucs_status_t status_ = UCS_OK;
+};
+
+class Listener {
+ public:
+  /// It must make an Endpoint of the request, or reject it.
+  using Handler = std::function<void(ucp_conn_request_h, std::optional<std::uint64_t> client_id)>;
+
+  Listener(Worker& worker, ucs_sock_addr_t address, Handler handler);
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+
+  int port() const;
+  void reject(ucp_conn_request_h request);
+
+ private:
+  static void on_request(ucp_conn_request_h request, void* self) noexcept;
+
+  Worker& worker_;
+  Handler handler_;
+  std::unique_ptr<ucp_listener, void (*)(ucp_listener_h)> handle_;
+};
+
+/// Memory that UCX allocated and registered, so that peers can reach it.
+class MappedMemory {
+ public:
+  MappedMemory(std::shared_ptr<const Context> context, std::size_t bytes);
+
+  std::byte* data() const { return data_; }
+  ucp_mem_h get() const { return handle_.get(); }
+  /// The address and remote key, for a peer's `RemoteMemory`.
+  std::string offer() const;
+
+ private:
+  struct Unmap {
+    std::shared_ptr<const Context> context;
+    void operator()(ucp_mem_h memory) const { ucp_mem_unmap(context->get(), memory); }
+  };
+
+  std::unique_ptr<ucp_mem, Unmap> handle_;
+  std::byte* data_ = nullptr;
+};
+
+/// A peer's `MappedMemory`.
+class RemoteMemory {
+ public:
+  RemoteMemory(const Endpoint& endpoint, std::string_view offer);
+
+  std::uint64_t address() const { return address_; }
+  ucp_rkey_h key() const { return key_.get(); }
+  /// Where loads and stores reach it, or null if it is not shared with this process.
+  std::byte* local_pointer() const;
+
+ private:
+  std::uint64_t address_ = 0;
+  std::unique_ptr<ucp_rkey, void (*)(ucp_rkey_h)> key_;
+};
+
+}  // namespace collc::ucx

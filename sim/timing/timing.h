@@ -1,0 +1,68 @@
+// Predicts a call's time by a discrete-event simulation of the plans that the runtime executes.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "collc/types.h"
+#include "compiler/topology/routes.h"
+#include "runtime/engine/slicing.h"
+#include "runtime/engine/trace.h"
+
+namespace collc {
+
+/// Seconds along the chain of events that led to some moment.
+struct CriticalPath {
+  double latency = 0;
+  double wire = 0;     ///< sending bytes, if each message had its links to itself
+  double compute = 0;  ///< copying, reducing, and the overhead of messages
+  double waiting = 0;  ///< for a shared link, a busy processor, or room on a connection
+
+  double total() const { return latency + wire + compute + waiting; }
+};
+
+struct Prediction {
+  struct LinkLoad {
+    std::string name;
+    double bytes;
+    double busy;  ///< the share of the time that those bytes need
+  };
+
+  double seconds = 0;
+  CriticalPath path{};
+  std::int64_t messages = 0;
+  std::int64_t slices = 0;
+  std::vector<LinkLoad> busiest_links{};
+};
+
+/// A verified schedule on a network. It can be timed for many sizes.
+class TimingModel {
+ public:
+  /// A connection between two lanes, which are numbered over all ranks.
+  struct Connection {
+    int sending_lane = -1;
+    int receiving_lane = -1;
+    Routes::Route route{};
+  };
+
+  TimingModel(const Schedule& schedule, int buffering, Placement placement, Routes& routes);
+
+  /// `count` is the elements of a block.
+  Prediction predict(std::size_t count, DataType type, Tracer* tracer = nullptr) const;
+
+  /// Quick, and never above `predict`: for each byte of a block, the time of the busiest link or processor.
+  double least_seconds_per_byte() const;
+
+  Slicing slicing(std::size_t count, DataType type) const;
+
+ private:
+  class Run;
+
+  QueueLimits limits() const;
+
+  const Routes& routes_;
+  std::vector<Plan> plans_;
+  std::vector<Connection> connections_;
+};
+
+}  // namespace collc

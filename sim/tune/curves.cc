@@ -1,0 +1,61 @@
+#include "sim/tune/curves.h"
+
+#include <algorithm>
+
+#include "compiler/select/table.h"
+#include "runtime/check/pattern.h"
+
+namespace collc {
+
+SizeTimer::SizeTimer(const VerifiedSchedule& verified, Routes& routes)
+    : collective_(verified.schedule.collective()),
+      model_(verified.schedule, verified.report.summary.buffering, verified.schedule.placements()[0], routes),
+      least_seconds_per_byte_(model_.least_seconds_per_byte()) {}
+
+std::size_t SizeTimer::count_for(std::int64_t size) const {
+  return std::max<std::size_t>(count_for_size(collective_, size, DataType::float32), 1);
+}
+
+double SizeTimer::least_seconds(std::int64_t size) const {
+  return least_seconds_per_byte_ * static_cast<double>(count_for(size) * sizeof(float));
+}
+
+double SizeTimer::estimate(std::int64_t size) {
+  // By now the pipeline is full, and each further slice takes as long as the last.
+  constexpr std::int64_t kSteadySlices = 16;
+  const std::size_t count = count_for(size);
+  const Slicing slicing = model_.slicing(count, DataType::float32);
+  if (slicing.even_slices <= 3 * kSteadySlices) return seconds_for(count);
+  const std::size_t unit = kSteadySlices * slicing.slice_bytes / sizeof(float) * collective_.block_chunks();
+  if (!steady_) steady_ = {seconds_for(unit), seconds_for(2 * unit)};
+  return steady_->first +
+         (steady_->second - steady_->first) * (static_cast<double>(count) / static_cast<double>(unit) - 1);
+}
+
+std::vector<Winner> find_winners(const std::vector<Curve>& curves, const std::vector<std::int64_t>& sizes,
+                                 double margin) {
+  std::vector<Winner> winners;
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    const auto seconds = [&](std::size_t curve, std::size_t size) { return curves[curve].seconds[size]; };
+    const double least =
+        std::ranges::min(curves, {}, [&](const Curve& curve) { return curve.seconds[i]; }).seconds[i];
+    const auto is_good = [&](const Curve& curve) { return curve.seconds[i] <= least * (1 + margin); };
+    const std::size_t next = std::ranges::find_if(curves, is_good) - curves.begin();
+    if (!winners.empty() && winners.back().curve == next) continue;
+    std::int64_t boundary = 0;
+    if (!winners.empty()) {
+      const std::size_t last = winners.back().curve;
+      const double handicap = next > last ? 1 + margin : 1 / (1 + margin);
+      const double lead = std::max(0.0, handicap * seconds(next, i - 1) - seconds(last, i - 1));
+      const double lag = std::max(1e-15, seconds(last, i) - handicap * seconds(next, i));
+      boundary =
+          sizes[i - 1] + 1 +
+          static_cast<std::int64_t>(static_cast<double>(sizes[i] - sizes[i - 1] - 1) * lead / (lead + lag));
+      winners.back().max_bytes = boundary - 1;
+    }
+    winners.push_back({next, boundary, kAnySize});
+  }
+  return winners;
+}
+
+}  // namespace collc

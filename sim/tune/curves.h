@@ -1,0 +1,47 @@
+// Predicted time against size, and the sizes at which the fastest changes.
+#pragma once
+
+#include "compiler/verify/verify.h"
+#include "sim/timing/timing.h"
+
+namespace collc {
+
+/// A schedule's predicted seconds at each of some sizes.
+struct Curve {
+  std::string name;
+  std::vector<double> seconds;
+};
+
+/// Times one schedule, for floats, at sizes in bytes.
+class SizeTimer {
+ public:
+  SizeTimer(const VerifiedSchedule& verified, Routes& routes);
+
+  double seconds(std::int64_t size) const { return seconds_for(count_for(size)); }
+  /// The same, but a size of very many slices is extrapolated from two smaller ones.
+  double estimate(std::int64_t size);
+  /// Needs no simulation, and is never above `seconds`.
+  double least_seconds(std::int64_t size) const;
+
+ private:
+  std::size_t count_for(std::int64_t size) const;
+  double seconds_for(std::size_t count) const { return model_.predict(count, DataType::float32).seconds; }
+
+  Collective collective_;
+  TimingModel model_;
+  double least_seconds_per_byte_;
+  std::optional<std::pair<double, double>> steady_;  ///< the times of those two
+};
+
+struct Winner {
+  std::size_t curve;
+  std::int64_t min_bytes;
+  std::int64_t max_bytes;
+};
+
+/// Size ranges that cover all sizes, each with its fastest curve. A later curve must win by `margin` (0.02 is
+/// 2%). A boundary lies where it begins to, if the curves run straight between the sizes timed.
+std::vector<Winner> find_winners(const std::vector<Curve>& curves, const std::vector<std::int64_t>& sizes,
+                                 double margin);
+
+}  // namespace collc

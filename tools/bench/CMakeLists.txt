@@ -1,0 +1,22 @@
+find_package(benchmark REQUIRED)
+
+add_executable(toolchain_benchmark toolchain_benchmark.cc)
+target_link_libraries(toolchain_benchmark PRIVATE collc_sim benchmark::benchmark_main)
+target_compile_definitions(toolchain_benchmark PRIVATE COLLC_PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+add_dependencies(toolchain_benchmark collc collsim)
+
+add_executable(kernel_benchmark kernel_benchmark.cc)
+target_link_libraries(kernel_benchmark PRIVATE collc_check benchmark::benchmark_main)
+target_compile_options(kernel_benchmark PRIVATE -O3)
+
+if(COLLC_WITH_RUNTIME)
+  add_executable(mpi_benchmark mpi_benchmark.cc)
+  target_link_libraries(mpi_benchmark PRIVATE collc_harness)
+  add_dependencies(mpi_benchmark libcollc_mpi)
+
+  add_executable(device_benchmark device_benchmark.cc)
+  target_link_libraries(device_benchmark PRIVATE collc_harness)
+endif()
+
+add_executable(speed_report speed_report.cc)
+target_link_libraries(speed_report PRIVATE collc_sim)

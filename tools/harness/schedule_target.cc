@@ -1,0 +1,32 @@
+#include "tools/harness/schedule_target.h"
+
+#include <fmt/core.h>
+
+#include "compiler/support/text.h"
+
+namespace collc::cli {
+
+void ScheduleTarget::add(const VerifiedSchedule& verified, Placement placement) {
+  const Schedule& schedule = verified.schedule;
+  job_.bootstrap().require_same("the schedule", fmt::format("{} {} (hash {:016x})", in_quotes(schedule.name),
+                                                            name_of(placement), hash_of(schedule)));
+  job_.bootstrap().agree_on_success([&] {
+    if (schedule.rank_count() == session_.size()) return;
+    throw UsageError(fmt::format("{} is a schedule for {}, but this job has {}; start it with `mpirun -n {}`",
+                                 printable(name_), counted(schedule.rank_count(), "rank"), session_.size(),
+                                 schedule.rank_count()));
+  });
+  routines_[static_cast<int>(placement)] =
+      session_.prepare(schedule, verified.report.summary.buffering, placement);
+  collective_ = schedule.collective();
+}
+
+std::vector<Placement> ScheduleTarget::placements() const {
+  std::vector<Placement> placements;
+  for (const Placement placement : {Placement::out_of_place, Placement::in_place}) {
+    if (routines_[static_cast<int>(placement)]) placements.push_back(placement);
+  }
+  return placements;
+}
+
+}  // namespace collc::cli
