@@ -1,36 +1,13 @@
 // Gives each transfer a level: the earliest tick at which it could travel if every message took one tick.
 #include <algorithm>
-#include <boost/container/small_vector.hpp>
 #include <tuple>
 #include <unordered_map>
 
+#include "compiler/lower/interval_set.h"
 #include "compiler/lower/passes.h"
 
 namespace collc {
 namespace {
-
-/// The ticks at which a connection is taken.
-/// One message a tick is what turns a chain of pieces into a pipeline.
-class Occupancy {
- public:
-  int first_free(int earliest) const {
-    const auto run = std::ranges::upper_bound(runs_, earliest, {}, &Range::end);
-    return run != runs_.end() && run->begin <= earliest ? run->end : earliest;
-  }
-
-  void take(int tick) {
-    auto run = std::ranges::lower_bound(runs_, tick, {}, &Range::end);
-    if (run == runs_.end() || run->begin > tick + 1) run = runs_.insert(run, {tick, tick});
-    *run = {std::min(run->begin, tick), std::max(run->end, tick + 1)};
-    if (const auto next = run + 1; next != runs_.end() && next->begin == run->end) {
-      run->end = next->end;
-      runs_.erase(next);
-    }
-  }
-
- private:
-  boost::container::small_vector<Range, 2> runs_;  ///< sorted, and not touching
-};
 
 class Leveller {
  public:
@@ -42,7 +19,7 @@ class Leveller {
     int level = 1;
     for (const Transfer& transfer : together) level = std::max(level, earliest(transfer));
     if (together[0].round == kNoRound && !together[0].is_local())
-      level = connection(together[0]).first_free(level);
+      level = connection(together[0]).first_absent(level);
     for (const Transfer& transfer : together) record(transfer, level);
     return level;
   }
@@ -53,11 +30,12 @@ class Leveller {
     int last_used = 0;
   };
   struct RankTimes {
-    std::unordered_map<std::int64_t, Occupancy> sends;  ///< by receiver and channel
-    std::unordered_map<int, int> last_round;            ///< by channel
+    std::unordered_map<std::int64_t, IntervalSet> sends;  ///< by receiver and channel
+    std::unordered_map<int, int> last_round;              ///< by channel
   };
 
-  Occupancy& connection(const Transfer& transfer) {
+  /// The ticks at which it is taken. One message a tick is what turns a chain of pieces into a pipeline.
+  IntervalSet& connection(const Transfer& transfer) {
     return ranks_[transfer.from].sends[std::int64_t{transfer.to} << 32 | transfer.channel];
   }
 
@@ -74,7 +52,7 @@ class Leveller {
   }
 
   void record(const Transfer& transfer, int level) {
-    if (!transfer.is_local()) connection(transfer).take(level);
+    if (!transfer.is_local()) connection(transfer).insert(level);
     for (const Move& move : flow_.moves_of(transfer)) {
       versions_[move.result] = {level, level};
       versions_[move.sent].last_used = std::max(versions_[move.sent].last_used, level);

@@ -3,6 +3,8 @@
 #include <map>
 #include <vector>
 
+#include "compiler/lower/interval_set.h"
+
 namespace collc {
 
 /// Hands out runs of scratch chunks. Reuse makes a step wait for the chunk's last user, so a chunk is reused
@@ -16,9 +18,7 @@ class ScratchSpace {
   void advance_to(int level);
 
  private:
-  using FreeRuns = std::map<int, int>;  ///< from the start of each run to its end
-
-  std::map<int, FreeRuns> free_;  ///< by channel
+  std::map<int, IntervalSet> free_;  ///< by channel
   std::vector<int> channel_of_;
   std::vector<int> cooling_;
   int level_ = 0;

@@ -15,8 +15,6 @@ constexpr std::size_t kStreamingBytes = 16 << 20;
 /// No queue gains from sending less than this without a copy, so we do not ask.
 constexpr std::size_t kLeastZeroCopyBytes = 4096;
 
-std::size_t slot_of(std::int64_t slice) { return static_cast<std::size_t>(slice) % kLargestWindow; }
-
 }  // namespace
 
 CallSignature signature_of(const Plan& plan, const Call& call, std::uint64_t number) {
@@ -24,7 +22,7 @@ CallSignature signature_of(const Plan& plan, const Call& call, std::uint64_t num
 }
 
 Executor::Executor(const Plan& plan, Queues& queues, QueueLimits limits)
-    : plan_(plan), limits_(limits), window_(window_of(plan)) {
+    : plan_(plan), limits_(limits), window_(plan) {
   for (const PlanLane& lane : plan.lanes) {
     for (const PlanStep& step : lane.steps) {
       piece_bytes_.push_back(step.does.sends || step.does.receives ? piece_bytes(step.count, limits)
@@ -33,7 +31,7 @@ Executor::Executor(const Plan& plan, Queues& queues, QueueLimits limits)
   }
   const std::size_t* pieces = piece_bytes_.data();
   for (const PlanLane& lane : plan.lanes) {
-    lanes_.push_back({lane.steps.data(), lane.steps.data() + lane.steps.size(), pieces,
+    lanes_.push_back({lane.steps.data(), static_cast<int>(lane.steps.size()), pieces,
                       lane.out ? &queues.send_queue(lane.out.peer, lane.out.index) : nullptr,
                       lane.in ? &queues.receive_queue(lane.in.peer, lane.in.index) : nullptr});
     pieces += lane.steps.size();
@@ -49,7 +47,6 @@ void Executor::set_up(const Call& call) {
             .type = call.type,
             .op = call.op,
             .slicing = slicing,
-            .slices = slicing.slices(),
             .is_short = slicing.slices() == 1 &&
                         slicing.width(0) * plan_.shape.longest_message < kLeastZeroCopyBytes &&
                         slicing.width(0) <= piece_bytes(plan_.shape.longest_message, limits_),
@@ -68,11 +65,8 @@ void Executor::start(const Call& call, std::uint64_t number, CallMemory& memory)
   memory_ = &memory;
   device_ = memory.begin(plan_, setup_.slicing, call);
   if (device_ != nullptr) setup_.is_short = false;
-  for (LaneState& lane : lanes_) {
-    lane.step = lane.first;
-    lane.slice = 0;
-  }
-  opened_ = closed_ = 0;
+  for (LaneState& lane : lanes_) lane.at = {};
+  window_.begin(setup_.slicing.slices());
   done_ = false;
   advance_pipeline();
 }
@@ -83,38 +77,34 @@ void Executor::start(const Call& call, std::uint64_t number, CallMemory& memory)
   for (LaneState& lane : lanes_) {
     while (setup_.is_short ? advance<true>(lane) : advance<false>(lane)) moved = true;
   }
-  return (may_advance_pipeline() && advance_pipeline()) || moved;
+  return advance_pipeline() || moved;
 }
 
 bool Executor::advance_lane(int lane) {
   return setup_.is_short ? advance<true>(lanes_[lane]) : advance<false>(lanes_[lane]);
 }
 
-bool Executor::may_advance_pipeline() const {
-  return closed_ == opened_ || lanes_left_[slot_of(closed_)] == 0 ||
-         opened_ < std::min(setup_.slices, closed_ + window_);
-}
-
 bool Executor::advance_pipeline() {
-  const std::int64_t slices = setup_.slices;
-  const std::int64_t before = opened_ + closed_;
-  while (closed_ < opened_ && lanes_left_[slot_of(closed_)] == 0) {
-    const Frame& frame = frames_[slot_of(closed_)];
+  bool moved = false;
+  for (; window_.can_close(); moved = true) {
+    const Frame& frame = frames_[SliceWindow::index_of(window_.closed())];
     if ((!plan_.epilogue.empty() && !run_copies(plan_.epilogue, frame)) ||
         (setup_.op == ReduceOp::avg && !average(frame)))
       break;
-    memory_->close_slice(closed_++);
+    memory_->close_slice(window_.closed());
+    window_.close();
   }
-  while (opened_ < slices && opened_ < closed_ + window_) {
-    if (!memory_->open_slice(opened_, frames_[slot_of(opened_)], zero_copy_sends_)) break;
-    if (!plan_.prologue.empty() && !run_copies(plan_.prologue, frames_[slot_of(opened_)])) break;
-    lanes_left_[slot_of(opened_++)] = static_cast<int>(lanes_.size());
+  for (; window_.can_open(); moved = true) {
+    Frame& frame = frames_[SliceWindow::index_of(window_.opened())];
+    if (!memory_->open_slice(window_.opened(), frame, zero_copy_sends_) ||
+        (!plan_.prologue.empty() && !run_copies(plan_.prologue, frame)))
+      break;
+    window_.open();
   }
-  if (closed_ < slices || done_) return opened_ + closed_ > before;
-  const bool collected = !zero_copy_sends_.empty() && zero_copy_sends_.collect();
-  if (!zero_copy_sends_.empty() || !memory_->end()) return collected || opened_ + closed_ > before;
-  done_ = true;
-  return true;
+  if (!window_.is_over() || done_) return moved;
+  moved |= !zero_copy_sends_.empty() && zero_copy_sends_.collect();
+  done_ = zero_copy_sends_.empty() && memory_->end();
+  return moved || done_;
 }
 
 bool Executor::run_copies(const std::vector<PlanStep>& copies, const Frame& frame) {
@@ -139,30 +129,26 @@ bool Executor::average(const Frame& frame) {
 }
 
 bool Executor::is_released(const LaneState& lane) const {
-  const Dependency after = lane.step->after;
+  const Dependency after = lane.step().after;
   if (!after) return true;
-  const LaneState& other = lanes_[after.lane];
-  return other.slice > lane.slice || (other.slice == lane.slice && other.step > other.first + after.step);
+  return lanes_[after.lane].at.releases(lane.at, after.step);
 }
 
 template <bool kShort>
 bool Executor::advance(LaneState& lane) {
-  if (lane.slice >= opened_ || !is_released(lane)) return false;
-  const Frame& frame = frames_[kShort ? 0 : slot_of(lane.slice)];
+  if (lane.at.slice >= window_.opened() || !is_released(lane)) return false;
+  const Frame& frame = frames_[kShort ? 0 : SliceWindow::index_of(lane.at.slice)];
   const std::size_t bytes =
-      kShort ? frame.width : std::min(lane.piece_bytes[lane.step - lane.first], frame.width - lane.offset);
+      kShort ? frame.width : std::min(lane.piece_bytes[lane.at.step], frame.width - lane.at.offset);
   if (!transfer_piece<kShort>(lane, frame, bytes)) return false;
-  if (!kShort && (lane.offset += bytes) < frame.width) return true;
-  lane.offset = 0;
-  if (++lane.step != lane.end) return true;
-  lane.step = lane.first;
-  --lanes_left_[slot_of(lane.slice++)];
+  if (lane.at.advance(bytes, frame.width, lane.step_count) == LaneCursor::Finished::slice)
+    window_.finish_lane(lane.at.slice - 1);
   return true;
 }
 
 template <bool kShort>
 bool Executor::transfer_piece(LaneState& lane, const Frame& frame, std::size_t bytes) {
-  const PlanStep& step = *lane.step;
+  const PlanStep& step = lane.step();
   const std::size_t message_bytes = bytes * step.count;
   const Message* received = nullptr;
   if (step.does.receives) {
@@ -172,7 +158,7 @@ bool Executor::transfer_piece(LaneState& lane, const Frame& frame, std::size_t b
     if (received->signature != signature_ || received->bytes != message_bytes) refuse_message(lane);
   }
   if (!kShort && step.does.writes_dst && !zero_copy_sends_.empty() && step.count > 0 &&
-      !zero_copy_sends_.free_to_write(frame.extent(step.dst, step.count, lane.offset, bytes))) {
+      !zero_copy_sends_.free_to_write(frame.extent(step.dst, step.count, lane.at.offset, bytes))) {
     return false;
   }
 
@@ -182,7 +168,7 @@ bool Executor::transfer_piece(LaneState& lane, const Frame& frame, std::size_t b
     const Operand& kept = step.does.writes_dst ? step.dst : step.src;
     if (!kShort && message_bytes >= kLeastZeroCopyBytes && (step.does.writes_dst || !step.does.receives) &&
         frame.is_regular(kept, step.count)) {
-      zero_copy = frame.extent(kept, step.count, lane.offset, bytes);
+      zero_copy = frame.extent(kept, step.count, lane.at.offset, bytes);
       if (!lane.send_queue->prefers_zero_copy(zero_copy)) zero_copy = {};
     }
     outgoing = lane.send_queue->reserve(message_bytes, zero_copy.count > 0 ? nullptr : received);
@@ -192,7 +178,7 @@ bool Executor::transfer_piece(LaneState& lane, const Frame& frame, std::size_t b
     return false;
 
   const double began = tracer_ != nullptr ? clock_seconds() : 0;
-  compute<kShort>(step, frame, kShort ? 0 : lane.offset, bytes, received,
+  compute<kShort>(step, frame, kShort ? 0 : lane.at.offset, bytes, received,
                   zero_copy.count > 0 ? nullptr : outgoing);
   if (received != nullptr) lane.receive_queue->release();
   if (zero_copy.count > 0) {
@@ -201,7 +187,7 @@ bool Executor::transfer_piece(LaneState& lane, const Frame& frame, std::size_t b
     lane.send_queue->commit(message_bytes, signature_);
   }
   if (tracer_ != nullptr)
-    tracer_->record(plan_, plan_.lanes[&lane - lanes_.data()], step, lane.slice, message_bytes, began,
+    tracer_->record(plan_, plan_.lanes[&lane - lanes_.data()], step, lane.at.slice, message_bytes, began,
                     clock_seconds());
   return true;
 }
@@ -242,7 +228,7 @@ void Executor::compute(const PlanStep& step, const Frame& frame, std::size_t off
 
 std::string Executor::name_step(const LaneState& lane) const {
   return fmt::format("rank {} tb {} step {} ({})", plan_.rank, plan_.lanes[&lane - lanes_.data()].id,
-                     lane.step->id, lane.step->does.name);
+                     lane.step().id, lane.step().does.name);
 }
 
 void Executor::refuse_message(const LaneState& lane) const {
@@ -257,17 +243,17 @@ void Executor::refuse_message(const LaneState& lane) const {
 std::vector<Executor::Wait> Executor::waits() const {
   std::vector<Wait> waits;
   for (const LaneState& lane : lanes_) {
-    if (lane.slice >= opened_) continue;
+    if (lane.at.slice >= window_.opened()) continue;
     const PlanLane& planned = plan_.lanes[&lane - lanes_.data()];
-    const Dependency after = lane.step->after;
+    const Dependency after = lane.step().after;
     if (!is_released(lane)) {
       waits.push_back(
           {kNoPeer, fmt::format("{} waits for tb {} step {}", name_step(lane), plan_.lanes[after.lane].id,
                                 plan_.lanes[after.lane].steps[after.step].id)});
-    } else if (lane.step->does.receives && !lane.has_message) {
+    } else if (lane.step().does.receives && !lane.has_message) {
       waits.push_back({planned.in.peer,
                        fmt::format("{} waits for a message from rank {}", name_step(lane), planned.in.peer)});
-    } else if (lane.step->does.sends) {
+    } else if (lane.step().does.sends) {
       waits.push_back({planned.out.peer, fmt::format("{} waits for rank {} to take its messages",
                                                      name_step(lane), planned.out.peer)});
     }

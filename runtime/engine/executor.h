@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/engine/call_memory.h"
+#include "runtime/engine/pipeline.h"
 #include "runtime/engine/trace.h"
 #include "runtime/engine/zero_copy_sends.h"
 #include "runtime/kernels/kernels.h"
@@ -45,15 +46,15 @@ class Executor {
 
  private:
   struct LaneState {
-    const PlanStep* first;
-    const PlanStep* end;
+    const PlanStep* steps;
+    int step_count;
     const std::size_t* piece_bytes;  ///< by step
     SendQueue* send_queue;
     ReceiveQueue* receive_queue;
-    const PlanStep* step = nullptr;
-    std::int64_t slice = 0;
-    std::size_t offset = 0;    ///< bytes of each chunk that this step has done
+    LaneCursor at{};
     bool has_message = false;  ///< when it last looked
+
+    const PlanStep& step() const { return steps[at.step]; }
   };
   /// What depends only on a call's count, type and operator, which programs tend to repeat.
   struct Setup {
@@ -61,7 +62,6 @@ class Executor {
     DataType type{};
     ReduceOp op{};
     Slicing slicing{};
-    std::int64_t slices = 0;
     bool is_short = false;  ///< one slice, each step in one piece, and too small for zero-copy sends
     CallSignature first_signature = 0;
     Kernel copy = nullptr;
@@ -71,7 +71,6 @@ class Executor {
   };
 
   void set_up(const Call& call);
-  bool may_advance_pipeline() const;
   /// Knowing that a call is short, the compiler leaves out much of these.
   template <bool kShort>
   bool advance(LaneState& lane);
@@ -88,7 +87,7 @@ class Executor {
 
   const Plan& plan_;
   QueueLimits limits_;
-  int window_;
+  SliceWindow window_;
   std::vector<std::size_t> piece_bytes_;
   std::vector<LaneState> lanes_;
   Tracer* tracer_ = nullptr;
@@ -98,10 +97,7 @@ class Executor {
   DeviceKernels* device_ = nullptr;
   CallSignature signature_ = 0;
   bool done_ = true;
-  std::int64_t opened_ = 0;  ///< slices
-  std::int64_t closed_ = 0;
   std::array<Frame, kLargestWindow> frames_{};
-  std::array<int, kLargestWindow> lanes_left_{};
   ZeroCopySends zero_copy_sends_;
 };
 

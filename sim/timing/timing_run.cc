@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/engine/pipeline.h"
 #include "sim/timing/fair_share.h"
 #include "sim/timing/fifo.h"
 #include "sim/timing/timing.h"
@@ -31,7 +32,9 @@ class TimingModel::Run {
         network_.buffering ? std::max(network_.buffering->window, shape.buffering * limits_.burst) : 0;
 
     for (const Plan& plan : model.plans_) {
-      ranks_.push_back({.plan = &plan, .first_lane = static_cast<int>(lanes_.size())});
+      ranks_.push_back(
+          {.plan = &plan, .first_lane = static_cast<int>(lanes_.size()), .window = SliceWindow(plan)});
+      ranks_.back().window.begin(slicing_.slices());
       for (const PlanLane& lane : plan.lanes) lanes_.push_back({.plan = &lane, .rank = plan.rank});
     }
     for (const Connection& connection : model.connections_) {
@@ -79,9 +82,7 @@ class TimingModel::Run {
     int rank;
     int out = -1;
     int in = -1;
-    int step = 0;
-    std::int64_t slice = 0;
-    std::size_t offset = 0;
+    LaneCursor at{};
     std::size_t bytes = 0;  ///< of each chunk, in the piece under way
     bool busy = false;
     double began = 0;
@@ -91,10 +92,8 @@ class TimingModel::Run {
   struct RankState {
     const Plan* plan;
     int first_lane;
+    SliceWindow window;
     double processor_free = 0;
-    std::int64_t opened = 0;
-    std::int64_t closed = 0;
-    std::array<int, kLargestWindow> lanes_left{};
     CriticalPath path{};  ///< to the last slice that opened or closed
   };
   struct Event {
@@ -139,41 +138,42 @@ class TimingModel::Run {
 
   void advance_pipeline(RankState& rank) {
     const int lanes = static_cast<int>(rank.plan->lanes.size());
-    const std::int64_t before = rank.opened;
+    const std::int64_t before = rank.window.opened();
     for (;;) {
-      if (rank.closed < rank.opened && rank.lanes_left[rank.closed % kLargestWindow] == 0) {
-        run_copies(rank, rank.plan->epilogue, rank.closed++);
-      } else if (rank.opened < std::min(slicing_.slices(), rank.closed + window_of(*rank.plan))) {
-        run_copies(rank, rank.plan->prologue, rank.opened);
-        rank.lanes_left[rank.opened++ % kLargestWindow] = lanes;
+      if (rank.window.can_close()) {
+        run_copies(rank, rank.plan->epilogue, rank.window.closed());
+        rank.window.close();
+      } else if (rank.window.can_open()) {
+        run_copies(rank, rank.plan->prologue, rank.window.opened());
+        rank.window.open();
       } else {
         break;
       }
     }
-    for (int lane = 0; rank.opened > before && lane < lanes; ++lane) to_try_.push(rank.first_lane + lane);
+    for (int lane = 0; rank.window.opened() > before && lane < lanes; ++lane)
+      to_try_.push(rank.first_lane + lane);
   }
 
   void try_lane(int number) {
     LaneState& lane = lanes_[number];
     RankState& rank = ranks_[lane.rank];
-    if (lane.busy || lane.slice >= rank.opened) return;
-    const PlanStep& step = lane.plan->steps[lane.step];
+    if (lane.busy || lane.at.slice >= rank.window.opened()) return;
+    const PlanStep& step = lane.plan->steps[lane.at.step];
     if (step.does.receives && pipes_[lane.in].arrived == 0) return;
     if (step.does.sends && network_.buffering && pipes_[lane.out].room == 0) return;
     if (step.after) {
       LaneState& other = lanes_[rank.first_lane + step.after.lane];
-      if (std::pair(other.slice, other.step) <= std::pair(lane.slice, step.after.step))
-        return other.dependants.push_back(number);
+      if (!other.at.releases(lane.at, step.after.step)) return other.dependants.push_back(number);
       if (other.path.total() <= now_ * (1 + kRounding)) follow_later(lane.path, other.path);
     }
-    if (lane.step == 0) follow_later(lane.path, rank.path);
+    if (lane.at.step == 0) follow_later(lane.path, rank.path);
     if (step.does.receives) follow_later(lane.path, pipes_[lane.in].arriving.front());
     start_piece(number, step);
   }
 
   void start_piece(int number, const PlanStep& step) {
     LaneState& lane = lanes_[number];
-    lane.bytes = slicing_.width(lane.slice) - lane.offset;
+    lane.bytes = slicing_.width(lane.at.slice) - lane.at.offset;
     if (step.does.sends || step.does.receives)
       lane.bytes = std::min(lane.bytes, piece_bytes(step.count, limits_));
     double seconds = static_cast<double>(lane.bytes * step.count) / network_.rate_of(step.does);
@@ -188,7 +188,7 @@ class TimingModel::Run {
 
   void finish_work(int number) {
     LaneState& lane = lanes_[number];
-    const PlanStep& step = lane.plan->steps[lane.step];
+    const PlanStep& step = lane.plan->steps[lane.at.step];
     if (step.does.receives) {
       Pipe& pipe = pipes_[lane.in];
       pipe.arriving.pop();
@@ -232,18 +232,18 @@ class TimingModel::Run {
   void finish_piece(int number) {
     LaneState& lane = lanes_[number];
     RankState& rank = ranks_[lane.rank];
-    const PlanStep& step = lane.plan->steps[lane.step];
+    const PlanStep& step = lane.plan->steps[lane.at.step];
     if (tracer_ != nullptr)
-      tracer_->record(*rank.plan, *lane.plan, step, lane.slice, lane.bytes * step.count, lane.began, now_);
+      tracer_->record(*rank.plan, *lane.plan, step, lane.at.slice, lane.bytes * step.count, lane.began, now_);
     lane.busy = false;
     to_try_.push(number);
-    if ((lane.offset += lane.bytes) < slicing_.width(lane.slice)) return;
-    lane.offset = 0;
+    const std::int64_t slice = lane.at.slice;
+    const auto finished =
+        lane.at.advance(lane.bytes, slicing_.width(slice), static_cast<int>(lane.plan->steps.size()));
+    if (finished == LaneCursor::Finished::piece) return;
     for (const int dependant : lane.dependants) to_try_.push(dependant);
     lane.dependants.clear();
-    if (++lane.step < std::ssize(lane.plan->steps)) return;
-    lane.step = 0;
-    if (--rank.lanes_left[lane.slice++ % kLargestWindow] > 0) return;
+    if (finished == LaneCursor::Finished::step || !rank.window.finish_lane(slice)) return;
     follow_later(rank.path, lane.path);
     advance_pipeline(rank);
   }
@@ -252,8 +252,7 @@ class TimingModel::Run {
     constexpr std::size_t kBusiestShown = 3;
     Prediction prediction{.messages = messages_, .slices = slicing_.slices()};
     for (const RankState& rank : ranks_) {
-      if (rank.closed < slicing_.slices())
-        throw ScheduleError("the schedule never finishes, so it has no time");
+      if (!rank.window.is_over()) throw ScheduleError("the schedule never finishes, so it has no time");
       follow_later(prediction.path, rank.path);
     }
     prediction.seconds = prediction.path.total();
