@@ -11,6 +11,13 @@ std::string last_label(const Rank& rank, Dependency position) {
   return fmt::format("t{}s{}{}", position.lane, position.step, sends ? "send" : "");
 }
 
+/// A large send ends in LogGOPSim only once it is received, whereas ours ends when the link has taken it. So
+/// whatever follows a send, in its lane or another, waits just for it to start.
+std::string edge(const std::string& label, const Rank& rank, Dependency awaited) {
+  const bool sends = rank.lanes[awaited.lane].steps[awaited.step].traits().sends;
+  return fmt::format("{} {} {}\n", label, sends ? "irequires" : "requires", last_label(rank, awaited));
+}
+
 void write_step(const Rank& rank, Dependency position, std::int64_t chunk_bytes, std::string& operations,
                 std::string& edges) {
   const Lane& lane = rank.lanes[position.lane];
@@ -26,12 +33,8 @@ void write_step(const Rank& rank, Dependency position, std::int64_t chunk_bytes,
     operations += fmt::format("{}: send {}b to {} tag {}\n", last, bytes, lane.send_peer, lane.channel);
   if (!does.sends && !does.receives) operations += fmt::format("{}: calc 0\n", first);
   if (first != last) edges += fmt::format("{} requires {}\n", last, first);
-  if (step.after) edges += fmt::format("{} requires {}\n", first, last_label(rank, step.after));
-  if (position.step == 0) return;
-  // A large send ends in LogGOPSim only once it is received, so the lane waits just for it to start.
-  const Dependency before{position.lane, position.step - 1};
-  edges += fmt::format("{} {} {}\n", first, lane.steps[before.step].traits().sends ? "irequires" : "requires",
-                       last_label(rank, before));
+  if (step.after) edges += edge(first, rank, step.after);
+  if (position.step > 0) edges += edge(first, rank, {position.lane, position.step - 1});
 }
 
 }  // namespace
@@ -46,6 +49,7 @@ std::string to_goal(const Schedule& schedule, std::int64_t chunk_bytes) {
       for (int step = 0; step < std::ssize(rank.lanes[lane].steps); ++step)
         write_step(rank, {lane, step}, chunk_bytes, operations, edges);
     }
+    if (operations.empty()) operations = "idle: calc 0\n";  // LogGOPSim needs one operation to start from
     text += fmt::format("\nrank {} {{\n{}{}}}\n", id, operations, edges);
   }
   return text;
