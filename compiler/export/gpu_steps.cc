@@ -1,4 +1,5 @@
-// Respells steps and their waits in the forms that the GPU loaders take.
+#include "compiler/export/gpu_steps.h"
+
 #include <algorithm>
 #include <map>
 #include <set>
