@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "compiler/export/rccl_sizes.h"
 #include "compiler/language/evaluate.h"
 #include "compiler/lower/lower.h"
 #include "compiler/support/text.h"
@@ -49,7 +50,7 @@ Schedule load_unverified(std::string_view spelling, const CompileOptions& option
     throw UsageError(fmt::format("{} is a schedule for {}, not {}", printable(spelling),
                                  counted(schedule.rank_count(), "rank"), options.ranks));
   }
-  return schedule;
+  return options.sizes_as_written ? std::move(schedule) : with_standard_sizes(std::move(schedule));
 }
 
 }  // namespace collc

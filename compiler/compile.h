@@ -18,8 +18,9 @@ struct CompileOptions {
   std::vector<std::vector<int>> nodes{};  ///< the ranks of each host; empty for one host
   Placement placement = Placement::out_of_place;
   int instances = 1;
-  Listener on_print{};  ///< the program's `print`
-  Listener on_stage{};  ///< what a long job is doing now
+  bool sizes_as_written = false;  ///< leaves an rccl gather or scatter as it is, for judging the file itself
+  Listener on_print{};            ///< the program's `print`
+  Listener on_stage{};            ///< what a long job is doing now
 };
 
 Schedule compile_unverified(const Algorithm& algorithm, const CompileOptions& options);
