@@ -15,11 +15,16 @@ struct GpuTarget {
   int lanes_per_rank;
   int channels;
   std::string_view reduce_scatter;  ///< its spelling
+  std::int64_t ll_slot_bytes;       ///< the payload of one of a connection's slots
+  std::int64_t ll128_slot_bytes;
 
   static constexpr int kLargestCount = 71;
   static constexpr int kLongestReduceChain = 15;
   static constexpr int kLongestValue = 255;  ///< of an attribute, in bytes
   static constexpr std::int64_t kMscclDefaultMaxBytes = 128 << 20;
+
+  /// msccl runs an algorithm of its own in place of an alltoall with this name.
+  static constexpr std::string_view kMscclReservedName = "2D";
 
   static bool takes_name(std::string_view name);
   bool is_msccl() const { return name == "msccl"; }
@@ -31,22 +36,19 @@ struct GpuTarget {
 const GpuTarget& find_gpu_target(std::string_view name);
 
 /// Errors for what the loader would refuse or get wrong, and warnings for what it would ignore or might hang
-/// on. The schedule must not be malformed.
-std::vector<Finding> check_for_target(const Schedule& schedule, const Report& report,
-                                      const GpuTarget& target);
+/// on. `written` has the sizes of the file, and `report` is of `with_standard_sizes(written)`, which must not
+/// be malformed.
+std::vector<Finding> check_for_target(const Schedule& written, const Report& report, const GpuTarget& target);
 
 /// "Simple", "LL" or "LL128", for that name in any letter case.
 std::optional<std::string_view> find_protocol(std::string_view name);
 
-/// The same schedule as that loader wants it, which may yet be beyond its limits.
+/// The same schedule as that loader wants it, which may yet be beyond its limits. Its sizes are as
+/// that loader counts them, so verify it `with_standard_sizes`.
 Schedule in_dialect(const Schedule& schedule, const GpuTarget& target);
 
 /// That, verified, with the loader's warnings. Throws ScheduleError naming any limit that prevents it.
 /// Write it with `XmlExtensions::omit`.
 VerifiedSchedule convert_for_target(const Schedule& schedule, const GpuTarget& target);
-
-/// The same work with no `<copy>`, no empty lane, no step of more than `largest_count` chunks, and nops only
-/// where the GPU loaders take them.
-Schedule normalise_steps(const Schedule& schedule, int largest_count);
 
 }  // namespace collc

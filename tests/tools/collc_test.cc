@@ -73,9 +73,24 @@ TEST_F(Collc, JudgesForATargetWhatItWouldLoad) {
                   "sed 's/coll=.allgather./coll=\"custom\"/' > x.xml"),
               Exits(0));
   EXPECT_THAT(read("x.xml"), HasSubstr(R"(maxBytes="1048577")"));
-  EXPECT_THAT(run("collc check x.xml --as allgather --target msccl"), ExitsSaying(0, "also for msccl"));
+  EXPECT_THAT(run("collc check x.xml --as allgather --target msccl"),
+              ExitsSaying(1, "each must be 0, or 4 and 4"));
+  EXPECT_THAT(run("sed 's/i_chunks=.1./i_chunks=\"4\"/' x.xml > y.xml; "
+                  "collc check y.xml --as allgather --target msccl"),
+              ExitsSaying(0, "also for msccl"));
   EXPECT_EQ(run("collc check x.xml --as allgather --target rccl --json").json()["findings"][0]["kind"],
             "target-refuses");
+}
+
+TEST_F(Collc, ReadsBackAGatherForRccl) {
+  ASSERT_THAT(run("collc compile gather/binomial --ranks 4 -o ours.xml"), Exits(0));
+  EXPECT_THAT(run("collc check ours.xml --target rccl"), ExitsSaying(1, "4 times too small"));
+  ASSERT_THAT(run("collc export ours.xml --to rccl --max-bytes 4K -o a.xml"), Exits(0));
+  EXPECT_THAT(read("a.xml"), HasSubstr(R"(nchunksperloop="1")"));
+  EXPECT_THAT(read("a.xml"), HasSubstr(R"(maxBytes="1024")"));
+  EXPECT_THAT(run("collc check a.xml --target rccl"), ExitsSaying(0, "ok, also for rccl"));
+  EXPECT_THAT(run("collsim a.xml --size 4K"), ExitsSaying(0, "0 wrong elements"));
+  EXPECT_THAT(run("collc export a.xml --to rccl -o b.xml && cmp a.xml b.xml"), Exits(0));
 }
 
 TEST_F(Collc, AppendsToRedirectedOutput) {

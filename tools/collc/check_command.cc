@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "compiler/export/gpu_target.h"
+#include "compiler/export/rccl_sizes.h"
 #include "compiler/support/text.h"
 #include "tools/cli/schedule_options.h"
 #include "tools/collc/commands.h"
@@ -26,21 +27,27 @@ struct Checked {
 Checked check_one(const std::string& spelling, const ScheduleOptions& options, const GpuTarget* target) {
   Progress progress;
   Checked checked{spelling};
+  CompileOptions compile_options = options.compile_options(&progress);
+  compile_options.sizes_as_written = target != nullptr;
   try {
-    checked.schedule = options.load(spelling, options.compile_options(&progress));
+    checked.schedule = options.load(spelling, compile_options);
   } catch (const MalformedError& error) {
     checked.report = {Verdict::malformed,
                       {{.kind = "malformed", .message = error.complaint(), .place = error.place()}}};
     return checked;
   }
-  // An algorithm is judged as `compile --target` would write it.
-  if (target != nullptr && !names_xml(spelling)) checked.schedule = in_dialect(*checked.schedule, *target);
+  Schedule written;
+  if (target != nullptr) {
+    // An algorithm is judged as `compile --target` would write it.
+    written = names_xml(spelling) ? std::move(*checked.schedule) : in_dialect(*checked.schedule, *target);
+    checked.schedule = with_standard_sizes(written);
+  }
   progress.show(fmt::format("verifying {}", counted(checked.schedule->step_count(), "step")));
   checked.report = verify(*checked.schedule);
   if (checked.report.verdict == Verdict::malformed) return checked;
   checked.schedule->root = checked.report.root;
   if (target != nullptr) {
-    std::ranges::copy(check_for_target(*checked.schedule, checked.report, *target),
+    std::ranges::copy(check_for_target(written, checked.report, *target),
                       std::back_inserter(checked.report.findings));
   }
   return checked;

@@ -9,7 +9,7 @@ namespace collc::cli {
 
 XmlOutput::XmlOutput(CommandLine& line) {
   line.size("--min-bytes", min_bytes_, "The smallest size that loaders should use it for");
-  line.size("--max-bytes", max_bytes_, "The largest (default: no limit; 128M for msccl)");
+  line.size("--max-bytes", max_bytes_, "The largest (default: no limit, or what a GPU runtime can run)");
   line.option("--proto", "NAME", "For GPU runtimes: Simple (default), LL or LL128",
               [this](const std::string& name) {
                 protocol_ = find_protocol(name).value_or("");
