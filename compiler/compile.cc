@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "compiler/export/rccl_sizes.h"
 #include "compiler/language/evaluate.h"
 #include "compiler/lower/lower.h"
 #include "compiler/support/text.h"
+#include "compiler/xml/rccl_sizes.h"
 #include "compiler/xml/xml_reader.h"
 
 namespace collc {

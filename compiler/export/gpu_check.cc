@@ -7,10 +7,10 @@
 
 #include "compiler/export/gpu_slots.h"
 #include "compiler/export/gpu_target.h"
-#include "compiler/export/rccl_sizes.h"
 #include "compiler/export/rccl_steps.h"
 #include "compiler/support/text.h"
 #include "compiler/verify/finding_log.h"
+#include "compiler/xml/rccl_sizes.h"
 
 namespace collc {
 namespace {

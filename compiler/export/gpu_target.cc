@@ -8,9 +8,9 @@
 
 #include "compiler/export/gpu_slots.h"
 #include "compiler/export/gpu_steps.h"
-#include "compiler/export/rccl_sizes.h"
 #include "compiler/export/rccl_steps.h"
 #include "compiler/support/text.h"
+#include "compiler/xml/rccl_sizes.h"
 
 namespace collc {
 namespace {

@@ -7,6 +7,7 @@
 #include "compiler/support/hash.h"
 #include "compiler/support/settings_file.h"
 #include "compiler/support/text.h"
+#include "compiler/xml/rccl_sizes.h"
 #include "compiler/xml/xml_reader.h"
 
 namespace collc {
@@ -61,7 +62,7 @@ class RuleReader {
   }
 
   void add_xml(const fs::path& path) {
-    Schedule schedule = read_schedule(path);
+    Schedule schedule = with_standard_sizes(read_schedule(path));
     if (schedule.rank_count() != ranks_)
       return pass_over(path, fmt::format("it is for {}", schedule.rank_count()));
     if (schedule.kind >= CollectiveKind::declared) return pass_over(path, kNoStandardCollective);

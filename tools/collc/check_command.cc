@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "compiler/export/gpu_target.h"
-#include "compiler/export/rccl_sizes.h"
 #include "compiler/support/text.h"
+#include "compiler/xml/rccl_sizes.h"
 #include "tools/cli/schedule_options.h"
 #include "tools/collc/commands.h"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "compiler/export/rccl_sizes.h"
+#include "compiler/xml/rccl_sizes.h"
 #include "compiler/xml/xml_reader.h"
 #include "compiler/xml/xml_writer.h"
 #include "tests/support/schedules.h"

@@ -1,6 +1,5 @@
 // For gather and scatter, rccl takes `nchunksperloop`, `minBytes` and `maxBytes` to be of one rank's block.
-// Everywhere else they are of the larger buffer, which is the standard here. This is all inline, since
-// reading a schedule needs it without the rest of the exporters.
+// Everywhere else they are of the larger buffer, which is the standard here.
 #pragma once
 
 #include <algorithm>
