@@ -1,6 +1,6 @@
 #include "tests/support/corpus.h"
 
-#include "compiler/export/gpu_target.h"
+#include "compiler/export/gpu_steps.h"
 #include "compiler/xml/xml_reader.h"
 #include "tests/support/schedules.h"
 
