@@ -32,11 +32,30 @@ collc_test_program(unit_tests
   LIBRARIES collc_export GTest::gmock_main hwy::hwy rapidcheck)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
 
-if(COLLC_WITH_RUNTIME)
+if(COLLC_WITH_MPI)
   # This one runs under mpirun, started by tests in runtime/ and tools/.
   collc_test_program(rank_tests FOLDERS runtime/ranks LIBRARIES collc_harness)
-  collc_test_program(program_tests FOLDERS runtime tools tools/mpirun LIBRARIES collc_client collc_device GTest::gmock_main)
-  add_dependencies(program_tests collrun rank_tests stand_in_driver libcollc libcollc_mpi libcollc_offload)
+  collc_test_program(program_tests FOLDERS runtime runtime/core tools tools/mpirun LIBRARIES collc_client collc_core GTest::gmock_main)
+
+  # The protocol in shared memory, built anew for ThreadSanitizer, which cannot be mixed with the others.
+  file(GLOB sources CONFIGURE_DEPENDS runtime/shm/*.cc ${PROJECT_SOURCE_DIR}/runtime/transport/shm/*.cc)
+  add_executable(slot_tests ${sources} ${PROJECT_SOURCE_DIR}/runtime/transport/doorbell.cc)
+  target_link_libraries(slot_tests PRIVATE collc_schedule GTest::gtest_main)
+  set_target_properties(slot_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} UNITY_BUILD ON)
+  if(NOT COLLC_SANITIZERS)
+    # GCC warns that it ignores fences. They order only the doorbell, which guards no data.
+    target_compile_options(slot_tests PRIVATE -fsanitize=thread -O1 -g1 $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+    target_link_options(slot_tests PRIVATE -fsanitize=thread)
+  endif()
+
+  # A user's program: it sees only the public headers and the shared library.
+  add_executable(scenario runtime/programs/scenario.cc)
+  target_include_directories(scenario PRIVATE ${PROJECT_BINARY_DIR}/include)
+  target_compile_definitions(scenario PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  target_link_libraries(scenario PRIVATE libcollc MPI::MPI_C)
+  set_target_properties(scenario PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+  add_dependencies(program_tests scenario slot_tests collrun rank_tests stand_in_driver libcollc libcollc_main libcollc_mpi libcollc_offload)
 else()
   collc_test_program(program_tests FOLDERS tools LIBRARIES GTest::gmock_main)
 endif()

@@ -10,7 +10,7 @@ endfunction()
 collc_program(collc collc_cli collc_export)
 collc_program(collsim collc_cli collc_sim)
 
-if(COLLC_WITH_RUNTIME)
+if(COLLC_WITH_MPI)
   collc_library(harness FOLDER harness PUBLIC collc_api collc_check collc_cli)
   collc_program(collrun collc_harness collc_server)
 endif()

@@ -1,5 +1,5 @@
-// How long messages may be, and how many a connection holds. The runtime and the simulator's default agree on
-// it.
+// How long messages may be, and how many a connection holds: for the runtime, and for the simulator's
+// default.
 #pragma once
 
 #include <cstddef>
@@ -13,5 +13,37 @@ struct QueueLimits {
   int burst = 1;               ///< a step may stream its data as this many messages, one behind the other
   std::size_t staging_bytes = 16 << 20;  ///< for the chunks that lie in none of the caller's buffers
 };
+
+/// What a schedule asks of its queues.
+struct QueueNeeds {
+  int queues_per_peer = 1;
+  int buffering = 1;        ///< messages that each must hold
+  int longest_message = 1;  ///< in chunks
+};
+
+enum class Wire : std::uint8_t { none, tcp, rdma };
+
+/// How ranks reach each other. Each count is the largest that any of them has.
+struct Connectivity {
+  Wire wire = Wire::none;
+  int shared_memory_peers = 0;
+  int busy_network_peers = 0;  ///< those for which it may hold buffers at once
+};
+
+struct QueueGeometry {
+  QueueLimits limits;
+  /// A network queue always has room for this many messages. Credits go back in batches of the same size, so
+  /// twice as many may be under way.
+  int network_depth = 0;
+  int ring_cells = 0;    ///< messages in a ring in shared memory; a power of two
+  int ring_buffers = 0;  ///< how many of those may be long; a power of two
+
+  /// Long messages that may be under way on a connection.
+  int window() const { return network_depth > 0 ? 2 * network_depth : ring_buffers; }
+};
+
+/// Slots shrink as peers grow in number, which keeps a rank within a budget. All built-in algorithms get the
+/// same geometry, and so share their queues. Throws UsageError if the needs are beyond the runtime.
+QueueGeometry size_queues(const Connectivity& connectivity, const QueueNeeds& needs = {});
 
 }  // namespace collc

@@ -14,8 +14,13 @@ namespace collc {
 namespace {
 
 constexpr int kNetworkFormat = 1;
-/// What the runtime uses on RDMA networks.
-constexpr Buffering kUsualBuffering{{128 << 10, 2}, 8};
+
+/// What the runtime uses for hosts of a few ranks on an RDMA network.
+Buffering usual_buffering() {
+  const QueueGeometry geometry =
+      size_queues({.wire = Wire::rdma, .shared_memory_peers = 1, .busy_network_peers = 1});
+  return {geometry.limits, geometry.window()};
+}
 
 Medium read_medium(const Settings& table, bool needs_all) {
   table.allow({"latency", "bandwidth", "overhead", "bucket"});
@@ -64,7 +69,7 @@ LinkList read_links(const Settings& top, const Medium& defaults) {
 Buffering read_buffering(const Settings& table) {
   constexpr int kMost = 1 << 16;
   table.allow({"slot", "burst", "window"});
-  Buffering buffering = kUsualBuffering;
+  Buffering buffering = usual_buffering();
   if (table.has("slot")) buffering.limits.slot_bytes = table.size("slot");
   if (table.has("burst")) buffering.limits.burst = table.integer("burst", 1, kMost);
   if (table.has("window")) buffering.window = table.integer("window", 1, kMost);
@@ -91,7 +96,7 @@ Network parse_network(const TextFile& file) {
   }
 
   Network network{.name = file.name,
-                  .buffering = top.has("runtime") ? read_buffering(top.table("runtime")) : kUsualBuffering};
+                  .buffering = top.has("runtime") ? read_buffering(top.table("runtime")) : usual_buffering()};
   if (top.has("ranks_per_node") || topology == "nodes")
     network.ranks_per_node = top.integer("ranks_per_node", 1, limits::kRanks);
   if (topology == "flat" && network.ranks_per_node > 1)

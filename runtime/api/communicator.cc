@@ -1,105 +1,115 @@
 #include "collc/communicator.h"
 
 #include <limits>
-#include <utility>
 
 #include "collc/steps.h"
 #include "runtime/api/group.h"
 #include "runtime/api/spelled_schedule.h"
+#include "runtime/core/team_bootstrap.h"
 
 namespace collc {
+namespace {
 
 using detail::Group;
+using Kind = CollectiveKind;
 
-Request& Request::operator=(Request&& other) noexcept {
-  const Request replaced(std::move(*this));
-  group_ = std::move(other.group_);
-  number_ = other.number_;
-  return *this;
+template <class... Arguments>
+void run_collective(const Communicator& communicator, Arguments... arguments) {
+  Group& group = Group::of(communicator);
+  group.team().run(group.describe(arguments...));
 }
 
-Request::~Request() {
-  try {
-    wait();
-  } catch (const std::exception&) {
-    // The communicator keeps the error, and throws it at the next call.
-  }
+template <class... Arguments>
+Request start_collective(const Communicator& communicator, Arguments... arguments) {
+  Group& group = Group::of(communicator);
+  return group.request_for(group.team().start(group.describe(arguments...)));
 }
 
-bool Request::test() {
-  if (group_ && group_->finish(number_, false)) group_.reset();
-  return !group_;
+Input as_input(Output data) { return {data.data, data.count, data.type}; }
+
+}  // namespace
+
+Communicator::Communicator(Bootstrap& ranks, const CommunicatorOptions& options) {
+  Consensus consensus(ranks);
+  group_ = std::make_shared<Group>(Team::connect(consensus, detail::team_options(consensus, options)));
 }
 
-void Request::wait() {
-  if (group_) group_->finish(number_, true);
-  group_.reset();
+int Communicator::rank() const { return Group::of(*this).team().rank(); }
+int Communicator::size() const { return Group::of(*this).team().size(); }
+
+Communicator Communicator::split(int color, int key) {
+  return Communicator(std::make_shared<Group>(collc::split(Group::of(*this).team(), color, key)));
 }
-
-Communicator::Communicator(MPI_Comm ranks, const CommunicatorOptions& options)
-    : group_(std::make_shared<Group>(ranks, options)) {}
-
-int Communicator::rank() const { return Group::of(*this).session().rank(); }
-int Communicator::size() const { return Group::of(*this).session().size(); }
 
 void Communicator::allreduce(Input input, Output output, ReduceOp op) {
-  start_allreduce(input, output, op).wait();
+  run_collective(*this, Kind::allreduce, input, output, 0, op);
 }
 void Communicator::reduce(Input input, Output output, int root, ReduceOp op) {
-  start_reduce(input, output, root, op).wait();
+  run_collective(*this, Kind::reduce, input, output, root, op);
 }
-void Communicator::broadcast(Output data, int root) { start_broadcast(data, root).wait(); }
+void Communicator::broadcast(Output data, int root) {
+  run_collective(*this, Kind::broadcast, as_input(data), data, root);
+}
 void Communicator::reduce_scatter(Input input, Output output, ReduceOp op) {
-  start_reduce_scatter(input, output, op).wait();
+  run_collective(*this, Kind::reduce_scatter, input, output, 0, op);
 }
-void Communicator::allgather(Input input, Output output) { start_allgather(input, output).wait(); }
-void Communicator::gather(Input input, Output output, int root) { start_gather(input, output, root).wait(); }
+void Communicator::allgather(Input input, Output output) {
+  run_collective(*this, Kind::allgather, input, output);
+}
+void Communicator::gather(Input input, Output output, int root) {
+  run_collective(*this, Kind::gather, input, output, root);
+}
 void Communicator::scatter(Input input, Output output, int root) {
-  start_scatter(input, output, root).wait();
+  run_collective(*this, Kind::scatter, input, output, root);
 }
-void Communicator::alltoall(Input input, Output output) { start_alltoall(input, output).wait(); }
-void Communicator::run(const LoadedSchedule& schedule, Input input, Output output, ReduceOp op) {
-  start(schedule, input, output, op).wait();
+void Communicator::alltoall(Input input, Output output) {
+  run_collective(*this, Kind::alltoall, input, output);
 }
+void Communicator::barrier() { Group::of(*this).team().barrier(); }
 
 Request Communicator::start_allreduce(Input input, Output output, ReduceOp op) {
-  return Group::of(*this).start(CollectiveKind::allreduce, input, output, 0, op);
+  return start_collective(*this, Kind::allreduce, input, output, 0, op);
 }
-
 Request Communicator::start_reduce(Input input, Output output, int root, ReduceOp op) {
-  return Group::of(*this).start(CollectiveKind::reduce, input, output, root, op);
+  return start_collective(*this, Kind::reduce, input, output, root, op);
 }
-
 Request Communicator::start_broadcast(Output data, int root) {
-  return Group::of(*this).start(CollectiveKind::broadcast, {data.data, data.count, data.type}, data, root,
-                                ReduceOp::sum);
+  return start_collective(*this, Kind::broadcast, as_input(data), data, root);
 }
-
 Request Communicator::start_reduce_scatter(Input input, Output output, ReduceOp op) {
-  return Group::of(*this).start(CollectiveKind::reduce_scatter, input, output, 0, op);
+  return start_collective(*this, Kind::reduce_scatter, input, output, 0, op);
 }
-
 Request Communicator::start_allgather(Input input, Output output) {
-  return Group::of(*this).start(CollectiveKind::allgather, input, output, 0, ReduceOp::sum);
+  return start_collective(*this, Kind::allgather, input, output);
 }
-
 Request Communicator::start_gather(Input input, Output output, int root) {
-  return Group::of(*this).start(CollectiveKind::gather, input, output, root, ReduceOp::sum);
+  return start_collective(*this, Kind::gather, input, output, root);
 }
-
 Request Communicator::start_scatter(Input input, Output output, int root) {
-  return Group::of(*this).start(CollectiveKind::scatter, input, output, root, ReduceOp::sum);
+  return start_collective(*this, Kind::scatter, input, output, root);
+}
+Request Communicator::start_alltoall(Input input, Output output) {
+  return start_collective(*this, Kind::alltoall, input, output);
 }
 
-Request Communicator::start_alltoall(Input input, Output output) {
-  return Group::of(*this).start(CollectiveKind::alltoall, input, output, 0, ReduceOp::sum);
+Request Communicator::start_barrier() {
+  Group& group = Group::of(*this);
+  return group.request_for(group.team().start(group.team().barrier_call()));
+}
+
+void Communicator::run(const LoadedSchedule& schedule, Input input, Output output, ReduceOp op) {
+  Group& group = Group::of(*this);
+  const auto [plan, call] = group.describe(schedule, input, output, op);
+  group.team().run(plan, call);
 }
 
 Request Communicator::start(const LoadedSchedule& schedule, Input input, Output output, ReduceOp op) {
-  return Group::of(*this).start(schedule, input, output, op);
+  Group& group = Group::of(*this);
+  const auto [plan, call] = group.describe(schedule, input, output, op);
+  return group.request_for(group.team().start(plan, call));
 }
 
-void Communicator::set_cuda_stream(void* stream) { Group::of(*this).session().set_stream(stream); }
+void Communicator::set_cuda_stream(void* stream) { Group::of(*this).team().set_stream(stream); }
 
 LoadedSchedule Communicator::load(std::string_view name, int root) {
   return Group::of(*this).load([&](const CompileOptions& options) { return load_unverified(name, options); },
@@ -116,8 +126,7 @@ LoadedSchedule Communicator::compile(std::string_view source, int root) {
 std::shared_ptr<void> Communicator::allocate_bytes(std::size_t count, std::size_t item_bytes) {
   if (count > std::numeric_limits<std::size_t>::max() / 2 / item_bytes)
     throw UsageError("cannot allocate " + std::to_string(count) + " elements");
-  Group::of(*this).finish_all();
-  return Group::of(*this).session().allocate(count * item_bytes);
+  return allocate_shared(Group::of(*this).team(), count * item_bytes);
 }
 
 LoadedSchedule steps::load(Communicator& communicator, const Table& table) {

@@ -9,11 +9,6 @@
 
 namespace collc {
 
-inline std::shared_ptr<std::byte> allocate_pages(std::size_t bytes) {
-  const auto pages = std::make_shared<PageBuffer>(bytes);
-  return {pages, pages->data()};
-}
-
 /// Where a checked call has its buffers.
 struct BufferMemory {
   /// It is called equally often on every rank.

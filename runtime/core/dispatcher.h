@@ -1,45 +1,43 @@
-// The automatic choice: from a call to a compiled, verified and planned schedule.
+// The automatic choice: from a call of one team to the plan that serves it.
 #pragma once
 
-#include <array>
-#include <list>
-
-#include "compiler/select/rules.h"
-#include "runtime/core/session.h"
+#include "runtime/core/bound_plan.h"
+#include "runtime/core/plan_cache.h"
 #include "runtime/kernels/data_type.h"
 
 namespace collc {
 
+struct CollectiveCall {
+  CollectiveKind kind;
+  int root;
+  Placement placement;
+  Call call;
+};
+
 class Dispatcher {
  public:
-  /// One plan serves every count and type, so a program needs few. Only roots can make them many.
-  static constexpr std::size_t kMostPlans = 128;
-
   struct Choice {
-    std::size_t rule;
-    int root;
-    Placement placement;
-    std::shared_ptr<BoundPlan> routine;  ///< null if the rule's program does not take this root
+    PlanCache::Key key;
+    std::shared_ptr<BoundPlan> bound;  ///< null if the rule does not take this root or placement
   };
 
-  /// Collective. `directory` has the user's schedules, or is empty.
-  /// Throws on all ranks if they find different ones.
-  Dispatcher(Session& session, const std::string& directory);
+  /// The last two must outlive it.
+  Dispatcher(std::shared_ptr<PlanCache> plans, QueuePool& queues, const Membership& team)
+      : plans_(std::move(plans)), queues_(queues), team_(team) {}
 
-  /// The result is valid until the next call.
-  /// Throws ScheduleError, on all ranks alike, if a user's program is wrong for this root.
-  const Choice& choose(CollectiveKind kind, int root, Placement placement, const Call& call) {
-    const std::size_t bytes = call.count * size_of(call.type) * (has_rank_blocks(kind) ? session_.size() : 1);
-    const Recent& recent = recent_[static_cast<int>(kind)];
-    const bool same = recent.choice != nullptr && recent.bytes == bytes && recent.choice->root == root &&
-                      recent.choice->placement == placement;
-    return same ? *recent.choice : choose_anew(kind, root, placement, bytes);
+  const PlanCache& plans() const { return *plans_; }
+
+  /// The result is valid until the next call. Throws ScheduleError, on all ranks alike, if a user's program
+  /// is wrong for this root.
+  const Choice& choose(const CollectiveCall& wanted) {
+    const std::size_t bytes =
+        wanted.call.count * size_of(wanted.call.type) * (has_rank_blocks(wanted.kind) ? team_.size() : 1);
+    const Recent& recent = recent_[static_cast<int>(wanted.kind)];
+    const bool same = recent.choice != nullptr && recent.bytes == bytes &&
+                      recent.choice->key.root == wanted.root &&
+                      recent.choice->key.placement == wanted.placement;
+    return same ? *recent.choice : choose_anew(wanted, bytes);
   }
-
-  const std::vector<Rule>& rules() const { return rules_; }
-  /// Why the user's files did not serve calls that they might have.
-  const std::set<std::string>& remarks() const { return remarks_; }
-  std::size_t cached_plans() const { return choices_.size(); }
 
  private:
   struct Recent {
@@ -47,22 +45,14 @@ class Dispatcher {
     std::size_t bytes = 0;
   };
 
-  const Choice& choose_anew(CollectiveKind kind, int root, Placement placement, std::size_t bytes);
-  const Choice& cached(std::size_t rule, int root, Placement placement);
-  std::shared_ptr<BoundPlan> prepare(Rule& rule, int root, Placement placement);
-  void pass_over(const Rule& rule, std::string_view reason);
-  void note_rivals(std::size_t winner);
+  const Choice& choose_anew(const CollectiveCall& wanted, std::size_t bytes);
+  const Choice& bind(const PlanCache::Key& key);
 
-  Session& session_;
-  std::vector<Rule> rules_;
-  std::size_t user_rules_ = 0;  ///< they come first
-  std::set<std::string> remarks_;
-  std::list<Choice> choices_;  ///< the latest used first
+  std::shared_ptr<PlanCache> plans_;
+  QueuePool& queues_;
+  const Membership& team_;
+  LruCache<PlanCache::Key, Choice> choices_{PlanCache::kMostPlans};
   std::array<Recent, kCollectiveNames.size()> recent_{};
 };
-
-/// The placement to compile for.
-/// With a root, only that rank knows the caller's, so all use one that suits either.
-Placement placement_to_compile(CollectiveKind kind, Placement callers);
 
 }  // namespace collc

@@ -2,9 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <utility>
-
+#include "collc/error.h"
 #include "compiler/support/clock.h"
 #include "compiler/support/text.h"
 #include "compiler/support/units.h"
@@ -12,119 +10,129 @@
 namespace collc {
 namespace {
 
-using Kind = Envelope::Kind;
+using Kind = ControlMessage::Kind;
 
 constexpr double kLongestProbeInterval = 0.25;
-/// For an error or a goodbye to reach the others before our endpoints close.
-constexpr double kFarewellSeconds = 0.1;
-constexpr double kNapSeconds = 1e-3;
+/// Between two looks at the peers that a call waits for.
+constexpr double kLookInterval = 0.01;
 
 }  // namespace
 
-void FailureDetector::receive(const Envelope& envelope, const ucx::Arrival& arrival) {
-  PeerState& peer = states_[envelope.source];
-  if (envelope.kind == Kind::probe && !ending_) answer_probe(envelope);
-  if (envelope.kind == Kind::answer) peer.answered = true;
-  if (envelope.kind == Kind::barrier) ++peer.barriers;
-  if (envelope.kind == Kind::goodbye) peer.left_after = envelope.number;
-  if (envelope.kind == Kind::abort)
-    hear_of_failure(envelope, {static_cast<const char*>(arrival.data), arrival.bytes});
+ControlMessage Departure::goodbye_to(MemberId receiver) const {
+  return {{.kind = Kind::goodbye, .source_rank = rank, .from = member, .to = receiver, .failed = failed},
+          pack(history)};
 }
 
-void FailureDetector::answer_probe(const Envelope& probe) {
-  const bool remembered = probe.number < calls_ && calls_ - probe.number <= history_.size();
-  if (remembered && history_[probe.number % history_.size()] != probe.signature) {
-    throw MismatchError(fmt::format(
-        "ranks {} and {} disagree on call {}: its collective, schedule, count, type, operator or root",
-        std::min(probe.source, peers_.rank()), std::max(probe.source, peers_.rank()), probe.number + 1));
+void Departure::warn_if_it_contradicts(const ControlMessage& goodbye) const {
+  if (failed || goodbye.header.failed) return;
+  if (const auto complaint =
+          history.disagreement(rank, unpack<CallHistory>(goodbye.body), goodbye.header.source_rank))
+    std::fputs(fmt::format("collc: error: {}\n", *complaint).c_str(), stderr);
+}
+
+void FailureDetector::post(int peer, Kind kind, std::string body) {
+  const ControlMessage message{
+      {kind, team_.rank, team_.member(team_.rank), team_.member(peer), first_to_fail_.value_or(0)},
+      std::move(body)};
+  queues_.peer(peer).post(message.bytes());
+}
+
+void FailureDetector::receive(const ControlMessage& message) {
+  const ControlMessage::Header& header = message.header;
+  const bool has_failed = !packed_error_.empty();
+  if (header.kind == Kind::answer) peers_[header.source_rank].answered = true;
+  if (header.kind == Kind::goodbye) peers_[header.source_rank].goodbye = message;
+  if (header.kind == Kind::abort) {
+    first_to_fail_ = std::min(header.finder, first_to_fail_.value_or(header.finder));
+    if (!has_failed) throw_packed_error(message.body);
   }
-  peers_.post(probe.source, {.kind = Kind::answer});
+  if (header.kind != Kind::probe) return;
+  if (has_failed) return post(header.source_rank, Kind::abort, packed_error_);
+  if (const auto complaint =
+          history_.disagreement(team_.rank, unpack<CallHistory>(message.body), header.source_rank))
+    throw MismatchError(*complaint);
+  post(header.source_rank, Kind::answer);
 }
 
-void FailureDetector::hear_of_failure(const Envelope& envelope, std::string_view packed_error) {
-  const int finder = static_cast<int>(envelope.number);
-  const bool is_news = !first_to_fail_;
-  first_to_fail_ = std::min(finder, first_to_fail_.value_or(finder));
-  states_[envelope.source].left_after = 0;
-  if (is_news && !ending_) throw_packed_error(packed_error);
+void FailureDetector::check_those_who_left() const {
+  for (const auto& [peer, state] : peers_) {
+    if (!state.goodbye) continue;
+    const auto theirs = unpack<CallHistory>(state.goodbye->body);
+    if (const auto complaint = history_.disagreement(team_.rank, theirs, peer))
+      throw MismatchError(*complaint);
+    if (state.goodbye->header.failed && theirs.calls <= history_.calls)
+      throw PeerLostError(fmt::format("rank {} has left in the middle of call {}", peer, theirs.calls));
+    if (theirs.calls < history_.calls) {
+      throw MismatchError(fmt::format("rank {} has left after {}, but rank {} is in call {}", peer,
+                                      counted(static_cast<std::int64_t>(theirs.calls), "call"), team_.rank,
+                                      history_.calls));
+    }
+  }
+}
+
+// A peer may send its last message and exit. So it is lost only if we still wait for it at the next look.
+void FailureDetector::check_loss(int peer) {
+  const std::optional<std::string> loss = queues_.peer(peer).loss();
+  if (loss && std::exchange(peers_[peer].was_lost, true))
+    throw PeerLostError(fmt::format("lost rank {}: {}", peer, *loss));
 }
 
 void FailureDetector::probe(int peer, double interval) {
-  PeerState& state = states_[peer];
+  PeerState& state = peers_[peer];
   // One at a time: a peer may compute for hours, and must not come back to a flood.
-  if (!state.answered || clock_seconds() - state.probed_at < interval) return;
+  if (!state.answered || state.goodbye || clock_seconds() - state.probed_at < interval) return;
   state.answered = false;
   state.probed_at = clock_seconds();
-  peers_.post(
-      peer,
-      {.kind = Kind::probe, .signature = history_[(calls_ - 1) % history_.size()], .number = calls_ - 1});
+  post(peer, Kind::probe, pack(history_));
 }
 
-bool FailureDetector::is_silent(int peer, double interval) const {
-  return !states_[peer].answered && clock_seconds() - states_[peer].probed_at > interval;
-}
+bool FailureDetector::is_suspect(int peer) { return !peers_[peer].answered || queues_.peer(peer).loss(); }
 
-void FailureDetector::inspect(double stalled, const std::function<Waits()>& waits) {
-  for (const int peer : peers_.contacts()) {
-    const std::optional<std::uint64_t> left_after = states_[peer].left_after;
-    if (!left_after) check_peer(peers_.status(peer), peer);
-    if (left_after && *left_after < calls_) {
-      throw MismatchError(fmt::format("rank {} has left after {}, but rank {} is in call {}", peer,
-                                      counted(static_cast<std::int64_t>(*left_after), "call"), peers_.rank(),
-                                      calls_));
-    }
-  }
-  const double interval =
-      timeout_ > 0 ? std::min(timeout_ / 8, kLongestProbeInterval) : kLongestProbeInterval;
-  if (stalled < interval) return;
-  for (const Executor::Wait& wait : waits()) {
-    if (wait.peer == kNoPeer) continue;
-    probe(wait.peer, interval);
+void FailureDetector::inspect(double stalled, double timeout, const std::function<Waits()>& waits) {
+  const double now = clock_seconds();
+  if (stalled < kLookInterval || now - looked_at_ < kLookInterval) return;
+  looked_at_ = now;
+  check_those_who_left();
+  std::set<int> awaited;
+  for (const Executor::Wait& wait : waits()) awaited.insert(wait.peer);
+  awaited.erase(kNoPeer);
+
+  const double interval = timeout > 0 ? std::min(timeout / 8, kLongestProbeInterval) : kLongestProbeInterval;
+  for (const int peer : awaited) {
+    check_loss(peer);
+    if (stalled >= interval) probe(peer, interval);
     // All ranks stall at about the same time. One whose peer is silent knows the cause, so it goes first.
-    if (timeout_ > 0 && stalled > timeout_ - 2 * interval && is_silent(wait.peer, interval)) {
+    const PeerState& state = peers_[peer];
+    if (timeout > 0 && stalled > timeout - 2 * interval && !state.answered &&
+        now - state.probed_at > interval)
       throw TimeoutError(
-          fmt::format("timed out after {}: rank {} does not answer", format_time(stalled), wait.peer));
-    }
+          fmt::format("timed out after {}: rank {} does not answer", format_time(stalled), peer));
   }
-  if (timeout_ > 0 && stalled > timeout_)
+  if (timeout > 0 && stalled > timeout)
     throw TimeoutError(fmt::format("timed out after {} with no progress", format_time(stalled)));
 }
 
-bool FailureDetector::spread_failure(const std::string& packed_error) {
-  ending_ = true;
+void FailureDetector::spread_failure(std::string packed_error) {
+  packed_error_ = std::move(packed_error);
   const bool found_here = !first_to_fail_;
-  if (found_here) first_to_fail_ = peers_.rank();
-  // The finder tells everybody. The others tell their contacts, who would else see only a connection break.
-  for (int peer = 0; peer < peers_.size(); ++peer) {
-    if (peer == peers_.rank() || (!found_here && std::ranges::count(peers_.contacts(), peer) == 0)) continue;
-    try {
-      peers_.post(peer, {.kind = Kind::abort, .number = static_cast<std::uint64_t>(*first_to_fail_)},
-                  packed_error);
-    } catch (const RunError&) {
-      continue;  // it is beyond reach, and will time out or see us go
-    }
+  if (found_here) first_to_fail_ = team_.rank;
+  // The finder tells everybody. The others tell their contacts, who might else see only that they are gone.
+  for (int peer = 0; peer < team_.size(); ++peer) {
+    if (peer != team_.rank && (found_here || queues_.contacts().contains(peer)))
+      post(peer, Kind::abort, packed_error_);
   }
-  for (const double end = clock_seconds() + kFarewellSeconds; clock_seconds() < end;) {
-    if (!peers_.worker().progress()) peers_.worker().sleep(kNapSeconds);
-  }
-  return first_to_fail_ == peers_.rank();
 }
 
-bool FailureDetector::say_goodbye() {
-  if (!std::exchange(ending_, true)) leaving_since_ = clock_seconds();
-  while (peers_.worker().progress()) {
+Departure FailureDetector::say_goodbye(bool failed) {
+  const Departure departure{team_.member(team_.rank), team_.rank, history_, failed};
+  // One rank that stays is enough to notice, since it tells the rest.
+  std::set<int> told = queues_.contacts();
+  if (told.empty() && team_.size() > 1) told.insert((team_.rank + 1) % team_.size());
+  for (const int peer : told) queues_.peer(peer).post(departure.goodbye_to(team_.member(peer)).bytes());
+  for (const auto& [peer, state] : peers_) {
+    if (state.goodbye) departure.warn_if_it_contradicts(*state.goodbye);
   }
-  for (const int peer : std::vector(peers_.contacts())) {
-    if (!std::exchange(states_[peer].told_goodbye, true))
-      peers_.post(peer, {.kind = Kind::goodbye, .number = calls_});
-  }
-  const auto has_left = [&](int peer) { return states_[peer].left_after || peers_.status(peer) != UCS_OK; };
-  const double now = clock_seconds();
-  if (!peers_.all_posted() || !std::ranges::all_of(peers_.contacts(), has_left))
-    return timeout_ > 0 && now - leaving_since_ > timeout_;
-  // Closing drops a goodbye that has not arrived. A flush may need the peer, so it gets only a moment.
-  if (!alone_since_) alone_since_ = now;
-  return peers_.all_flushed() || now - *alone_since_ > kFarewellSeconds;
+  return departure;
 }
 
 }  // namespace collc

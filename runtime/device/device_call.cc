@@ -11,7 +11,7 @@ namespace collc {
 namespace {
 
 /// From here the agreement is a negligible part of a call on host memory, and kernels beat staging.
-constexpr std::size_t kLeastIpcBytes = 1 << 20;
+constexpr std::size_t kLeastIpcBytes = 2 << 20;
 constexpr std::size_t kLeastIpcSlotBytes = 64 << 10;
 constexpr std::size_t kIpcScratchBytes = 64 << 20;
 /// Every rank votes with every other, and maps its slots.

@@ -34,4 +34,9 @@ class PageBuffer {
   std::size_t size_ = 0;
 };
 
+inline std::shared_ptr<std::byte> allocate_pages(std::size_t bytes) {
+  const auto pages = std::make_shared<PageBuffer>(bytes);
+  return {pages, pages->data()};
+}
+
 }  // namespace collc

@@ -2,16 +2,30 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <limits>
-#include <numeric>
 #include <thread>
 
 #include "collc/error.h"
 #include "compiler/support/clock.h"
 #include "compiler/support/units.h"
+#include "runtime/core/context.h"
 
 namespace collc {
+namespace {
+
+void keep_mpi_moving() {
+  int finalized = 0;  // a Communicator may outlive MPI
+  check_mpi(PMPI_Finalized(&finalized), "tell whether it has ended");
+  if (finalized != 0) return;
+  // A probe makes progress only if it finds nothing, so it asks for what no program is likely to send.
+  constexpr int kUnlikelyTag = 32'749;
+  int found = 0;
+  check_mpi(PMPI_Iprobe(0, kUnlikelyTag, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE), "probe");
+}
+
+}  // namespace
 
 void check_mpi(int code, std::string_view action) {
   if (code == MPI_SUCCESS) return;
@@ -37,6 +51,7 @@ void MpiBootstrap::wait(MPI_Request& request) const {
       throw TimeoutError(fmt::format("timed out after {}: rank {} waits for the others to set up or report",
                                      format_time(waited), rank_));
     }
+    Context::instance().poll();
     waited < kYieldSeconds ? std::this_thread::yield()
                            : std::this_thread::sleep_for(std::chrono::microseconds(500));
   }
@@ -45,48 +60,79 @@ void MpiBootstrap::wait(MPI_Request& request) const {
 std::vector<std::string> MpiBootstrap::allgather(std::string_view mine) { return collect(mine, true); }
 std::vector<std::string> MpiBootstrap::gather(std::string_view mine) { return collect(mine, false); }
 
-std::vector<std::string> MpiBootstrap::collect(std::string_view mine, bool everywhere) {
-  struct Exchange {
-    std::string mine;
-    int length;
-    std::vector<int> lengths;
-    std::vector<int> starts;
-    std::string all{};
-  };
-  auto exchange = std::make_unique<Exchange>(Exchange{std::string(mine), static_cast<int>(mine.size()),
-                                                      std::vector<int>(size_), std::vector<int>(size_)});
-  Exchange& x = *exchange;
+/// The length and the first bytes go in one collective, which is all that most exchanges need.
+struct MpiBootstrap::Exchange {
+  std::string mine;
+  std::size_t head_bytes;
+  std::string own_head{};
+  std::string heads{};
+  std::vector<int> tail_lengths{};
+  std::vector<int> tail_starts{};
+  std::string tails{};
+
+  std::string_view record(int rank) const {
+    return std::string_view(heads).substr(rank * own_head.size(), own_head.size());
+  }
+  std::size_t length(int rank) const { return unpack<std::size_t>(record(rank)); }
+};
+
+void MpiBootstrap::collect_heads(Exchange& x) const {
+  x.own_head = pack(x.mine.size()) + x.mine.substr(0, x.head_bytes);
+  x.own_head.resize(sizeof(std::size_t) + x.head_bytes);
+  x.heads.resize(size_ * x.own_head.size());
+  const auto count = static_cast<int>(x.own_head.size());
   MPI_Request request = MPI_REQUEST_NULL;
+  check_mpi(PMPI_Iallgather(x.own_head.data(), count, MPI_BYTE, x.heads.data(), count, MPI_BYTE,
+                            communicator_, &request),
+            "start an exchange");
+  wait(request);
+}
+
+void MpiBootstrap::collect_tails(Exchange& x, bool everywhere) const {
+  std::size_t total = 0;
+  for (int rank = 0; rank < size_; ++rank) {
+    const std::size_t length = x.length(rank) - std::min(x.length(rank), x.head_bytes);
+    x.tail_starts.push_back(static_cast<int>(total));
+    x.tail_lengths.push_back(static_cast<int>(length));
+    total += length;
+  }
+  if (total > std::numeric_limits<int>::max()) throw RunError("the ranks have more than 2 GiB to report");
+  if (total == 0) return;
+  if (everywhere || rank_ == 0) x.tails.resize(total);
+  const int count = x.tail_lengths[rank_];
+  const char* tail = x.mine.data() + x.mine.size() - count;
+  MPI_Request request = MPI_REQUEST_NULL;
+  check_mpi(everywhere ? PMPI_Iallgatherv(tail, count, MPI_BYTE, x.tails.data(), x.tail_lengths.data(),
+                                          x.tail_starts.data(), MPI_BYTE, communicator_, &request)
+                       : PMPI_Igatherv(tail, count, MPI_BYTE, x.tails.data(), x.tail_lengths.data(),
+                                       x.tail_starts.data(), MPI_BYTE, 0, communicator_, &request),
+            "start an exchange");
+  wait(request);
+}
+
+std::vector<std::string> MpiBootstrap::collect(std::string_view mine, bool everywhere) {
+  constexpr int kAllHeadsBytes = 16 << 10;
+  auto exchange = std::make_unique<Exchange>(
+      Exchange{std::string(mine), static_cast<std::size_t>(std::clamp(kAllHeadsBytes / size_, 8, 320))});
   try {
-    check_mpi(PMPI_Iallgather(&x.length, 1, MPI_INT, x.lengths.data(), 1, MPI_INT, communicator_, &request),
-              "start an exchange");
-    wait(request);
-    const std::int64_t total = std::accumulate(x.lengths.begin(), x.lengths.end(), std::int64_t{0});
-    if (total > std::numeric_limits<int>::max()) throw RunError("the ranks have more than 2 GiB to report");
-    std::exclusive_scan(x.lengths.begin(), x.lengths.end(), x.starts.begin(), 0);
-    if (everywhere || rank_ == 0) x.all.resize(total);
-    check_mpi(everywhere ? PMPI_Iallgatherv(x.mine.data(), x.length, MPI_BYTE, x.all.data(), x.lengths.data(),
-                                            x.starts.data(), MPI_BYTE, communicator_, &request)
-                         : PMPI_Igatherv(x.mine.data(), x.length, MPI_BYTE, x.all.data(), x.lengths.data(),
-                                         x.starts.data(), MPI_BYTE, 0, communicator_, &request),
-              "start an exchange");
-    wait(request);
-  } catch (const TimeoutError&) {
+    collect_heads(*exchange);
+    collect_tails(*exchange, everywhere);
+  } catch (const RunError&) {
     static_cast<void>(exchange.release());  // MPI cannot cancel a collective, so its buffers must live on
     throw;
   }
+  const Exchange& x = *exchange;
   std::vector<std::string> parts;
   for (int rank = 0; (everywhere || rank_ == 0) && rank < size_; ++rank)
-    parts.push_back(x.all.substr(x.starts[rank], x.lengths[rank]));
+    parts.emplace_back(x.record(rank).substr(sizeof(std::size_t), x.length(rank)))
+        .append(x.tails, x.tail_starts[rank], x.tail_lengths[rank]);
   return parts;
 }
 
-void MpiBootstrap::keep_mpi_moving() const {
-  int finalized = 0;  // a Communicator may outlive MPI
-  check_mpi(PMPI_Finalized(&finalized), "tell whether it has ended");
-  if (finalized != 0) return;
-  int found = 0;
-  check_mpi(PMPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, communicator_, &found, MPI_STATUS_IGNORE), "probe");
+Team::Owner MpiBootstrap::connect(Consensus& ranks, TeamOptions options) {
+  set_timeout(options.timeout);
+  options.on_idle = keep_mpi_moving;
+  return Team::connect(ranks, std::move(options));
 }
 
 }  // namespace collc

@@ -2,7 +2,7 @@
 
 #include <mpi.h>
 
-#include "runtime/transport/bootstrap.h"
+#include "runtime/core/team.h"
 
 namespace collc {
 
@@ -24,11 +24,16 @@ class MpiBootstrap final : public Bootstrap {
   /// Every rank's bytes on rank 0, and nothing on the others.
   std::vector<std::string> gather(std::string_view mine);
 
-  /// Lets MPI move its own messages, which a peer may need before it can join our collective.
-  void keep_mpi_moving() const;
+  /// Collective. While the team waits it lets MPI move its own messages, which a peer may need before it can
+  /// join.
+  Team::Owner connect(Consensus& ranks, TeamOptions options);
 
  private:
+  struct Exchange;
+
   std::vector<std::string> collect(std::string_view mine, bool everywhere);
+  void collect_heads(Exchange& exchange) const;
+  void collect_tails(Exchange& exchange, bool everywhere) const;
   void wait(MPI_Request& request) const;
 
   MPI_Comm communicator_;

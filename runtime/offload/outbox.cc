@@ -5,36 +5,40 @@
 #include "compiler/support/clock.h"
 
 namespace collc::offload {
+namespace {
+
+using Item = ucx::Outbox<Header>::Item;
+
+std::uint32_t flags_for(const Header& header) {
+  const bool is_bulk = header.kind == Header::Kind::request || header.kind == Header::Kind::result;
+  return UCP_AM_SEND_FLAG_REPLY | (is_bulk ? 0 : UCP_AM_SEND_FLAG_EAGER);
+}
+
+}  // namespace
 
 void Outbox::send(ucx::Endpoint& endpoint, const Header& header, ucx::Payload payload,
                   std::shared_ptr<const void> owner) {
-  const bool is_bulk = header.kind == Header::Kind::request || header.kind == Header::Kind::result;
-  Item& item = items_.emplace_back(Item{header, std::move(owner)});
-  item.request = endpoint.send(std::as_bytes(std::span(&item.header, 1)), payload,
-                               UCP_AM_SEND_FLAG_REPLY | (is_bulk ? 0 : UCP_AM_SEND_FLAG_EAGER));
+  messages_.send(endpoint, header, flags_for(header), payload, std::move(owner));
 }
 
 void Outbox::send_text(ucx::Endpoint& endpoint, const Header& header, std::string text) {
-  const auto kept = std::make_shared<const std::string>(std::move(text));
-  send(endpoint, header, {kept->data(), kept->size()}, kept);
+  messages_.send_text(endpoint, header, flags_for(header), std::move(text));
 }
 
 std::size_t Outbox::pending(std::optional<std::uint64_t> request) {
-  items_.remove_if([&](Item& item) {
-    const ucs_status_t status = item.request.status();
-    if (UCS_STATUS_IS_ERR(status)) status_ = status;
-    return status != UCS_INPROGRESS;
-  });
-  return std::ranges::count_if(items_, [&](const Item& item) {
+  return std::ranges::count_if(messages_.unfinished(), [&](const Item& item) {
     return !request || (item.header.kind == Header::Kind::request && item.header.number == request);
   });
 }
 
 std::size_t Outbox::pending_results() {
-  pending();
-  return std::ranges::count(items_, Header::Kind::result, [](const Item& item) { return item.header.kind; });
+  return std::ranges::count(messages_.unfinished(), Header::Kind::result,
+                            [](const Item& item) { return item.header.kind; });
 }
 
-double Outbox::longest_wait() { return pending() == 0 ? 0 : clock_seconds() - items_.front().sent; }
+double Outbox::longest_wait() {
+  const std::list<Item>& unfinished = messages_.unfinished();
+  return unfinished.empty() ? 0 : clock_seconds() - unfinished.front().sent;
+}
 
 }  // namespace collc::offload

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <list>
-
-#include "compiler/support/clock.h"
 #include "runtime/offload/protocol.h"
+#include "runtime/transport/ucx/outbox.h"
 
 namespace collc::offload {
 
-/// Messages that UCX is still sending, and what they need until then.
+/// What one end of a connection is still sending.
 class Outbox {
  public:
   /// `owner` keeps the payload alive.
@@ -20,18 +18,10 @@ class Outbox {
   /// Seconds since the oldest message that is not done was sent.
   double longest_wait();
   /// UCS_OK, or why a send failed.
-  ucs_status_t status() const { return status_; }
+  ucs_status_t status() const { return messages_.status(); }
 
  private:
-  struct Item {
-    Header header;
-    std::shared_ptr<const void> owner;
-    ucx::Request request{};
-    double sent = clock_seconds();
-  };
-
-  std::list<Item> items_;
-  ucs_status_t status_ = UCS_OK;
+  ucx::Outbox<Header> messages_;
 };
 
 }  // namespace collc::offload

@@ -16,13 +16,9 @@ constexpr double kHeartbeat = 0.1;
 
 }  // namespace
 
-Server::Server(Session& session, Dispatcher& dispatcher, ClientManager& clients, double request_timeout,
+Server::Server(Team& team, ClientManager& clients, double request_timeout,
                std::function<void(std::string_view)> on_failure)
-    : session_(session),
-      dispatcher_(dispatcher),
-      clients_(clients),
-      request_timeout_(request_timeout),
-      on_failure_(std::move(on_failure)) {}
+    : team_(team), clients_(clients), request_timeout_(request_timeout), on_failure_(std::move(on_failure)) {}
 
 Server::Totals Server::run(const std::atomic<bool>& stop) {
   for (;;) {
@@ -61,14 +57,12 @@ void Server::wait_for_news(const std::atomic<bool>& stop) {
   }
 }
 
-void Server::run_call(CollectiveKind kind, int root, Placement placement, const Call& call) {
-  session_.run(*dispatcher_.choose(kind, root, placement, call).routine, call);
-}
-
 std::vector<Server::Status> Server::exchange(const Status& mine) {
-  std::vector<Status> all(session_.size());
-  run_call(CollectiveKind::allgather, 0, Placement::out_of_place,
-           {&mine, all.data(), sizeof(Status), DataType::uint8});
+  std::vector<Status> all(team_.size());
+  team_.run({CollectiveKind::allgather,
+             0,
+             Placement::out_of_place,
+             {&mine, all.data(), sizeof(Status), DataType::uint8}});
   return all;
 }
 
@@ -114,8 +108,10 @@ void Server::decide(const std::vector<Status>& all) {
 
 void Server::serve(ClientManager::Job& job) {
   const CollectiveArgs& args = job.args;
-  run_call(args.collective, args.root, Placement::in_place,
-           {job.input.data(), job.output.data(), args.count, args.type, args.op});
+  team_.run({args.collective,
+             args.root,
+             Placement::in_place,
+             {job.input.data(), job.output.data(), args.count, args.type, args.op}});
   clients_.answer();
   ++totals_.served;
   turn_began_ = clock_seconds();

@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-#include "runtime/core/dispatcher.h"
+#include "runtime/core/team.h"
 #include "runtime/offload/client_manager.h"
 
 namespace collc::offload {
@@ -15,8 +15,8 @@ class Server {
     std::int64_t failed = 0;
   };
 
-  /// The session should call `clients.progress()` while it is idle. `on_failure` hears why a request failed.
-  Server(Session& session, Dispatcher& dispatcher, ClientManager& clients, double request_timeout,
+  /// The team should call `clients.progress()` while it is idle. `on_failure` hears why a request failed.
+  Server(Team& team, ClientManager& clients, double request_timeout,
          std::function<void(std::string_view)> on_failure);
 
   /// Collective. Returns once `stop` is set on any rank.
@@ -37,14 +37,12 @@ class Server {
 
   Status own_status();
   void wait_for_news(const std::atomic<bool>& stop);
-  void run_call(CollectiveKind kind, int root, Placement placement, const Call& call);
   std::vector<Status> exchange(const Status& mine);
   void decide(const std::vector<Status>& all);
   void serve(ClientManager::Job& job);
   void fail(std::uint64_t number, const std::string& reason);
 
-  Session& session_;
-  Dispatcher& dispatcher_;
+  Team& team_;
   ClientManager& clients_;
   double request_timeout_;
   std::function<void(std::string_view)> on_failure_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "runtime/kernels/data_type.h"
+#include "runtime/mpi/mpi_bootstrap.h"
 #include "runtime/mpi/mpi_types.h"
 #include "runtime/preload/preload.h"
 #include "runtime/preload/typed_buffer.h"
@@ -103,8 +104,10 @@ Fallback run_reduction(CommState& state, Function function, CollectiveKind kind,
   const bool shares = in_place || (has_output && sent == received && count > 0);
   void* output =
       shares && scatters ? static_cast<std::byte*>(received) + state.rank() * block_bytes : received;
-  state.run(function, kind, root, shares ? Placement::in_place : Placement::out_of_place,
-            {shares ? received : sent, output, static_cast<std::size_t>(count), *type, *op});
+  state.run(function, {kind,
+                       root,
+                       shares ? Placement::in_place : Placement::out_of_place,
+                       {shares ? received : sent, output, static_cast<std::size_t>(count), *type, *op}});
   if (output != received)
     copy_bytes_between_kinds(received, output, block_bytes);  // MPI wants the result at the start
   return kHandled;
@@ -112,8 +115,10 @@ Fallback run_reduction(CommState& state, Function function, CollectiveKind kind,
 
 void run_bytes(CommState& state, Function function, CollectiveKind kind, int root, bool in_place,
                const void* input, void* output, std::size_t block_bytes) {
-  state.run(function, kind, root, in_place ? Placement::in_place : Placement::out_of_place,
-            {input, output, block_bytes, DataType::uint8});
+  state.run(function, {kind,
+                       root,
+                       in_place ? Placement::in_place : Placement::out_of_place,
+                       {input, output, block_bytes, DataType::uint8}});
 }
 
 /// Only the root may know of this mistake, so it cannot be left to MPI.
@@ -171,10 +176,8 @@ Fallback run_scatter(CommState& state, const Buffers& buffers) {
   return kHandled;
 }
 
-/// No rank has the result of an allreduce before all have joined it.
 Fallback run_barrier(CommState& state) {
-  std::byte token{};
-  run_bytes(state, kBarrier, CollectiveKind::allreduce, 0, true, &token, &token, 1);
+  state.run(kBarrier, state.barrier_call());
   return kHandled;
 }
 

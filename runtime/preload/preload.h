@@ -1,14 +1,11 @@
-// The state behind libcollc_mpi.so: a session for each communicator, made at its first collective.
+// The state behind libcollc_mpi.so: a team for each communicator, made at its first collective.
 #pragma once
 
 #include <mpi.h>
 
 #include <map>
-#include <mutex>
-#include <optional>
 
-#include "runtime/core/dispatcher.h"
-#include "runtime/mpi/mpi_bootstrap.h"
+#include "runtime/core/team.h"
 
 namespace collc::preload {
 
@@ -21,37 +18,28 @@ struct Tally {
   std::set<std::string> remarks;
 };
 
-/// What all communicators share.
-struct Commons {
-  std::mutex mutex;  ///< guards the rest
-  std::shared_ptr<const ucx::Context> context;
-  int sessions = 0;  ///< of communicators that have not been freed
-};
-
 /// One communicator. MPI lets only one thread at a time call its collectives, so this needs no lock.
 class CommState {
  public:
-  CommState(MPI_Comm communicator, Commons& commons);
+  /// Collective.
+  explicit CommState(MPI_Comm communicator);
 
-  int rank() const { return bootstrap_.rank(); }
-  int size() const { return bootstrap_.size(); }
+  int rank() const { return rank_; }
+  int size() const { return size_; }
   bool is_inter() const { return is_inter_; }
-  bool has_session() const { return dispatcher_.has_value(); }
   /// Why all its calls go to MPI; empty if they need not.
   const std::string& refusal() const { return refusal_; }
 
   /// `function` is a position in kFunctions.
-  void run(int function, CollectiveKind kind, int root, Placement placement, const Call& call);
+  void run(int function, const CollectiveCall& collective);
+  CollectiveCall barrier_call() { return team_->barrier_call(); }
   void note_fallback(int function, std::string_view reason);
   void add_to(Tally& tally) const;
-  /// Never blocks, since ranks may free their communicators in different orders.
-  /// True once it may be destroyed.
-  bool leave() { return !session_ || session_->leave(); }
 
  private:
-  MpiBootstrap bootstrap_;
-  std::optional<Session> session_;
-  std::optional<Dispatcher> dispatcher_;
+  int rank_ = 0;
+  int size_ = 0;
+  Team::Owner team_;
   bool is_inter_ = false;
   std::string refusal_;
   std::vector<std::int64_t> handled_;  ///< by rule, then function

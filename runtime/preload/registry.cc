@@ -1,12 +1,13 @@
-// Ties circles to communicators through MPI's attributes,
+// Ties our state to communicators through MPI's attributes,
 // whose callbacks tell of MPI_Comm_free and MPI_Finalize.
 #include <fmt/core.h>
 
 #include <atomic>
-#include <thread>
+#include <mutex>
 
 #include "compiler/support/text.h"
-#include "runtime/api/environment.h"
+#include "runtime/core/environment.h"
+#include "runtime/mpi/mpi_bootstrap.h"
 #include "runtime/preload/preload.h"
 
 namespace collc::preload {
@@ -17,7 +18,7 @@ std::atomic<std::uint64_t> generation{1};
 
 class Registry {
  public:
-  /// Never destroyed: a program may exit without MPI_Finalize, and then we must not wait for peers.
+  /// Never destroyed: a program may exit without MPI_Finalize.
   static Registry& instance() {
     static auto* registry = new Registry;
     return *registry;
@@ -34,11 +35,10 @@ class Registry {
     if (found != 0) return static_cast<CommState*>(known);
 
     // Collective, so not under the lock.
-    auto state = std::make_unique<CommState>(communicator, commons_);
+    auto state = std::make_unique<CommState>(communicator);
     CommState* made = state.get();
     check_mpi(PMPI_Comm_set_attr(communicator, key_, made), "attach our state to a communicator");
-    const std::lock_guard lock(commons_.mutex);
-    commons_.sessions += made->has_session() ? 1 : 0;
+    const std::lock_guard lock(mutex_);
     live_[made] = std::move(state);
     return made;
   }
@@ -54,7 +54,7 @@ class Registry {
 
   static int on_free(MPI_Comm /*communicator*/, int /*key*/, void* state, void* /*extra*/) noexcept {
     Registry& registry = instance();
-    const std::lock_guard lock(registry.commons_.mutex);
+    const std::lock_guard lock(registry.mutex_);
     if (!registry.closed_) registry.retire(static_cast<CommState*>(state));
     return MPI_SUCCESS;
   }
@@ -67,25 +67,13 @@ class Registry {
   void retire(CommState* state) {
     ++generation;
     state->add_to(tally_);
-    commons_.sessions -= state->has_session() ? 1 : 0;
-    leaving_.push_back(std::move(live_.extract(state).mapped()));
-    reap();
-  }
-
-  void reap() {
-    std::erase_if(leaving_, [](const std::unique_ptr<CommState>& state) { return state->leave(); });
+    live_.erase(state);
   }
 
   void close() {
-    const std::lock_guard lock(commons_.mutex);
+    const std::lock_guard lock(mutex_);
     closed_ = true;
     while (!live_.empty()) retire(live_.begin()->first);
-    for (int found = 0; !leaving_.empty(); reap()) {
-      // A peer may need our MPI to get here.
-      PMPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
-      std::this_thread::sleep_for(std::chrono::microseconds(200));
-    }
-    commons_.context.reset();
     if (const std::string wanted = environment_variable("COLLC_REPORT"); !wanted.empty() && wanted != "0")
       report();
   }
@@ -106,9 +94,8 @@ class Registry {
   std::once_flag opened_;
   std::atomic<bool> closed_ = false;
   int key_ = MPI_KEYVAL_INVALID;
-  Commons commons_;  ///< its mutex guards the next three too
+  std::mutex mutex_;  ///< guards the next two
   std::map<CommState*, std::unique_ptr<CommState>> live_;
-  std::vector<std::unique_ptr<CommState>> leaving_;
   Tally tally_;
 };
 

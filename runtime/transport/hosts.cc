@@ -1,74 +1,60 @@
 #include "runtime/transport/hosts.h"
 
-#include <sched.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <fstream>
 #include <map>
 
 namespace collc {
-namespace {
 
-struct ProcessLocation {
-  std::array<char, 64> host_name;
-  std::array<char, 40> kernel;  ///< the boot id: containers on one machine share it, and so the processors
-  ino_t ipc_namespace;
-  cpu_set_t processors;
-
-  auto host() const { return std::tuple(host_name, kernel, ipc_namespace); }
-};
-
-/// What cannot be found out stays zero, which only makes ranks look more alike;
-/// links test sharing for themselves.
-ProcessLocation own_whereabouts() {
+// What cannot be found out stays zero, which only makes ranks look more alike: they test sharing for
+// themselves.
+ProcessLocation ProcessLocation::own() {
   ProcessLocation here{};
   if (gethostname(here.host_name.data(), here.host_name.size() - 1) != 0) here.host_name = {};
   std::ifstream("/proc/sys/kernel/random/boot_id").read(here.kernel.data(), here.kernel.size());
   if (struct stat file{}; stat("/proc/self/ns/ipc", &file) == 0) here.ipc_namespace = file.st_ino;
-  if (sched_getaffinity(0, sizeof(here.processors), &here.processors) != 0) {
+  if (sched_getaffinity(0, sizeof(here.processors), &here.processors) != 0)
     std::memset(&here.processors, 0xff, sizeof(here.processors));
-  }
   return here;
 }
 
-}  // namespace
-
-Hosts Hosts::discover(Bootstrap& bootstrap) {
-  const ProcessLocation here = own_whereabouts();
-  Hosts hosts;
-  std::map<decltype(here.host()), int> node_numbers;
-  cpu_set_t processors = here.processors;
-  int sharing_processors = 0;
-  for (const std::string& bytes : bootstrap.allgather({reinterpret_cast<const char*>(&here), sizeof(here)})) {
-    ProcessLocation there{};
-    std::memcpy(&there, bytes.data(), sizeof(there));
-    const auto [node, is_new] = node_numbers.try_emplace(there.host(), static_cast<int>(hosts.nodes.size()));
-    if (is_new) {
-      hosts.nodes.emplace_back();
-      hosts.names.emplace_back(there.host_name.data());
-    }
-    hosts.nodes[node->second].push_back(static_cast<int>(hosts.node_of.size()));
-    hosts.node_of.push_back(node->second);
-    if (there.kernel != here.kernel) continue;
-    ++sharing_processors;
-    CPU_OR(&processors, &processors, &there.processors);
+bool is_oversubscribed(std::span<const ProcessLocation* const> locations) {
+  struct Machine {
+    int ranks;
+    cpu_set_t processors;
+  };
+  std::map<decltype(ProcessLocation::kernel), Machine> machines;
+  for (const ProcessLocation* location : locations) {
+    Machine& machine = machines[location->kernel];
+    ++machine.ranks;
+    CPU_OR(&machine.processors, &machine.processors, &location->processors);
   }
-  hosts.oversubscribed = sharing_processors > CPU_COUNT(&processors);
-  hosts.any_oversubscribed =
-      std::ranges::count(bootstrap.allgather(hosts.oversubscribed ? "yes" : ""), "yes") > 0;
-  return hosts;
+  return std::ranges::any_of(
+      machines, [](const auto& entry) { return entry.second.ranks > CPU_COUNT(&entry.second.processors); });
+}
+
+Hosts::Hosts(std::span<const ProcessLocation* const> locations)
+    : any_oversubscribed(is_oversubscribed(locations)) {
+  std::map<decltype(locations[0]->host()), int> numbers;
+  for (const ProcessLocation* location : locations) {
+    const auto [node, is_new] = numbers.try_emplace(location->host(), static_cast<int>(nodes.size()));
+    if (is_new) nodes.emplace_back();
+    nodes[node->second].push_back(static_cast<int>(node_of.size()));
+    node_of.push_back(node->second);
+  }
 }
 
 int Hosts::most_ranks() const {
-  return static_cast<int>(std::ranges::max(nodes, {}, &std::vector<int>::size).size());
+  return static_cast<int>(std::ranges::max_element(nodes, {}, &std::vector<int>::size)->size());
 }
 
 int Hosts::position(int rank) const {
-  return static_cast<int>(std::ranges::lower_bound(neighbours(rank), rank) - neighbours(rank).begin());
+  const std::vector<int>& node = nodes[node_of[rank]];
+  return static_cast<int>(std::ranges::lower_bound(node, rank) - node.begin());
 }
 
 }  // namespace collc

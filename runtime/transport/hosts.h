@@ -1,32 +1,44 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include <sched.h>
+#include <sys/types.h>
 
-#include "runtime/transport/bootstrap.h"
+#include <array>
+#include <span>
+#include <tuple>
+#include <vector>
 
 namespace collc {
 
+/// Plain data, so that ranks can pass it as bytes.
+struct ProcessLocation {
+  std::array<char, 64> host_name;
+  std::array<char, 40> kernel;  ///< the boot id: containers on one machine share it, and so the processors
+  ino_t ipc_namespace;
+  cpu_set_t processors;
+
+  static ProcessLocation own();
+
+  /// A host is what can share memory.
+  auto host() const { return std::tie(host_name, kernel, ipc_namespace); }
+};
+
+/// Whether some machine has more of these than they have processors, so that they take turns.
+bool is_oversubscribed(std::span<const ProcessLocation* const> locations);
+
 /// Which ranks run where.
 struct Hosts {
-  /// The ranks of each host, in order of their first. A host is what can share memory.
-  std::vector<std::vector<int>> nodes;
-  std::vector<int> node_of;        ///< by rank
-  std::vector<std::string> names;  ///< by node
-  /// This machine has more of our ranks than they have processors,
-  /// so spinning only keeps a peer from running.
-  bool oversubscribed = false;
-  /// That is so on some machine. Unlike the above, it is the same on all ranks.
-  bool any_oversubscribed = false;
+  /// By rank.
+  explicit Hosts(std::span<const ProcessLocation* const> locations);
 
-  /// Collective.
-  static Hosts discover(Bootstrap& bootstrap);
-
-  const std::vector<int>& neighbours(int rank) const { return nodes[node_of[rank]]; }
   /// Of the rank among those of its host.
   int position(int rank) const;
   /// On any one host.
   int most_ranks() const;
+
+  std::vector<std::vector<int>> nodes;  ///< the ranks of each host, in order of their first
+  std::vector<int> node_of;             ///< by rank
+  bool any_oversubscribed;
 };
 
 }  // namespace collc

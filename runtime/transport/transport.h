@@ -4,9 +4,11 @@
 #include <cstdint>
 #include <string_view>
 
+#include "compiler/support/text.h"
+
 namespace collc {
 
-/// `automatic` is `shm` inside a host where UCX shares memory, and `am` for the rest.
+/// `automatic` is `shm` inside a host where memory can be shared, and `am` for the rest.
 enum class Transport : std::uint8_t { automatic, shm, tag, am, rma };
 
 inline constexpr std::array<std::string_view, 5> kTransportNames{"auto", "shm", "tag", "am", "rma"};
@@ -16,6 +18,8 @@ constexpr std::string_view name_of(Transport transport) {
 }
 
 /// Throws UsageError.
-Transport parse_transport(std::string_view name);
+inline Transport parse_transport(std::string_view name) {
+  return static_cast<Transport>(position_among(kTransportNames, name, "a transport"));
+}
 
 }  // namespace collc

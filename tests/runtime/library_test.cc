@@ -29,19 +29,19 @@ void expect_differential_report(const Outcome& outcome) {
 }
 
 TEST_F(Libraries, PassesItsTests) {
-  EXPECT_THAT(run("mpirun -n 4 rank_tests --gtest_filter='Api.*:Choice.*:DefaultRules.*'"), Exits(0));
+  EXPECT_THAT(run("mpirun -n 4 rank_tests --gtest_filter='Api.*:Teams.*'"), Exits(0));
 }
 TEST_F(LibrariesOnHosts, PassesItsTests) {
-  EXPECT_THAT(run("cluster 3 1 rank_tests --gtest_filter='Api.*'"), Exits(0));
+  EXPECT_THAT(run("cluster 3 1 rank_tests --gtest_filter='Api.*:Teams.*'"), Exits(0));
 }
 
 TEST_F(LibrariesOnHosts, ACallEndsOnlyOnceItsBytesHaveLeft) {
   EXPECT_THAT(run("RATE=20mbit cluster 2 1 rank_tests --gtest_filter='SlowLink.*'", 60), Exits(0));
 }
 
-TEST_F(Libraries, ThePreloadBoundsItsSessions) {
+TEST_F(Libraries, ThePreloadTakesAnyNumberOfCommunicators) {
   EXPECT_THAT(run(fmt::format("mpirun -n 2 {} rank_tests --gtest_filter='PreloadLimits.*'", kPreload)),
-              ExitsSaying(0, "8 calls went to MPI: a rank has 32 other communicators in use"));
+              ExitsSaying(0, "MPI_Allreduce: 200 calls handled"));
 }
 
 TEST_F(Libraries, ThePreloadAgreesWithMpi) {

@@ -9,13 +9,15 @@ add_executable(kernel_benchmark kernel_benchmark.cc)
 target_link_libraries(kernel_benchmark PRIVATE collc_check benchmark::benchmark_main)
 target_compile_options(kernel_benchmark PRIVATE -O3)
 
-if(COLLC_WITH_RUNTIME)
+if(COLLC_WITH_MPI)
   add_executable(mpi_benchmark mpi_benchmark.cc)
   target_link_libraries(mpi_benchmark PRIVATE collc_harness)
   add_dependencies(mpi_benchmark libcollc_mpi)
 
-  add_executable(device_benchmark device_benchmark.cc)
-  target_link_libraries(device_benchmark PRIVATE collc_harness)
+  foreach(name device_benchmark team_benchmark)
+    add_executable(${name} ${name}.cc)
+    target_link_libraries(${name} PRIVATE collc_harness)
+  endforeach()
 endif()
 
 add_executable(speed_report speed_report.cc)

@@ -4,16 +4,15 @@
 
 #include "compiler/support/units.h"
 #include "runtime/check/rank_buffers.h"
-#include "runtime/core/dispatcher.h"
 #include "tools/harness/job.h"
 #include "tools/harness/stopwatch.h"
 
 namespace collc::cli {
 namespace {
 
-void run_case(Job& job, Dispatcher& dispatcher, Device& device, CollectiveKind kind, std::size_t size) {
-  Session& session = job.session();
-  const Collective collective(kind, session.size(), 1);
+void run_case(Job& job, Device& device, CollectiveKind kind, std::size_t size) {
+  Team& team = job.team();
+  const Collective collective(kind, team.size(), 1);
   const std::size_t count = count_for_size(collective, size, DataType::float32);
   const Pattern pattern(collective, count, DataType::float32, ReduceOp::sum, size);
   const auto allocate = [&](std::size_t bytes) { return device.allocate(bytes); };
@@ -22,10 +21,10 @@ void run_case(Job& job, Dispatcher& dispatcher, Device& device, CollectiveKind k
   const RankBuffers on_host(pattern, job.rank(), Placement::out_of_place);
   const auto call_on = [&](const RankBuffers& buffers) {
     return [&, call = Call{buffers.input(), buffers.output(), count}] {
-      session.run(*dispatcher.choose(kind, 0, Placement::out_of_place, call).routine, call);
+      team.run({kind, 0, Placement::out_of_place, call});
     };
   };
-  job.bootstrap().agree_on_success([&] {
+  job.ranks().agree_on_success([&] {
     for (const RankBuffers* buffers : {&on_device, &on_host}) {
       buffers->reset();
       call_on (*buffers)();
@@ -41,18 +40,21 @@ void run_case(Job& job, Dispatcher& dispatcher, Device& device, CollectiveKind k
     stream->transfer({target.get(), size, source.get(), size, size});
     stream->synchronize();
   };
-  const auto seconds = time_comparison({.candidates = {{call_on(on_device)},
-                                                       {call_on(job.rank() == 0 ? on_host : on_device)},
-                                                       {call_on(on_host)},
-                                                       {bare_copy}},
-                                        .barrier = [&] { session.barrier(); },
-                                        .bytes = size,
-                                        .warmups = 2,
-                                        .samples = 11},
-                                       job.bootstrap());
+  const auto time_in_turns = [&](std::vector<Candidate> candidates) {
+    return time_comparison({.candidates = std::move(candidates),
+                            .barrier = [&] { team.barrier(); },
+                            .bytes = size,
+                            .warmups = 2,
+                            .samples = 21},
+                           job.ranks());
+  };
+  auto seconds = time_in_turns(
+      {{call_on(on_device)}, {call_on(job.rank() == 0 ? on_host : on_device)}, {call_on(on_host)}});
+  // Apart, or it would pay for the GPU's switch from another rank's process.
+  seconds.push_back(time_in_turns({{bare_copy}})[0]);
   if (job.rank() != 0) return;
   std::string line =
-      fmt::format("| {} | {} | {} |", session.size(), name_of(kind), format_size(static_cast<double>(size)));
+      fmt::format("| {} | {} | {} |", team.size(), name_of(kind), format_size(static_cast<double>(size)));
   for (const std::vector<double>& samples : seconds)
     line += fmt::format(" {}, {:.3g} GB/s |", format_time(median(samples)),
                         static_cast<double>(size) / median(samples) * 1e-9);
@@ -68,14 +70,13 @@ ExitCode run(Job& job, CommandLine& line) {
               [&](const std::string& size) { sizes.push_back(parse_size(size)); });
   job.add_options(line);
   line.parse();
-  Dispatcher dispatcher(job.session(), "");
   Device& device = *job.device();
   if (job.rank() == 0)
     print(
         "| ranks | collective | size | all on the GPU | rank 0 on the host | all on the host | bare copy "
         "|\n");
   for (const CollectiveKind kind : kinds) {
-    for (const std::int64_t size : sizes) run_case(job, dispatcher, device, kind, size);
+    for (const std::int64_t size : sizes) run_case(job, device, kind, size);
   }
   return kFine;
 }

@@ -5,7 +5,6 @@
 #include "compiler/support/clock.h"
 #include "compiler/support/units.h"
 #include "runtime/check/rank_buffers.h"
-#include "runtime/core/dispatcher.h"
 #include "tools/harness/job.h"
 #include "tools/harness/mpi_call.h"
 #include "tools/harness/stopwatch.h"
@@ -25,7 +24,7 @@ struct Settings {
 void run_case(Job& job, const Settings& settings, CollectiveKind kind, std::size_t size,
               Placement placement) {
   const int rank = job.rank();
-  const Collective collective(kind, job.bootstrap().size(), 1);
+  const Collective collective(kind, job.ranks().size(), 1);
   const std::size_t count = count_for_size(collective, size, DataType::float32);
   const Pattern pattern(collective, count, DataType::float32, ReduceOp::sum, size);
   const RankBuffers ordinary(pattern, rank, placement);
@@ -34,20 +33,18 @@ void run_case(Job& job, const Settings& settings, CollectiveKind kind, std::size
   };
   std::function<void()> ours = mpi_call(kPlainMpi, collective, rank, call_on(ordinary), placement);
   std::optional<RankBuffers> shared;
-  std::shared_ptr<BoundPlan> routine;
   if (settings.shared_buffers) {
-    Session& session = job.session();
+    Team& team = job.team();
     shared.emplace(pattern, rank, placement,
-                   BufferMemory{[&](std::size_t bytes) { return session.allocate(bytes); }});
-    routine = Dispatcher(session, "").choose(kind, 0, placement, call_on(*shared)).routine;
-    ours = [&session, &routine, call = call_on(*shared)] { session.run(*routine, call); };
+                   BufferMemory{[&](std::size_t bytes) { return allocate_shared(team, bytes); }});
+    ours = [&team, call = CollectiveCall{kind, 0, placement, call_on(*shared)}] { team.run(call); };
   }
   const RankBuffers& own = shared ? *shared : ordinary;
 
   const std::array<Candidate, 2> candidates{
       {{ours, own.input()},
        {mpi_call(kProfilingMpi, collective, rank, call_on(ordinary), placement), ordinary.input()}}};
-  job.bootstrap().agree_on_success([&] {
+  job.ranks().agree_on_success([&] {
     for (const auto& [candidate, buffers] : {std::pair{&candidates[0], &own}, {&candidates[1], &ordinary}}) {
       buffers->reset();
       candidate->call();
@@ -61,7 +58,7 @@ void run_case(Job& job, const Settings& settings, CollectiveKind kind, std::size
                        .bytes = size,
                        .warmups = size > (8 << 20) ? 1 : settings.warmups,
                        .samples = size > (8 << 20) ? settings.samples / 3 + 1 : settings.samples},
-                      job.bootstrap());
+                      job.ranks());
   if (rank != 0) return;
   print(fmt::format("{}\t{}\t{}\t{:.4g}\t{:.4g}\t{:.3f}\n", name_of(kind), size, name_of(placement),
                     median(seconds[0]) * 1e6, median(seconds[1]) * 1e6,
@@ -70,7 +67,7 @@ void run_case(Job& job, const Settings& settings, CollectiveKind kind, std::size
 
 /// It starts UCX, connects the ranks, and compiles, verifies and plans a schedule.
 void time_first_call(Job& job) {
-  job.bootstrap().allgather("");
+  job.ranks().allgather("");
   double seconds = -clock_seconds();
   float value = 1;
   check_mpi(MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD), "run the first call");

@@ -16,10 +16,10 @@ if(UCX_FOUND) # else do not ask: FindMPI fails outright on an MPI that lacks its
   find_package(MPI COMPONENTS C)
 endif()
 
-if(UCX_FOUND AND MPI_FOUND)
-  set(COLLC_WITH_RUNTIME ON)
-else()
-  set(COLLC_WITH_RUNTIME OFF)
-  message(NOTICE "Without both UCX and MPI, only collc and collsim are built. "
-                 "Left out: collrun, libcollc and libcollc_mpi.")
+set(COLLC_WITH_RUNTIME ${UCX_FOUND})
+set(COLLC_WITH_MPI ${MPI_FOUND})
+if(NOT COLLC_WITH_RUNTIME)
+  message(NOTICE "Without UCX, only collc and collsim are built. Left out: collrun, libcollc and libcollc_mpi.")
+elseif(NOT COLLC_WITH_MPI)
+  message(NOTICE "Without MPI, libcollc needs a collc::Bootstrap. Left out: collrun and libcollc_mpi.")
 endif()

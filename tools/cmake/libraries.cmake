@@ -6,15 +6,22 @@ function(collc_shared_library target file)
     target_sources(${target} PRIVATE $<TARGET_OBJECTS:${part}>)
   endforeach()
   target_link_libraries(${target} PRIVATE ${arg_WHOLE})
-  target_link_options(${target} PRIVATE LINKER:--version-script=${arg_MAP} LINKER:--gc-sections LINKER:--as-needed)
+  # Never unloaded, since the context and its thread last as long as the process.
+  target_link_options(${target} PRIVATE
+    LINKER:--version-script=${arg_MAP} LINKER:--gc-sections LINKER:--as-needed LINKER:-z,nodelete)
   target_compile_features(${target} INTERFACE cxx_std_20)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file} EXPORT_NAME ${file} LINK_DEPENDS ${arg_MAP}
                         VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 endfunction()
 
-collc_shared_library(libcollc collc WHOLE collc_api collc_harness MAP ${CMAKE_CURRENT_LIST_DIR}/public.map)
+collc_shared_library(libcollc collc WHOLE collc_api collc_core MAP ${CMAKE_CURRENT_LIST_DIR}/public.map)
 collc_shared_library(libcollc_offload collc_offload WHOLE collc_client MAP ${CMAKE_CURRENT_LIST_DIR}/public.map)
-collc_shared_library(libcollc_mpi collc_mpi WHOLE collc_preload MAP ${PROJECT_SOURCE_DIR}/runtime/preload/preload.map)
+if(COLLC_WITH_MPI)
+  collc_shared_library(libcollc_mpi collc_mpi WHOLE collc_preload MAP ${PROJECT_SOURCE_DIR}/runtime/preload/preload.map)
+  collc_shared_library(libcollc_main collc_main WHOLE collc_harness MAP ${PROJECT_SOURCE_DIR}/tools/harness/main.map)
+else()
+  target_compile_definitions(libcollc INTERFACE COLLC_NO_MPI)
+endif()
 
 # The public headers, gathered in build/include as they are in an installation.
 file(GLOB COLLC_PUBLIC_HEADERS CONFIGURE_DEPENDS compiler/*/include/collc/*.h runtime/*/include/collc/*.h)

@@ -37,7 +37,7 @@ struct Measured {
 
 class Calibration {
  public:
-  explicit Calibration(Job& job) : job_(job), session_(job.session()) {}
+  explicit Calibration(Job& job) : job_(job), team_(job.team()) {}
 
   /// A message costs the overhead at each end plus the latency. In a stream, only the overhead shows.
   Measured measure(int peer) {
@@ -84,30 +84,29 @@ class Calibration {
   double median_seconds(const std::function<void()>& action, std::size_t bytes, double pause = 0) {
     const auto barrier = [&] {
       if (pause > 0) std::this_thread::sleep_for(std::chrono::duration<double>(pause));
-      session_.barrier();
+      team_.barrier();
     };
     const Comparison comparison{
         .candidates = {{action}}, .barrier = barrier, .bytes = bytes, .warmups = 2, .samples = 7};
-    return median(time_comparison(comparison, job_.bootstrap())[0]);
+    return median(time_comparison(comparison, job_.ranks())[0]);
   }
 
   double seconds_of(std::string_view source, int peer, std::size_t bytes, double pause = 0) {
     const Algorithm probe = algorithm_from_text(
         "probe", fmt::format("param peer = {}\nparam messages = {}{}", peer, kMessages, source));
-    const VerifiedSchedule verified = compile(probe, {.ranks = session_.size()});
-    const std::unique_ptr<BoundPlan> routine =
-        session_.prepare(verified.schedule, verified.report.summary.buffering, Placement::out_of_place);
+    const VerifiedSchedule verified = compile(probe, {.ranks = team_.size()});
+    const std::shared_ptr<BoundPlan> plan = team_.bind(verified, Placement::out_of_place);
     const PageBuffer memory(2 * bytes);
     std::memset(memory.data(), 1, memory.size());
     return median_seconds(
         [&] {
-          session_.run(*routine, {memory.data(), memory.data() + bytes, bytes, DataType::uint8});
+          team_.run(*plan, {memory.data(), memory.data() + bytes, bytes, DataType::uint8});
         },
         std::max<std::size_t>(bytes, 16 << 10), pause);
   }
 
   Job& job_;
-  Session& session_;
+  Team& team_;
 };
 
 std::string medium_text(std::string_view name, const Measured& measured) {
@@ -116,12 +115,12 @@ std::string medium_text(std::string_view name, const Measured& measured) {
 }
 
 std::string calibrate(Job& job) {
-  const Hosts& hosts = job.session().hosts();
+  const Hosts& hosts = job.team().hosts();
   Calibration calibration(job);
   std::string text = fmt::format(
       "# Measured by `collrun calibrate` on {} of {}.\nformat = 1\ntopology = \"nodes\"\nranks_per_node = "
       "{}\n",
-      counted(job.session().size(), "rank"), counted(std::ssize(hosts.nodes), "host"), hosts.most_ranks());
+      counted(job.team().size(), "rank"), counted(std::ssize(hosts.nodes), "host"), hosts.most_ranks());
   if (hosts.nodes.size() > 1) {
     const Measured wire = calibration.measure(hosts.nodes[1][0]);
     text += medium_text("network", wire) + fmt::format("bandwidth = \"{:.4g}Gbit\"\n", wire.bandwidth * 8e-9);
@@ -137,12 +136,12 @@ std::string calibrate(Job& job) {
     reduce *= 2 * local.bandwidth / copy;
     copy = 2 * local.bandwidth;
   }
-  const QueuePool& fabric = job.session().standard_fabric();
+  const QueueGeometry geometry = size_queues(job.team().membership().connectivity());
   return text + fmt::format(
                     "\n[processor]\ncopy = \"{:.4g}GB/s\"\nreduce = \"{:.4g}GB/s\"\n\n[runtime]\nslot = "
                     "{}\nburst = {}\nwindow = {}\n",
-                    copy * 1e-9, reduce * 1e-9, fabric.limits().slot_bytes, fabric.limits().burst,
-                    fabric.window());
+                    copy * 1e-9, reduce * 1e-9, geometry.limits.slot_bytes, geometry.limits.burst,
+                    geometry.window());
 }
 
 }  // namespace
@@ -156,17 +155,16 @@ ExitCode calibrate_command(Job& job, CommandLine& line) {
                  "collsim tune --ranks 64 --network cluster.toml -o tuned/"});
   line.parse();
 
-  const Hosts& hosts = job.session().hosts();
-  job.bootstrap().agree_on_success([&] {
-    if (job.session().size() < 2)
-      throw UsageError("calibration needs at least 2 ranks; start it with mpirun");
+  const Hosts& hosts = job.team().hosts();
+  job.ranks().agree_on_success([&] {
+    if (job.team().size() < 2) throw UsageError("calibration needs at least 2 ranks; start it with mpirun");
     if (job.rank() == 0) require_writable(path);
   });
   const std::string text = calibrate(job);
-  job.bootstrap().agree_on_success([&] {
+  job.ranks().agree_on_success([&] {
     if (job.rank() != 0) return;
     write_file(path, text);
-    if (hosts.nodes != consecutive_nodes(job.session().size(), hosts.most_ranks())) {
+    if (hosts.nodes != consecutive_nodes(job.team().size(), hosts.most_ranks())) {
       print_note(
           "warning: the model gives every host the same number of consecutive ranks, which this job does "
           "not");

@@ -8,6 +8,7 @@
 #include "compiler/support/clock.h"
 #include "compiler/support/text.h"
 #include "compiler/support/units.h"
+#include "runtime/core/context.h"
 #include "tools/collrun/commands.h"
 
 namespace collc::cli {
@@ -27,24 +28,38 @@ struct Usage {
   }
 };
 
+std::string ucx_transports_to(Team& team, int peer) {
+  if (team.membership().is_in_shared_memory(peer)) return "none";
+  const Context::Lock lock(team.context());
+  return team.context().ucx()->peer(team.membership().processes[peer]->id).transports();
+}
+
+/// If the rank fills one ring to every peer on its host.
+std::size_t shared_bytes(const Team& team) {
+  const Connectivity connectivity = team.membership().connectivity();
+  const QueueGeometry geometry = size_queues(connectivity);
+  return connectivity.shared_memory_peers *
+         (geometry.ring_cells * sizeof(SlotCell) + (geometry.ring_buffers + 1) * geometry.limits.slot_bytes);
+}
+
 Json describe_rank(Job& job) {
-  job.bootstrap().allgather("");  // so that the time below is ours, not that of the slowest rank to start
+  job.ranks().allgather("");  // so that the time below is ours, not that of the slowest rank to start
   const Usage before;
-  Session& session = job.session();
+  Team& team = job.team();
   const Usage after;
   Json peers = Json::array();
-  for (int peer = 0; peer < session.size(); ++peer) {
-    if (peer == session.rank()) continue;
+  for (int peer = 0; peer < team.size(); ++peer) {
+    if (peer == team.rank()) continue;
     peers.push_back({{"rank", peer},
-                     {"transport", name_of(session.standard_fabric().transport_to(peer))},
-                     {"ucx", session.ucx_transports_to(peer)}});
+                     {"transport", name_of(team.membership().transport_to(peer))},
+                     {"ucx", ucx_transports_to(team, peer)}});
   }
-  session.barrier();
-  return {{"rank", session.rank()},
-          {"host", printable(session.hosts().names[session.hosts().node_of[session.rank()]])},
+  team.barrier();
+  return {{"rank", team.rank()},
+          {"host", printable(team.context().self().location.host_name.data())},
           {"setup_ms", (after.seconds - before.seconds) * 1e3},
           {"memory_bytes", after.resident_bytes - before.resident_bytes},
-          {"shared_bytes", session.standard_fabric().shared_bytes()},
+          {"shared_bytes", shared_bytes(team)},
           {"descriptors", after.descriptors - before.descriptors},
           {"peers", peers}};
 }
@@ -75,11 +90,11 @@ ExitCode info_command(Job& job, CommandLine& line) {
   line.parse();
 
   Json ranks = Json::array();
-  for (const std::string& text : job.bootstrap().gather(describe_rank(job).dump()))
+  for (const std::string& text : job.mpi().gather(describe_rank(job).dump()))
     ranks.push_back(Json::parse(text));
   if (job.rank() != 0) return kFine;
-  const QueueLimits limits = job.session().standard_fabric().limits();
-  const auto hosts = std::ssize(job.session().hosts().nodes);
+  const QueueLimits limits = size_queues(job.team().membership().connectivity()).limits;
+  const auto hosts = std::ssize(job.team().hosts().nodes);
   if (line.json()) {
     print_json({{"ucx_version", ucp_get_version_string()},
                 {"hosts", hosts},

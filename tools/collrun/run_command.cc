@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "runtime/core/environment.h"
 #include "tools/cli/schedule_options.h"
 #include "tools/collrun/automatic_target.h"
 #include "tools/collrun/commands.h"
@@ -17,18 +18,19 @@ std::unique_ptr<BenchmarkTarget> automatic_target(Job& job, CollectiveKind kind,
   const int root = has_root(kind) ? options.root().value_or(0) : 0;
   const std::vector<Placement> placements =
       options.placements().empty() ? kBothPlacements : options.placements();
-  job.bootstrap().agree_on_success([&] {
+  job.ranks().agree_on_success([&] {
     if (line.given("--set") || line.given("--instances")) {
       throw UsageError(
           fmt::format("--set and --instances need an algorithm, such as {}", built_in_names(kind)[0]));
     }
     if (line.given("--as")) throw UsageError("--as is for XML");
-    require_root(root, job.bootstrap().size());
+    require_root(root, job.ranks().size());
   });
-  job.bootstrap().require_same(
+  job.ranks().require_same(
       "the collective", fmt::format("{} with root {}, {}", name_of(kind), root,
                                     placements.size() > 1 ? "in both placements" : name_of(placements[0])));
-  return std::make_unique<AutomaticTarget>(job.session(), kind, root, placements);
+  job.team().use_schedules(schedules_directory(), job.ranks());
+  return std::make_unique<AutomaticTarget>(job.team(), kind, root, placements);
 }
 
 /// XML runs in the placements that it is for. An algorithm is compiled for both.
@@ -37,14 +39,14 @@ std::unique_ptr<BenchmarkTarget> load_target(Job& job, const std::string& spelli
   auto target = std::make_unique<ScheduleTarget>(job, spelling);
   const bool is_xml = names_xml(spelling);
   CompileOptions compile = options.compile_options(nullptr);
-  compile.ranks = is_xml ? 0 : job.session().size();
-  compile.nodes = job.session().hosts().nodes;
+  compile.ranks = is_xml ? 0 : job.team().size();
+  compile.nodes = job.team().hosts().nodes;
   if (job.rank() == 0) compile.on_print = print_note;
 
   std::optional<VerifiedSchedule> verified;
   const auto load_for = [&](Placement placement) {
     compile.placement = placement;
-    job.bootstrap().agree_on_success([&] {
+    job.ranks().agree_on_success([&] {
       if (!is_xml || !verified) verified = require_sound(options.load(spelling, compile));
     });
     compile.on_print = nullptr;
@@ -52,7 +54,7 @@ std::unique_ptr<BenchmarkTarget> load_target(Job& job, const std::string& spelli
   std::vector<Placement> placements = options.placements();
   load_for(placements.empty() ? Placement::out_of_place : placements[0]);
   if (placements.empty()) placements = is_xml ? verified->schedule.placements() : kBothPlacements;
-  job.bootstrap().require_same("the number of placements", std::to_string(placements.size()));
+  job.ranks().require_same("the number of placements", std::to_string(placements.size()));
   for (const Placement placement : placements) {
     if (placement != placements[0]) load_for(placement);
     target->add(*verified, placement);
@@ -77,11 +79,11 @@ ExitCode run_command(Job& job, CommandLine& line) {
   const std::optional<CollectiveKind> kind =
       std::filesystem::is_regular_file(spelling, ignored) ? std::nullopt : find_collective(spelling);
   const bool is_launched = launched_rank().has_value();  // before MPI starts, which sets the same variables
-  if (job.session().size() == 1 && !is_launched && !names_xml(spelling)) {
+  if (job.team().size() == 1 && !is_launched && !names_xml(spelling)) {
     print_note(fmt::format("collrun: note: this runs on 1 rank{}; for more, use `mpirun -n 8 collrun ...`",
                            line.given("--iters") ? ", since -n counts samples" : ""));
   }
-  job.bootstrap().require_same("what to run", kind ? "the automatic choice" : "a given schedule");
+  job.ranks().require_same("what to run", kind ? "the automatic choice" : "a given schedule");
   const std::unique_ptr<BenchmarkTarget> target = kind ? automatic_target(job, *kind, schedule_options, line)
                                                        : load_target(job, spelling, schedule_options);
   return sweep(job, *target, sweep_options, line.json());

@@ -5,7 +5,7 @@
 
 #include "compiler/support/text.h"
 #include "compiler/support/units.h"
-#include "runtime/api/environment.h"
+#include "runtime/core/environment.h"
 #include "runtime/offload/server.h"
 #include "tools/collrun/commands.h"
 
@@ -48,20 +48,21 @@ ExitCode serve_command(Job& job, CommandLine& line) {
   if (options.request_timeout == 0) options.request_timeout = std::numeric_limits<double>::infinity();
 
   std::shared_ptr<offload::ClientManager> clients;
-  job.bootstrap().agree_on_success([&] {
+  job.ranks().agree_on_success([&] {
     stop_on_signals();
-    clients = std::make_shared<offload::ClientManager>(options, job.rank(), job.bootstrap().size());
+    clients = std::make_shared<offload::ClientManager>(options, job.rank(), job.ranks().size());
   });
   job.options().on_idle = [clients] { clients->progress(); };
-  Dispatcher dispatcher(job.session(), schedules_directory());
+  job.options().schedules = schedules_directory();
+  job.team();
   const auto tell = [&](std::string_view news) {
     if (job.rank() == 0) print_note(fmt::format("collrun: {}", news));
   };
   tell(fmt::format("listening on {}; rank r of {} is at that port plus r", clients->address().name,
-                   job.session().size()));
+                   job.team().size()));
 
   const auto [served, failed] =
-      offload::Server(job.session(), dispatcher, *clients, options.request_timeout, tell).run(stop_requested);
+      offload::Server(job.team(), *clients, options.request_timeout, tell).run(stop_requested);
   if (job.rank() != 0) return kFine;
   line.json()
       ? print_json({{"served", served}, {"failed", failed}})

@@ -10,7 +10,8 @@
 
 namespace collc {
 
-int steps::run_main(const Table& table, int argc, char** argv) {
+/// libcollc looks it up by name.
+extern "C" int collc_run_main(const steps::Table& table, int argc, char** argv) {
   cli::Job job;
   const std::string program = printable(std::filesystem::path(argv[0]).filename().string());
   const auto run = [&](cli::CommandLine& line) {
@@ -19,7 +20,7 @@ int steps::run_main(const Table& table, int argc, char** argv) {
     line.examples({fmt::format("mpirun -n {} {} -b 8 -e 64M -f 2", table.ranks.size(), program)});
     line.parse();
     VerifiedSchedule verified;
-    job.bootstrap().agree_on_success([&] { verified = require_sound(to_schedule(table)); });
+    job.ranks().agree_on_success([&] { verified = require_sound(to_schedule(table)); });
     cli::ScheduleTarget target(job, verified.schedule.name);
     for (const Placement placement : verified.schedule.placements()) target.add(verified, placement);
     return sweep(job, target, options, line.json());

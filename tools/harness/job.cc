@@ -16,7 +16,7 @@ std::optional<std::int64_t> launched_rank() {
 }
 
 Job::~Job() {
-  session_.reset();
+  team_.reset();
   if (started_mpi_) MPI_Finalize();
 }
 
@@ -30,29 +30,34 @@ void Job::add_options(CommandLine& line) {
               [this](const std::string& text) { options_.timeout = parse_seconds(text); });
 }
 
-MpiBootstrap& Job::bootstrap() {
-  if (!bootstrap_) {
+MpiBootstrap& Job::mpi() {
+  if (!mpi_) {
     int running = 0;
     check_mpi(MPI_Initialized(&running), "tell whether it runs");
     if (running == 0) check_mpi(MPI_Init(nullptr, nullptr), "start");
     started_mpi_ = running == 0;
-    bootstrap_.emplace(MPI_COMM_WORLD);
+    ranks_.emplace(mpi_.emplace(MPI_COMM_WORLD));
   }
-  return *bootstrap_;
+  return *mpi_;
 }
 
-Session& Job::session() {
-  if (!session_) {
-    bootstrap().set_timeout(options_.timeout);
-    session_ = std::make_unique<Session>(bootstrap(), options_);
+Consensus& Job::ranks() {
+  mpi();
+  return ranks_.value();
+}
+
+Team& Job::team() {
+  if (!team_) {
+    mpi().set_timeout(options_.timeout);
+    team_ = Team::connect(ranks(), options_);
   }
-  return *session_;
+  return *team_;
 }
 
 Device* Job::device(bool wanted) {
-  const int position = session().hosts().position(rank());
+  const int position = team().hosts().position(rank());
   Device* opened = nullptr;
-  bootstrap().agree_on_success([&] { opened = wanted ? &open_device(position) : nullptr; });
+  ranks().agree_on_success([&] { opened = wanted ? &open_device(position) : nullptr; });
   return opened;
 }
 
@@ -63,10 +68,10 @@ bool Job::speaks() {
     return launched_rank().value_or(0) == 0;
   } catch (const std::exception&) {
     // A rank that left early would make mpirun kill rank 0 before it has spoken, so all wait in MPI_Finalize.
-    if (!bootstrap_) return !needs_mpi_ || !launched_rank() || rank() == 0;
-    if (bootstrap_->is_agreed(std::current_exception())) return rank() == 0;
+    if (!mpi_) return !needs_mpi_ || !launched_rank() || rank() == 0;
+    if (ranks_->is_agreed(std::current_exception())) return rank() == 0;
     failed_alone_ = true;
-    const bool reports = !session_ || !session_->has_failed() || session_->reports_failure();
+    const bool reports = !team_ || !team_->has_failed() || team_->reports_failure();
     if (!reports) std::this_thread::sleep_for(std::chrono::milliseconds(300));  // for the rank that does
     return reports;
   }

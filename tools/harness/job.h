@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "runtime/core/session.h"
+#include "runtime/core/team_bootstrap.h"
 #include "runtime/mpi/mpi_bootstrap.h"
 #include "tools/cli/program.h"
 
@@ -22,14 +22,15 @@ class Job {
 
   /// --transport and --timeout.
   void add_options(CommandLine& line);
-  /// Changes count until the session is made.
-  SessionOptions& options() { return options_; }
-  MpiBootstrap& bootstrap();
+  /// Changes count until the team is made.
+  TeamOptions& options() { return options_; }
+  MpiBootstrap& mpi();
+  Consensus& ranks();
   /// Collective the first time.
-  Session& session();
+  Team& team();
   /// Collective. The ranks of a host take its GPUs in turn. Null on a rank that wants none.
   Device* device(bool wanted = true);
-  int rank() { return bootstrap().rank(); }
+  int rank() { return mpi().rank(); }
 
   /// Runs the program on this rank. One rank tells of an error, and a failed run ends the whole job.
   int run(Program program, int argc, const char* const* argv);
@@ -37,9 +38,10 @@ class Job {
  private:
   bool speaks();
 
-  SessionOptions options_{.timeout = 60};
-  std::optional<MpiBootstrap> bootstrap_;
-  std::unique_ptr<Session> session_;
+  TeamOptions options_{.timeout = 60};
+  std::optional<MpiBootstrap> mpi_;
+  std::optional<Consensus> ranks_;
+  Team::Owner team_;
   bool needs_mpi_ = false;  ///< the command is one for all ranks together
   bool started_mpi_ = false;
   bool failed_alone_ = false;  ///< the other ranks may not know, or may be gone

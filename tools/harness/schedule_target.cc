@@ -8,23 +8,22 @@ namespace collc::cli {
 
 void ScheduleTarget::add(const VerifiedSchedule& verified, Placement placement) {
   const Schedule& schedule = verified.schedule;
-  job_.bootstrap().require_same("the schedule", fmt::format("{} {} (hash {:016x})", in_quotes(schedule.name),
-                                                            name_of(placement), hash_of(schedule)));
-  job_.bootstrap().agree_on_success([&] {
-    if (schedule.rank_count() == session_.size()) return;
+  job_.ranks().require_same("the schedule", fmt::format("{} {} (hash {:016x})", in_quotes(schedule.name),
+                                                        name_of(placement), hash_of(schedule)));
+  job_.ranks().agree_on_success([&] {
+    if (schedule.rank_count() == team_.size()) return;
     throw UsageError(fmt::format("{} is a schedule for {}, but this job has {}; start it with `mpirun -n {}`",
-                                 printable(name_), counted(schedule.rank_count(), "rank"), session_.size(),
+                                 printable(name_), counted(schedule.rank_count(), "rank"), team_.size(),
                                  schedule.rank_count()));
   });
-  routines_[static_cast<int>(placement)] =
-      session_.prepare(schedule, verified.report.summary.buffering, placement);
+  plans_[static_cast<int>(placement)] = team_.bind(verified, placement);
   collective_ = schedule.collective();
 }
 
 std::vector<Placement> ScheduleTarget::placements() const {
   std::vector<Placement> placements;
   for (const Placement placement : {Placement::out_of_place, Placement::in_place}) {
-    if (routines_[static_cast<int>(placement)]) placements.push_back(placement);
+    if (plans_[static_cast<int>(placement)]) placements.push_back(placement);
   }
   return placements;
 }

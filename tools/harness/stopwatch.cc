@@ -37,7 +37,7 @@ double take_sample(const Comparison& comparison, const Candidate& candidate) {
 
 }  // namespace
 
-std::vector<std::vector<double>> time_comparison(const Comparison& comparison, Bootstrap& bootstrap) {
+std::vector<std::vector<double>> time_comparison(const Comparison& comparison, Consensus& ranks) {
   const std::size_t candidates = comparison.candidates.size();
   for (const Candidate& candidate : comparison.candidates) {
     for (int i = 0; i < comparison.warmups; ++i) candidate.call();
@@ -50,7 +50,7 @@ std::vector<std::vector<double>> time_comparison(const Comparison& comparison, B
     }
   }
   for (std::vector<double>& slowest : seconds) {
-    for (const std::string& bytes : bootstrap.allgather(as_bytes(slowest))) {
+    for (const std::string& bytes : ranks.allgather(as_bytes(slowest))) {
       std::ranges::transform(slowest, from_bytes<double>(bytes), slowest.begin(),
                              [](double a, double b) { return std::max(a, b); });
     }

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/transport/bootstrap.h"
+#include "runtime/core/consensus.h"
 
 namespace collc::cli {
 
@@ -27,7 +27,7 @@ struct Comparison {
 };
 
 /// For each rival, the seconds of one call in each sample, on the slowest rank. Collective.
-std::vector<std::vector<double>> time_comparison(const Comparison& comparison, Bootstrap& bootstrap);
+std::vector<std::vector<double>> time_comparison(const Comparison& comparison, Consensus& ranks);
 
 double median(std::vector<double> values);
 double median_ratio(std::span<const double> numerators, std::span<const double> denominators);

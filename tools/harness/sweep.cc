@@ -16,16 +16,12 @@ namespace {
 class Sweep {
  public:
   Sweep(Job& job, BenchmarkTarget& target, const SweepOptions& options)
-      : job_(job),
-        session_(job.session()),
-        target_(target),
-        options_(options),
-        collective_(target.collective()) {}
+      : job_(job), team_(job.team()), target_(target), options_(options), collective_(target.collective()) {}
 
   ExitCode run(bool json) {
-    SweepReport report(target_, options_, session_.hosts(), json);
-    job_.bootstrap().require_same("their arguments", options_.spelling());
-    job_.bootstrap().agree_on_success([&] {
+    SweepReport report(target_, options_, team_.hosts(), json);
+    job_.ranks().require_same("their arguments", options_.spelling());
+    job_.ranks().agree_on_success([&] {
       options_.counts(collective_, options_.types[0]);
       if (job_.rank() == 0 && !options_.trace_path.empty()) require_writable(options_.trace_path);
       if (options_.on_device && (options_.versus_mpi || options_.shared_buffers))
@@ -50,9 +46,9 @@ class Sweep {
 
  private:
   std::shared_ptr<std::byte> allocate(std::size_t bytes) {
-    if (options_.shared_buffers) return session_.allocate(bytes);
+    if (options_.shared_buffers) return allocate_shared(team_, bytes);
     std::shared_ptr<std::byte> memory;
-    job_.bootstrap().agree_on_success([&] {
+    job_.ranks().agree_on_success([&] {
       try {
         memory = device_ != nullptr ? device_->allocate(bytes) : allocate_pages(bytes);
       } catch (const std::bad_alloc&) {
@@ -75,13 +71,13 @@ class Sweep {
     if (options_.checks > 0) check(buffers, row);
     time(buffers.input(), device_ != nullptr ? 0 : pattern.input_bytes(job_.rank()), row);
     if (!options_.trace_path.empty()) {
-      session_.barrier();
-      session_.trace_to(&tracer_);
+      team_.barrier();
+      team_.trace_to(&tracer_);
       target_.run(call, placement);
-      session_.trace_to(nullptr);
+      team_.trace_to(nullptr);
     }
     row.choice = target_.choice();
-    session_.barrier();
+    team_.barrier();
     return row;
   }
 
@@ -92,10 +88,9 @@ class Sweep {
       target_.run(row.call, row.placement);
       mine += buffers.check();
     }
-    session_.barrier();  // if a peer has stopped, this names it, which MPI's exchange would not
+    team_.barrier();  // if a peer has stopped, this names it, which MPI's exchange would not
     Mistakes all;
-    for (const std::string& theirs :
-         job_.bootstrap().allgather(fmt::format("{} {}", mine.count, mine.first))) {
+    for (const std::string& theirs : job_.ranks().allgather(fmt::format("{} {}", mine.count, mine.first))) {
       all += {std::stoll(theirs), theirs.substr(theirs.find(' ') + 1)};
     }
     all_right_ &= all.count == 0;
@@ -105,7 +100,7 @@ class Sweep {
   void time(std::byte* input, std::size_t input_bytes, Row& row) {
     Comparison comparison{.candidates = {{[&] { target_.run(row.call, row.placement); }, input}},
                           .input_bytes = input_bytes,
-                          .barrier = [&] { session_.barrier(); },
+                          .barrier = [&] { team_.barrier(); },
                           .bytes = row.bytes,
                           .warmups = options_.warmups,
                           .samples = options_.iterations};
@@ -113,7 +108,7 @@ class Sweep {
         mpi && options_.versus_mpi) {
       comparison.candidates.push_back({std::move(mpi), input});
     }
-    const std::vector<std::vector<double>> seconds = time_comparison(comparison, job_.bootstrap());
+    const std::vector<std::vector<double>> seconds = time_comparison(comparison, job_.ranks());
     row.seconds = median(seconds[0]);
     if (seconds.size() == 1) return;
     row.mpi_seconds = median(seconds[1]);
@@ -121,7 +116,7 @@ class Sweep {
   }
 
   Job& job_;
-  Session& session_;
+  Team& team_;
   BenchmarkTarget& target_;
   const SweepOptions& options_;
   Collective collective_;

@@ -19,13 +19,13 @@ std::vector<double> clock_offsets(Job& job) {
   constexpr int kBarriers = 32;
   std::vector<double> times{clock_seconds()};
   for (int i = 0; i < kBarriers; ++i) {
-    job.session().barrier();
+    job.team().barrier();
     times.push_back(clock_seconds());
   }
-  const std::vector<std::string> all = job.bootstrap().allgather(as_bytes(times));
+  const std::vector<std::string> all = job.ranks().allgather(as_bytes(times));
   const std::vector<double> reference = from_bytes<double>(all[0]);
   std::vector<double> offsets;
-  for (const std::vector<int>& node : job.session().hosts().nodes) {
+  for (const std::vector<int>& node : job.team().hosts().nodes) {
     const std::vector<double> theirs = from_bytes<double>(all[node[0]]);
     double least = -std::numeric_limits<double>::infinity();
     double most = std::numeric_limits<double>::infinity();
@@ -41,16 +41,16 @@ std::vector<double> clock_offsets(Job& job) {
 }  // namespace
 
 void write_trace(Job& job, Tracer& tracer, const std::string& path, std::string_view title) {
-  const double offset = clock_offsets(job)[job.session().hosts().node_of[job.rank()]];
+  const double offset = clock_offsets(job)[job.team().hosts().node_of[job.rank()]];
   for (TraceEvent& event : tracer.events()) {
     event.begin -= offset;
     event.end -= offset;
   }
   std::vector<TraceEvent> events;
-  for (const std::string& bytes : job.bootstrap().gather(as_bytes(tracer.events()))) {
+  for (const std::string& bytes : job.mpi().gather(as_bytes(tracer.events()))) {
     std::ranges::copy(from_bytes<TraceEvent>(bytes), std::back_inserter(events));
   }
-  job.bootstrap().agree_on_success([&] {
+  job.ranks().agree_on_success([&] {
     if (job.rank() != 0) return;
     write_file(path, chrome_trace(events, title));
     if (tracer.dropped() > 0)

@@ -1,3 +1,3 @@
-# Gives collc::collc, for MPI programs, and collc::collc_offload, which needs no MPI.
+# Gives collc::collc, with MPI if there is one, and collc::collc_offload.
 find_package(MPI QUIET COMPONENTS CXX)
 include("${CMAKE_CURRENT_LIST_DIR}/collcTargets.cmake")

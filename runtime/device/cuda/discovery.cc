@@ -1,10 +1,9 @@
 // Finds the device that a pointer belongs to.
-#include <unistd.h>
-
 #include <list>
 
 #include "collc/error.h"
 #include "runtime/device/cuda/cuda_device.h"
+#include "runtime/device/host_ranges.h"
 
 namespace collc {
 namespace {
@@ -41,21 +40,12 @@ class Devices {
   std::list<CudaDevice> devices_;
 };
 
-const auto kFirstProgramBreak = reinterpret_cast<std::uintptr_t>(sbrk(0));
-
-/// The heap below the program break, where small buffers mostly are. Knowing it spares short calls the
-/// driver.
-bool is_on_heap(const void* address) {
-  const auto at = reinterpret_cast<std::uintptr_t>(address);
-  return at >= kFirstProgramBreak && at < reinterpret_cast<std::uintptr_t>(sbrk(0));
-}
-
 }  // namespace
 
 bool has_device_driver() { return find_driver() != nullptr; }
 
 Device* device_of(const void* address) {
-  if (find_driver() == nullptr || is_on_heap(address)) return nullptr;
+  if (find_driver() == nullptr || is_surely_host_memory(address)) return nullptr;
   MemoryType type = MemoryType::none;
   unsigned is_managed = 0;
   ContextHandle context = nullptr;

@@ -1,70 +1,60 @@
-// A link inside a host: a ring of cells in memory that both ends have mapped.
-// No system call, and no UCX call.
+// A team's queues inside a host. They own no memory: each uses one of the rings between the two processes,
+// and keeps it only until it is empty and another queue wants it. So a ring holds the messages of one queue
+// at a time, none waits behind another team's, and the rings are as many as the queues that are in use at
+// once.
 #pragma once
 
-#include <vector>
-
-#include "runtime/engine/queue.h"
-#include "runtime/transport/shm/slot_arena.h"
+#include "runtime/transport/shm/slot_ring.h"
 
 namespace collc {
 
+class ShmPeer;
+
 class SlotSendQueue final : public SendQueue {
  public:
-  /// `receiver` is a position in the host.
-  SlotSendQueue(SlotArena& arena, SlotRing ring, const LendableSegments& segments, int receiver);
+  /// The arguments must outlive it.
+  SlotSendQueue(ShmPeer& peer, QueueKey key, RingGeometry geometry, const SharedBuffers& buffers)
+      : peer_(peer), key_(key), geometry_(geometry), buffers_(buffers) {}
+  SlotSendQueue(const SlotSendQueue&) = delete;
+  SlotSendQueue& operator=(const SlotSendQueue&) = delete;
+  ~SlotSendQueue() override;
 
   std::byte* reserve(std::size_t bytes, const Message* made_from) override;
   void commit(std::size_t bytes, CallSignature signature) override;
-  bool prefers_zero_copy(const Strided& data) const override { return find_segment(data) != segments_.end(); }
+  bool prefers_zero_copy(const Strided& data) const override { return buffers_.holding(data) != nullptr; }
   Ticket send_zero_copy(const Strided& data, CallSignature signature) override;
   bool is_complete(Ticket ticket, bool is_urgent) override;
 
  private:
-  SlotCell& cell(std::uint64_t number) const { return ring_.cells[number & (cells_ - 1)]; }
-  BufferId& next_buffer() const { return ring_.buffers[large_sent_ & (buffer_free_at_.size() - 1)]; }
-  bool has_released(std::uint64_t messages);
-  void publish(SlotCell::Form form, std::size_t bytes, CallSignature signature);
-  LendableSegments::const_iterator find_segment(const Strided& data) const;
+  bool take_ring();
 
-  SlotArena& arena_;
-  SlotRing ring_;
-  const LendableSegments& segments_;
-  SlotArena::Spare& spare_;
-  std::uint64_t cells_;
-  std::uint64_t sent_ = 0;
-  std::uint64_t known_released_ = 0;  ///< spares a look at the receiver's cache line while there is room
-  std::uint64_t large_sent_ = 0;
-  std::vector<std::uint64_t> buffer_free_at_;  ///< by buffer of the ring: how many messages must be released
-  std::optional<BufferId> reserved_;
-  std::vector<Strided> zero_copy_sends_;  ///< by cell
+  ShmPeer& peer_;
+  QueueKey key_;
+  RingGeometry geometry_;
+  const SharedBuffers& buffers_;
+  RingWriter* ring_ = nullptr;  ///< the peer clears it when it gives the ring away
+  std::uint64_t rings_taken_ = 0;
+  double waiting_since_ = 0;  ///< for a ring
 };
 
 class SlotReceiveQueue final : public ReceiveQueue {
  public:
-  /// `sender` is a position in the host.
-  SlotReceiveQueue(SlotArena& arena, SlotRing ring, const LendableSegments& segments, int sender);
+  SlotReceiveQueue(ShmPeer& peer, QueueKey key, const SharedBuffers& buffers)
+      : peer_(peer), key_(key), buffers_(buffers) {}
 
-  const Message* peek() override;
-  bool claim() override;
+  const Message* peek() override { return find_message() ? ring_->peek(buffers_) : nullptr; }
+  bool claim() override { return ring_->claim(); }
   void release() override;
-
-  /// Takes `replacement` for the buffer of the message at hand, which is then the caller's.
-  BufferId trade(BufferId replacement);
+  /// Frees the ring of what a failed call has left in it.
+  void discard_all();
 
  private:
-  SlotCell& cell() const { return ring_.cells[released_ & (cells_ - 1)]; }
-  void describe_large(SlotCell::Form form);
+  bool find_message();
 
-  SlotArena& arena_;
-  SlotRing ring_;
-  const LendableSegments& segments_;
-  int sender_;
-  std::uint64_t cells_;
-  std::uint64_t released_ = 0;
-  std::uint64_t large_released_ = 0;
-  Message message_;
-  std::optional<BufferId> replacement_;
+  ShmPeer& peer_;
+  QueueKey key_;
+  const SharedBuffers& buffers_;
+  RingReader* ring_ = nullptr;  ///< that of the last message
 };
 
 }  // namespace collc

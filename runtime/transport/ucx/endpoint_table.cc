@@ -1,88 +1,83 @@
 #include "runtime/transport/ucx/endpoint_table.h"
 
 #include <fmt/core.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
-#include <cstring>
-#include <utility>
+#include <vector>
 
 #include "collc/error.h"
 
 namespace collc {
+namespace {
 
-void check_peer(ucs_status_t status, int peer) {
-  if (status != UCS_OK && status != UCS_INPROGRESS)
-    throw PeerLostError(fmt::format("lost rank {}: {}", peer, ucs_status_string(status)));
-}
-
-EndpointTable::EndpointTable(Bootstrap& bootstrap, std::shared_ptr<const ucx::Context> context,
-                             Handler handler)
-    : rank_(bootstrap.rank()), context_(std::move(context)) {
-  const auto deliver = [this, handler = std::move(handler)](const ucx::Arrival& arrival) {
-    Envelope envelope;
-    if (!connected_ || arrival.header.size() != sizeof(envelope)) return;
-    std::memcpy(&envelope, arrival.header.data(), sizeof(envelope));
-    add_contact(envelope.source);
-    handler(envelope, arrival);
-  };
-  std::vector<std::string> addresses = bootstrap.gather_results([&] {
-    if (!context_) context_ = std::make_shared<const ucx::Context>();
-    worker_.emplace(context_).on_arrival(deliver);
-    return worker_->address();
-  });
-  for (std::string& address : addresses) peers_.push_back({std::move(address)});
-}
-
-void EndpointTable::add_contact(int peer) {
-  if (!std::exchange(peers_.at(peer).is_contact, true)) contacts_.push_back(peer);
-}
-
-ucx::Endpoint& EndpointTable::endpoint(int peer) {
-  std::unique_ptr<ucx::Endpoint>& endpoint = peers_[peer].endpoint;
-  if (!endpoint) {
-    ucp_ep_params_t parameters{};
-    parameters.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS;
-    parameters.address = reinterpret_cast<const ucp_address_t*>(peers_[peer].address.data());
-    try {
-      endpoint = std::make_unique<ucx::Endpoint>(*worker_, parameters);
-    } catch (const RunError& error) {
-      throw PeerLostError(fmt::format("rank {} cannot reach rank {}: {}", rank_, peer, error.what()));
-    }
-    add_contact(peer);
+/// UCX tells of missing descriptors only as an input/output error, or from its own thread not at all.
+void require_descriptors(std::size_t count, std::string_view action) {
+  std::vector<int> taken;
+  for (int descriptor = 0; taken.size() < count && (descriptor = eventfd(0, EFD_CLOEXEC)) >= 0;)
+    taken.push_back(descriptor);
+  for (const int descriptor : taken) close(descriptor);
+  if (rlimit limit{}; taken.size() < count && getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    throw RunError(fmt::format("too few of the process's {} descriptors are left to {}; raise `ulimit -n`",
+                               limit.rlim_cur, action));
   }
-  return *endpoint;
 }
 
-void EndpointTable::post(int peer, Envelope envelope, std::string text) {
-  if (!connected_ || status(peer) != UCS_OK) return;
-  all_posted();
-  envelope.source = rank_;
-  ucx::Endpoint& to = endpoint(peer);
-  ControlMessage& letter = outbox_.emplace_back(ControlMessage{envelope, std::move(text)});
-  letter.request =
-      to.send(letter.envelope.as_header(), {letter.text.data(), letter.text.size()}, UCP_AM_SEND_FLAG_EAGER);
+std::shared_ptr<const ucx::Context> start_ucx(ucx::Context::Use use) {
+  constexpr std::size_t kForAWorker = 16;
+  require_descriptors(kForAWorker, "start UCX");
+  return std::make_shared<const ucx::Context>(use);
 }
 
-bool EndpointTable::all_posted() {
-  // A letter can fail only with its endpoint, and the watch reports that.
-  outbox_.remove_if([](ControlMessage& letter) { return letter.request.status() != UCS_INPROGRESS; });
-  return outbox_.empty();
-}
+}  // namespace
 
-bool EndpointTable::all_flushed() {
-  bool flushed = true;
-  for (const int number : contacts_) {
-    Peer& peer = peers_[number];
-    if (!peer.endpoint || peer.endpoint->status() != UCS_OK) continue;
-    if (!peer.flush) peer.flush = peer.endpoint->flush();
-    flushed &= peer.flush->status() != UCS_INPROGRESS;
+EndpointTable::EndpointTable(ProcessId self, ucx::Context::Use use)
+    : self_(self), context_(start_ucx(use)), worker_(context_) {}
+
+ucx::Endpoint& UcxPeer::endpoint() {
+  if (endpoint_) return *endpoint_;
+  if (loss_ || !has_address()) throw PeerLostError(loss_.value_or("its address is not known"));
+  constexpr std::size_t kForAnEndpoint =
+      4;  // over TCP, a socket each way, and room for a peer that comes meanwhile
+  require_descriptors(kForAnEndpoint, "connect to another rank");
+  ucp_ep_params_t parameters{};
+  parameters.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS;
+  parameters.address = reinterpret_cast<const ucp_address_t*>(address_.data());
+  try {
+    endpoint_ = std::make_unique<ucx::Endpoint>(table_.worker_, parameters);
+  } catch (const RunError& error) {
+    loss_ = fmt::format("{} (do UCX_TLS and UCX_NET_DEVICES allow a way to it?)", error.what());
+    throw PeerLostError(*loss_);
   }
-  return flushed;
+  return *endpoint_;
 }
 
-void EndpointTable::disconnect() {
-  connected_ = false;
-  for (Peer& peer : peers_) peer.endpoint.reset();
-  outbox_.clear();
+const std::string& UcxPeer::transports() {
+  if (transports_.empty()) transports_ = endpoint().transports();
+  return transports_;
+}
+
+void UcxPeer::post(Envelope envelope, std::string text) {
+  if (loss()) return;
+  table_.outbox_.unfinished();
+  envelope.source = table_.self_;
+  try {
+    text.empty() ? table_.outbox_.send(endpoint(), envelope, UCP_AM_SEND_FLAG_EAGER)
+                 : table_.outbox_.send_text(endpoint(), envelope, UCP_AM_SEND_FLAG_EAGER, std::move(text));
+  } catch (const RunError&) {
+    // It is beyond reach, which whoever waits for it finds out.
+  }
+}
+
+std::optional<std::string> UcxPeer::loss() {
+  if (endpoint_ && endpoint_->status() != UCS_OK) return ucs_status_string(endpoint_->status());
+  return loss_;
+}
+
+void UcxPeer::disconnect() {
+  loss_ = loss().value_or("it was given up when an earlier call failed");
+  endpoint_.reset();
 }
 
 }  // namespace collc

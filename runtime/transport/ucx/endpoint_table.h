@@ -1,101 +1,66 @@
 #pragma once
 
-#include <list>
-#include <optional>
-#include <vector>
+#include <unordered_map>
 
-#include "runtime/engine/queue.h"
-#include "runtime/transport/bootstrap.h"
-#include "runtime/transport/ucx/handles.h"
+#include "runtime/transport/ucx/envelope.h"
+#include "runtime/transport/ucx/outbox.h"
 
 namespace collc {
 
-/// The header of every active message between ranks.
-struct Envelope {
-  enum class Kind : std::uint8_t {
-    // For a link:
-    data,
-    written,  ///< a put has landed
-    credit,
-    offer,  ///< of memory to put into
-    // For the watch:
-    probe,
-    answer,
-    barrier,
-    abort,
-    goodbye,
-  };
+class EndpointTable;
 
-  Kind kind = Kind::data;
-  std::uint8_t fabric = 0;
-  std::uint16_t link = 0;
-  std::int32_t source = 0;
-  CallSignature signature = 0;
-  std::uint32_t bytes = 0;
-  std::uint64_t number = 0;  ///< of the message on its link, or of a call
-  std::uint64_t credit = 0;  ///< messages released on the link the other way
-
-  bool is_for_link() const { return kind <= Kind::offer; }
-  std::span<const std::byte> as_header() const { return std::as_bytes(std::span(this, 1)); }
-};
-
-/// A worker, and an endpoint to each rank that we have had to do with.
-class EndpointTable {
+/// Another process, and an endpoint to it from the first message on.
+class UcxPeer final : public Peer {
  public:
-  using Handler = std::function<void(const Envelope&, const ucx::Arrival&)>;
+  explicit UcxPeer(EndpointTable& table) : table_(table) {}
 
-  /// Collective. A null `context` makes one.
-  EndpointTable(Bootstrap& bootstrap, std::shared_ptr<const ucx::Context> context, Handler handler);
-  EndpointTable(const EndpointTable&) = delete;
-  EndpointTable& operator=(const EndpointTable&) = delete;
-  ~EndpointTable() { disconnect(); }
+  void post(std::string message) override { post({.kind = Envelope::Kind::post}, std::move(message)); }
+  void post(Envelope envelope, std::string text = "");
+  std::optional<std::string> loss() override;
 
-  int rank() const { return rank_; }
-  int size() const { return static_cast<int>(peers_.size()); }
-  ucx::Worker& worker() { return *worker_; }
-  const std::shared_ptr<const ucx::Context>& context() const { return context_; }
-
-  ucx::Endpoint& endpoint(int peer);
-  /// Those we have sent to or heard from.
-  const std::vector<int>& contacts() const { return contacts_; }
-  /// UCS_OK unless the connection broke.
-  ucs_status_t status(int peer) const {
-    return peers_[peer].endpoint ? peers_[peer].endpoint->status() : UCS_OK;
-  }
-
-  /// Sends a small message, and keeps it until it has left. One to a lost peer is dropped.
-  void post(int peer, Envelope envelope, std::string text = "");
-  bool all_posted();
-  /// Whether all that was sent before its first call has arrived, or never will.
-  bool all_flushed();
-  /// Drops all endpoints, and with them UCX's hold on any buffer.
+  bool has_address() const { return !address_.empty(); }
+  void set_address(const std::string& address) { address_ = address; }
+  /// Throws PeerLostError, or RunError if this process lacks the descriptors.
+  ucx::Endpoint& endpoint();
+  /// What UCX chose, as `ucx::Endpoint::transports` has it.
+  const std::string& transports();
+  /// Drops the endpoint for good, and with it UCX's hold on any buffer.
   void disconnect();
 
+  /// Whether we have sent it data that our exit could still lose.
+  bool awaits_data = false;
+
  private:
-  struct Peer {
-    std::string address;
-    std::unique_ptr<ucx::Endpoint> endpoint{};
-    bool is_contact = false;
-    std::optional<ucx::Request> flush{};
-  };
-  struct ControlMessage {
-    Envelope envelope;
-    std::string text;
-    ucx::Request request{};
-  };
-
-  void add_contact(int peer);
-
-  int rank_;
-  bool connected_ = true;
-  std::shared_ptr<const ucx::Context> context_;
-  std::optional<ucx::Worker> worker_;
-  std::vector<Peer> peers_;
-  std::vector<int> contacts_;
-  std::list<ControlMessage> outbox_;
+  EndpointTable& table_;
+  std::string address_;
+  std::unique_ptr<ucx::Endpoint> endpoint_;
+  std::string transports_;
+  std::optional<std::string> loss_;
 };
 
-/// Throws PeerLostError for a status that ended an operation with that peer badly.
-void check_peer(ucs_status_t status, int peer);
+/// The process's one worker, and the peers that it knows.
+class EndpointTable {
+ public:
+  /// Throws RunError.
+  EndpointTable(ProcessId self, ucx::Context::Use use);
+
+  ProcessId self() const { return self_; }
+  ucx::Worker& worker() { return worker_; }
+  const std::shared_ptr<const ucx::Context>& context() const { return context_; }
+
+  /// A new one has no address yet.
+  UcxPeer& peer(ProcessId process) { return peers_.try_emplace(process, *this).first->second; }
+  std::unordered_map<ProcessId, UcxPeer>& peers() { return peers_; }
+  bool has_unsent_posts() { return !outbox_.unfinished().empty(); }
+
+ private:
+  friend class UcxPeer;
+
+  ProcessId self_;
+  std::shared_ptr<const ucx::Context> context_;
+  ucx::Worker worker_;
+  ucx::Outbox<Envelope> outbox_;  ///< a post can fail only with its endpoint, which reports that
+  std::unordered_map<ProcessId, UcxPeer> peers_;
+};
 
 }  // namespace collc

@@ -16,12 +16,16 @@ namespace collc::ucx {
 
 void check(ucs_status_t status, std::string_view action);
 
+/// Whether UCX_TLS does.
+bool settings_allow_shared_memory();
+
 /// Reads the user's `UCX_*` settings. Workers on different threads may share one.
 class Context {
  public:
-  enum class Use : bool { ranks, sockets };
+  /// For `remote_ranks` it leaves out its own shared memory.
+  enum class Use : std::uint8_t { remote_ranks, all_ranks, sockets };
 
-  explicit Context(Use use = Use::ranks);
+  explicit Context(Use use);
 
   ucp_context_h get() const { return handle_.get(); }
 
@@ -74,6 +78,9 @@ class Worker {
   Request take(const Arrival& arrival, std::byte* destination);
   /// Whether anything happened. Throws what a handler threw.
   bool progress();
+  /// Readable once UCX has news, after `arm`. That returns false if there is news already.
+  int descriptor() const;
+  bool arm();
   /// Until UCX has news, or for at most this long.
   void sleep(double seconds);
   /// Ends a sleep. Any thread may call it.

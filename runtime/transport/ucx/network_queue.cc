@@ -1,52 +1,59 @@
 #include "runtime/transport/ucx/network_queue.h"
 
-#include <algorithm>
-#include <utility>
+#include <fmt/core.h>
+
+#include "collc/error.h"
 
 namespace collc {
 
-PageBuffer NetworkCommons::take_buffer() {
-  if (free_buffers.empty()) return PageBuffer(slot_bytes);
-  PageBuffer buffer = std::move(free_buffers.back());
-  free_buffers.pop_back();
-  return buffer;
+std::unique_ptr<NetworkQueue> NetworkQueue::make(const Setup& setup) {
+  if (setup.transport == Transport::tag) return make_tag_queue(setup);
+  return setup.transport == Transport::rma ? make_rma_queue(setup) : make_active_message_queue(setup);
 }
 
-void NetworkCommons::give_back(PageBuffer& buffer) {
-  if (buffer.data() != nullptr) free_buffers.push_back(std::exchange(buffer, {}));
+NetworkQueue::NetworkQueue(const Setup& setup) : setup_(setup), sends_(window()), receives_(window()) {}
+
+void NetworkQueue::connect(int peer_rank, QueueAddress other_end) {
+  peer_rank_ = peer_rank;
+  other_end_ = other_end;
+  endpoint();  // also where we only receive, since it is what tells of the peer's loss
 }
 
-NetworkQueue::NetworkQueue(NetworkCommons& commons, int peer, int index)
-    : commons_(commons),
-      peer_(peer),
-      index_(index),
-      endpoint_(commons.peers.endpoint(peer)),
-      sends_(window()),
-      receives_(window()) {}
+ucx::Endpoint& NetworkQueue::endpoint() const {
+  try {
+    return peer().endpoint();
+  } catch (const PeerLostError& error) {
+    throw PeerLostError(fmt::format("cannot reach rank {}: {}", peer_rank_, error.what()));
+  }
+}
+
+void NetworkQueue::check(ucs_status_t status) const {
+  if (status != UCS_OK && status != UCS_INPROGRESS)
+    throw PeerLostError(fmt::format("lost rank {}: {}", peer_rank_, ucs_status_string(status)));
+}
 
 bool NetworkQueue::is_done(ucx::Request& request) const {
   const ucs_status_t status = request.status();
-  check_peer(status, peer_);
+  check(status);
   return status == UCS_OK;
 }
 
-Envelope NetworkQueue::envelope(Envelope::Kind kind) {
+Envelope NetworkQueue::envelope(Envelope::Kind kind) const {
   return {.kind = kind,
-          .fabric = commons_.fabric,
-          .link = static_cast<std::uint16_t>(index_),
-          .source = commons_.peers.rank(),
+          .transport = setup_.transport,
+          .depth = static_cast<std::uint16_t>(setup_.depth),
+          .source = setup_.endpoints.self(),
+          .to = other_end_,
+          .bytes = setup_.slot_bytes,
           .credit = released_};
 }
 
-std::byte* NetworkQueue::staging_for(Send& send) {
-  if (send.staging.data() == nullptr) send.staging = commons_.take_buffer();
-  return send.staging.data();
-}
-
-std::byte* NetworkQueue::reserve(std::size_t /*bytes*/, const Message* /*made_from*/) {
+std::byte* NetworkQueue::reserve(std::size_t bytes, const Message* /*made_from*/) {
   finish_sends();
   if (sent_ - std::min(credit_, finished_) >= window() || !can_send()) return nullptr;
-  return staging_for(send_slot(sent_));
+  PageBuffer& staging = send_slot(sent_).staging;
+  if (staging.data() == nullptr) staging = setup_.buffers.take(bytes);
+  return staging.data();
 }
 
 SendQueue::Ticket NetworkQueue::send(const ucx::Payload& payload, std::size_t bytes,
@@ -54,17 +61,18 @@ SendQueue::Ticket NetworkQueue::send(const ucx::Payload& payload, std::size_t by
   Send& send = send_slot(sent_);
   send.envelope = envelope(Envelope::Kind::data);
   send.envelope.signature = signature;
-  send.envelope.bytes = static_cast<std::uint32_t>(bytes);
+  send.envelope.bytes = bytes;
   send.envelope.number = sent_++;
   send.bytes_before = std::exchange(bytes_sent_, bytes_sent_ + bytes);
+  peer().awaits_data = true;
   start(send, payload);
-  if ((!finish_sends() || is_backed_up()) && std::ranges::count(commons_.sending, this) == 0)
-    commons_.sending.push_back(this);
+  if ((!finish_sends() || is_backed_up()) && std::ranges::count(setup_.sending, this) == 0)
+    setup_.sending.push_back(this);
   return send.envelope.number;
 }
 
 void NetworkQueue::commit(std::size_t bytes, CallSignature signature) {
-  send({staging_for(send_slot(sent_)), bytes}, bytes, signature);
+  send({send_slot(sent_).staging.data(), bytes}, bytes, signature);
 }
 
 bool NetworkQueue::prefers_zero_copy(const Strided& data) const {
@@ -74,7 +82,7 @@ bool NetworkQueue::prefers_zero_copy(const Strided& data) const {
 
 SendQueue::Ticket NetworkQueue::send_zero_copy(const Strided& data, CallSignature signature) {
   Send& next = send_slot(sent_);
-  commons_.give_back(next.staging);
+  setup_.buffers.give_back(next.staging);
   if (data.count == 1 || data.stride == data.width)
     return send({data.first, data.bytes()}, data.bytes(), signature);
   next.gather_list.clear();
@@ -83,8 +91,8 @@ SendQueue::Ticket NetworkQueue::send_zero_copy(const Strided& data, CallSignatur
   return send({next.gather_list.data(), next.gather_list.size(), ucp_dt_make_iov()}, data.bytes(), signature);
 }
 
-// The receiver takes in whatever it has given credit for,
-// whichever step it is at, so there is no need to recall.
+// The receiver takes in whatever it has given credit for, whichever step it is at, so urgency changes
+// nothing.
 bool NetworkQueue::is_complete(Ticket ticket, bool /*is_urgent*/) {
   finish_sends();
   return finished_ > ticket;
@@ -92,7 +100,7 @@ bool NetworkQueue::is_complete(Ticket ticket, bool /*is_urgent*/) {
 
 bool NetworkQueue::finish_sends() {
   while (finished_ < sent_ && is_finished(send_slot(finished_)))
-    commons_.give_back(send_slot(finished_++).staging);
+    setup_.buffers.give_back(send_slot(finished_++).staging);
   return finished_ == sent_;
 }
 
@@ -110,9 +118,10 @@ bool NetworkQueue::drain() {
   if (is_backed_up()) {
     drained_ = sent_;
     trailer_ = envelope(Envelope::Kind::credit);
-    trailer_request_ = endpoint_.send(trailer_.as_header());
+    trailer_request_ = endpoint().send(trailer_.as_header());
   }
-  return is_done(trailer_request_);
+  // The trailer carries nothing, so it may fail: a peer that has all our data is free to exit.
+  return trailer_request_.status() != UCS_INPROGRESS;
 }
 
 void NetworkQueue::receive(const Envelope& envelope, const ucx::Arrival& arrival) {
@@ -129,9 +138,22 @@ void NetworkQueue::release() {
   Receive& done = receive_slot(released_++);
   done.present = false;
   recycle(done);
-  if (released_ - reported_ < commons_.depth) return;
+  if (released_ - reported_ < setup_.depth) return;
   reported_ = released_;
-  commons_.peers.post(peer_, envelope(Envelope::Kind::credit));
+  peer().post(envelope(Envelope::Kind::credit));
+}
+
+bool NetworkQueue::is_sending() {
+  return std::ranges::any_of(sends_, [](Send& send) { return send.request.status() == UCS_INPROGRESS; });
+}
+
+bool NetworkQueue::close() {
+  const auto is_receiving = [](Receive& receive) { return receive.request.status() == UCS_INPROGRESS; };
+  if (is_sending() || trailer_request_.status() == UCS_INPROGRESS ||
+      std::ranges::any_of(receives_, is_receiving))
+    return false;
+  for (Receive& receive : receives_) setup_.buffers.give_back(receive.buffer);
+  return true;
 }
 
 }  // namespace collc

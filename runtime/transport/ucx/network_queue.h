@@ -1,37 +1,33 @@
-// What the three kinds of link through UCX's protocols share: sequence numbers, credits and staging buffers.
+// What the three kinds of queue through UCX's protocols share: sequence numbers, credit-based flow control
+// and staging buffers. Each queue has credits of its own, so a team that is not being read holds up no other.
 #pragma once
 
-#include <vector>
-
-#include "runtime/engine/page_buffer.h"
-#include "runtime/engine/queue.h"
+#include "runtime/transport/ucx/buffer_pool.h"
 #include "runtime/transport/ucx/endpoint_table.h"
 
 namespace collc {
 
-class NetworkQueue;
-
-/// What the network links of one fabric have in common.
-struct NetworkCommons {
-  EndpointTable& peers;
-  std::uint8_t fabric;
-  std::size_t slot_bytes;
-  /// A link always has room for this many messages. Credits go back in batches of the same size, so twice as
-  /// many may be under way.
-  std::uint64_t depth;
-  bool prefers_eager;
-  /// The buffers are few, and used again and again, so UCX's registration cache always knows them.
-  std::vector<PageBuffer> free_buffers{};
-  std::vector<NetworkQueue*> sending{};
-
-  PageBuffer take_buffer();
-  void give_back(PageBuffer& buffer);
-};
-
 /// Both directions between two ranks, so that credits can ride on data that goes the other way.
 class NetworkQueue : public SendQueue, public ReceiveQueue {
  public:
-  NetworkQueue(NetworkCommons& commons, int peer, int index);
+  /// What either a call of ours or the peer's first message tells.
+  struct Setup {
+    EndpointTable& endpoints;
+    BufferPool& buffers;
+    std::vector<NetworkQueue*>& sending;  ///< the member's queues whose sends are not finished
+    UcxPeer& peer;
+    Transport transport;
+    std::uint64_t depth;  ///< as `QueueGeometry::network_depth`
+    std::size_t slot_bytes;
+  };
+
+  static std::unique_ptr<NetworkQueue> make(const Setup& setup);
+  explicit NetworkQueue(const Setup& setup);
+
+  /// Before any use by the engine. Throws RunError.
+  void connect(int peer_rank, QueueAddress other_end);
+  /// Before the first `peek`. It may be called again.
+  virtual void open_for_receiving() {}
 
   std::byte* reserve(std::size_t bytes, const Message* made_from) override;
   void commit(std::size_t bytes, CallSignature signature) override;
@@ -42,18 +38,18 @@ class NetworkQueue : public SendQueue, public ReceiveQueue {
   const Message* peek() override;
   void release() override;
 
-  int peer() const { return peer_; }
-  /// Before the first `peek`. It may be called again.
-  virtual void open_inlet() {}
+  int peer_rank() const { return peer_rank_; }
+  UcxPeer& peer() const { return setup_.peer; }
   void receive(const Envelope& envelope, const ucx::Arrival& arrival);
   /// Whether UCX is done with everything sent so far.
   bool finish_sends();
-  /// Whether so much is under way that the end of it may still be in a buffer of UCX's.
-  bool is_backed_up() const;
   /// For the end of a call: whether all that was sent will arrive even if nobody drives UCX.
   bool drain();
-  /// Withdraws receives that were posted in advance.
-  virtual void cancel() {}
+
+  /// Whether UCX may still be reading the caller's memory.
+  bool is_sending();
+  /// For a queue that is of no more use. True once it may be destroyed; call it until then.
+  virtual bool close();
 
  protected:
   struct Send {
@@ -71,7 +67,6 @@ class NetworkQueue : public SendQueue, public ReceiveQueue {
   };
 
   virtual bool can_send() { return true; }
-  virtual std::byte* staging_for(Send& send);
   virtual void start(Send& send, const ucx::Payload& payload) = 0;
   virtual bool is_finished(Send& send) { return is_done(send.request); }
   /// Anything but a credit.
@@ -79,22 +74,27 @@ class NetworkQueue : public SendQueue, public ReceiveQueue {
   virtual bool has_arrived(Receive& receive) { return receive.present && is_done(receive.request); }
   virtual void recycle(Receive& receive) = 0;
 
+  /// These three throw PeerLostError.
+  ucx::Endpoint& endpoint() const;
+  void check(ucs_status_t status) const;
   bool is_done(ucx::Request& request) const;
-  Envelope envelope(Envelope::Kind kind);
-  /// For a link that sends the envelope along with its data.
+
+  Envelope envelope(Envelope::Kind kind) const;
+  /// For a queue that sends the envelope along with its data.
   void note_credit_sent() { reported_ = released_; }
-  bool has_unfinished_sends() const { return finished_ < sent_; }
-  std::uint64_t window() const { return 2 * commons_.depth; }
+  std::uint64_t window() const { return 2 * setup_.depth; }
   Receive& receive_slot(std::uint64_t number) { return receives_[number % window()]; }
 
-  NetworkCommons& commons_;
-  int peer_;
-  int index_;
-  ucx::Endpoint& endpoint_;
+  Setup setup_;
 
  private:
   Send& send_slot(std::uint64_t number) { return sends_[number % window()]; }
   Ticket send(const ucx::Payload& payload, std::size_t bytes, CallSignature signature);
+  /// Whether so much is under way that the end of it may still be in a buffer of UCX's.
+  bool is_backed_up() const;
+
+  int peer_rank_ = -1;
+  QueueAddress other_end_;
 
   std::vector<Send> sends_;
   std::uint64_t sent_ = 0;
@@ -110,8 +110,8 @@ class NetworkQueue : public SendQueue, public ReceiveQueue {
   std::uint64_t reported_ = 0;
 };
 
-std::unique_ptr<NetworkQueue> make_active_message_link(NetworkCommons& commons, int peer, int index);
-std::unique_ptr<NetworkQueue> make_tag_link(NetworkCommons& commons, int peer, int index);
-std::unique_ptr<NetworkQueue> make_rma_link(NetworkCommons& commons, int peer, int index);
+std::unique_ptr<NetworkQueue> make_active_message_queue(const NetworkQueue::Setup& setup);
+std::unique_ptr<NetworkQueue> make_tag_queue(const NetworkQueue::Setup& setup);
+std::unique_ptr<NetworkQueue> make_rma_queue(const NetworkQueue::Setup& setup);
 
 }  // namespace collc

@@ -1,8 +1,7 @@
-// The context, the worker and its requests.
+// The worker and its requests.
 #include <fmt/core.h>
 #include <poll.h>
 
-#include <cstdlib>
 #include <cstring>
 #include <utility>
 
@@ -10,45 +9,10 @@
 #include "runtime/transport/ucx/handles.h"
 
 namespace collc::ucx {
-namespace {
-
-/// UCX warns of a setting for a transport that UCX_TLS leaves out.
-bool may_use_shared_memory() {
-  const char* setting = std::getenv("UCX_TLS");
-  if (setting == nullptr) return true;
-  const bool excludes = *setting == '^';
-  const std::string list = fmt::format(",{},", setting + (excludes ? 1 : 0));
-  const auto lists = [&](std::string_view name) {
-    return list.find(fmt::format(",{},", name)) != std::string::npos;
-  };
-  if (lists("all") || lists("sm") || lists("shm") || lists("mm")) return !excludes;
-  return excludes ? !lists("sysv") || !lists("posix") : lists("sysv") || lists("posix");
-}
-
-}  // namespace
 
 void check(ucs_status_t status, std::string_view action) {
   if (status != UCS_OK)
     throw RunError(fmt::format("UCX could not {}: {}", action, ucs_status_string(status)));
-}
-
-Context::Context(Use use) : handle_(nullptr, ucp_cleanup) {
-  ucp_config_t* raw_config = nullptr;
-  check(ucp_config_read(nullptr, nullptr, &raw_config), "read its UCX_* settings");
-  const std::unique_ptr<ucp_config_t, void (*)(ucp_config_t*)> config(raw_config, ucp_config_release);
-  // Without this, asking to be told of lost peers silently moves a host's own traffic to TCP.
-  if (use == Use::ranks && std::getenv("UCX_MM_ERROR_HANDLING") == nullptr && may_use_shared_memory()) {
-    check(ucp_config_modify(config.get(), "MM_ERROR_HANDLING", "y"),
-          "turn on error handling in shared memory");
-  }
-
-  ucp_params_t parameters{};
-  parameters.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED;
-  parameters.features = UCP_FEATURE_AM | UCP_FEATURE_TAG | UCP_FEATURE_RMA | UCP_FEATURE_WAKEUP;
-  parameters.mt_workers_shared = 1;
-  ucp_context_h context = nullptr;
-  check(ucp_init(&parameters, config.get(), &context), "start (are UCX_TLS and UCX_NET_DEVICES right?)");
-  handle_.reset(context);
 }
 
 Request::Request(ucs_status_ptr_t result) : status_(UCS_PTR_STATUS(result)) {
@@ -124,12 +88,21 @@ bool Worker::progress() {
 
 void Worker::wake() { check(ucp_worker_signal(get()), "wake a worker"); }
 
+int Worker::descriptor() const {
+  int descriptor = -1;
+  check(ucp_worker_get_efd(get(), &descriptor), "give a descriptor to sleep on");
+  return descriptor;
+}
+
+bool Worker::arm() {
+  const ucs_status_t status = ucp_worker_arm(get());
+  if (status != UCS_ERR_BUSY) check(status, "prepare to sleep");
+  return status == UCS_OK;
+}
+
 void Worker::sleep(double seconds) {
-  pollfd events{.fd = -1, .events = POLLIN, .revents = 0};
-  check(ucp_worker_get_efd(get(), &events.fd), "give a descriptor to sleep on");
-  const ucs_status_t armed = ucp_worker_arm(get());
-  if (armed == UCS_ERR_BUSY) return;
-  check(armed, "prepare to sleep");
+  pollfd events{.fd = descriptor(), .events = POLLIN, .revents = 0};
+  if (!arm()) return;
   const auto nanoseconds = static_cast<long>(seconds * 1e9);
   const timespec limit{nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
   if (ppoll(&events, 1, &limit, nullptr) < 0 && errno != EINTR) {

@@ -1,10 +1,8 @@
 #include "collc/communicator.h"
 
 #include <numeric>
-#include <set>
 #include <thread>
 
-#include "runtime/core/dispatcher.h"
 #include "tests/runtime/ranks/world.h"
 
 namespace collc::test {
@@ -143,32 +141,6 @@ TEST_F(SlowLink, LeavesNothingBehindInUcx) {
     world_.broadcast(data, 0);
     MPI_Barrier(MPI_COMM_WORLD);
     EXPECT_EQ(data.back(), 0);
-  }
-}
-
-using Choice = World;
-
-TEST_F(Choice, NeedsFewPlansForThousandsOfCounts) {
-  Dispatcher dispatcher(session_, "");
-  for (std::size_t count = 0; count < 2'500'000; count += 250)
-    dispatcher.choose(CollectiveKind::allreduce, 0, Placement::in_place, {.count = count});
-  EXPECT_LE(dispatcher.cached_plans(), 5);
-}
-
-TEST(DefaultRules, CoverEverythingAndRoundAlike) {
-  for (const auto& nodes : std::vector<std::vector<std::vector<int>>>{
-           {{0, 1}}, {{0, 1, 2, 3, 4}}, {{0}, {1}, {2}}, {{0, 2, 4}, {1, 3}}}) {
-    Hosts hosts{.nodes = nodes, .node_of = {}, .names = {}, .any_oversubscribed = true};
-    for (const std::vector<int>& node : nodes) hosts.node_of.resize(hosts.node_of.size() + node.size());
-    std::set<CollectiveKind> covered;
-    for (const Rule& rule : default_rules(nodes, true)) {
-      const VerifiedSchedule verified = compile(
-          built_in_algorithm(rule.name), {.ranks = static_cast<int>(hosts.node_of.size()), .nodes = nodes});
-      EXPECT_EQ(verified.schedule.kind, rule.collective) << rule.name;
-      EXPECT_TRUE(verified.report.summary.same_bits) << rule.name;
-      if (rule.max_bytes == kAnySize) covered.insert(rule.collective);
-    }
-    EXPECT_EQ(covered.size(), kCollectiveNames.size());
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "collc/communicator.h"
 #include "runtime/device/cuda/cuda_device.h"
+#include "runtime/device/host_ranges.h"
 #include "runtime/kernels/data_type.h"
 #include "tests/runtime/ranks/world.h"
 
@@ -13,7 +14,7 @@ namespace {
 using ::testing::Each;
 
 /// Large enough to stay on the devices, where ranks share a host.
-constexpr std::size_t kLargeCount = 300'007;
+constexpr std::size_t kLargeCount = 600'011;
 
 class OnDevice : public World {
  protected:
@@ -160,6 +161,17 @@ TEST_F(OnDevice, KernelsGiveTheBitsOfTheCpu) {
           << name_of(type) << " " << name_of(op);
     }
   }
+}
+
+TEST_F(OnDevice, CommonHostMemoryIsKnownWithoutTheDriver) {
+  static int in_data = 0;
+  int on_stack = 0;
+  EXPECT_TRUE(is_surely_host_memory(&in_data));
+  if (!kSanitized) {  // it has a heap and stacks of its own
+    EXPECT_TRUE(is_surely_host_memory(&on_stack));
+    EXPECT_TRUE(is_surely_host_memory(std::make_unique<int>().get()));
+  }
+  EXPECT_FALSE(is_surely_host_memory(device_.allocate(4).get()));
 }
 
 using StandInOnly = OnDevice;

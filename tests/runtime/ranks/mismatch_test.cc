@@ -15,11 +15,11 @@ class Mismatch : public World {
     std::vector<double> output(count * size());
     const Prepared agreed = prepare("allreduce/ring");
     const auto call_twice = [&] {
-      session_.run(*prepared.routine, {input.data(), output.data(), count, type});
+      team_.run(*prepared.bound, {input.data(), output.data(), count, type});
       static_cast<void>(runs_right(agreed, {.count = 10}));
     };
     EXPECT_THROW(call_twice(), MismatchError);
-    EXPECT_THROW(session_.barrier(), MismatchError) << "the session refuses further calls";
+    EXPECT_THROW(team_.barrier(), MismatchError) << "the team refuses further calls";
   }
 };
 

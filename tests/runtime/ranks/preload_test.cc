@@ -196,8 +196,8 @@ TEST_F(Preload, ServesThreadsOnTheirOwnCommunicators) {
   }
 }
 
-TEST(PreloadLimits, FortyCommunicatorsAtOnce) {
-  std::array<MPI_Comm, 40> comms{};
+TEST(PreloadLimits, ManyCommunicatorsAtOnce) {
+  std::array<MPI_Comm, 200> comms{};
   for (MPI_Comm& comm : comms) {
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
     int one = 1;
@@ -222,9 +222,8 @@ TEST(PreloadLeaks, NothingOverAThousandCommunicators) {
   };
   const auto [memory, descriptors, mappings] = churn(50);
   const auto [later_memory, later_descriptors, later_mappings] = churn(1000);
-  // The last one or two may still be waiting for their peers' goodbye.
-  EXPECT_LT(later_descriptors - descriptors, 40);
-  EXPECT_LT(later_mappings - mappings, 40);
+  EXPECT_EQ(later_descriptors, descriptors);
+  EXPECT_LT(later_mappings - mappings, 4);
   if (!kSanitized) {
     EXPECT_LT(later_memory - memory, 16);
   }

@@ -1,6 +1,7 @@
-// One suite for every kind of link: TRANSPORT chooses which.
+// One suite for every transport: TRANSPORT chooses which.
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 
 #include <ctime>
 #include <random>
@@ -47,8 +48,8 @@ TEST_F(Links, SendFromSharedBuffersInPlace) {
                            "alltoall/direct", "allgather/bruck"}) {
     for (const Placement placement : kPlacements) {
       EXPECT_TRUE(runs_right(prepare(name, placement), {.count = 300'007, .op = ReduceOp::avg},
-                             {[&](std::size_t bytes) { return session_.allocate(bytes); }}));
-      session_.barrier();
+                             {[&](std::size_t bytes) { return allocate_shared(team_, bytes); }}));
+      team_.barrier();
     }
   }
 }
@@ -71,11 +72,11 @@ TEST_F(Alone, AFastSenderCannotGrowASlowReceiver) {
   const Prepared prepared = prepare("broadcast/binomial", Placement::in_place);
   std::vector<float> data(1 << 20, 1);
   const Call call{data.data(), data.data(), data.size()};
-  session_.run(*prepared.routine, call);
+  team_.run(*prepared.bound, call);
   const double before = resident_mib();
   for (int i = 0; i < 50; ++i) {
     if (rank() != 0) std::this_thread::sleep_for(std::chrono::milliseconds(3));
-    session_.run(*prepared.routine, call);
+    team_.run(*prepared.bound, call);
   }
   EXPECT_LT(resident_mib() - before, 16);
 }
@@ -102,13 +103,20 @@ TEST_F(Alone, MemoryIsBoundedWhateverTheSize) {
 }
 
 TEST_F(Alone, AWaitingRankSleeps) {
+  const auto sleeps = [] {
+    rusage usage{};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+  };
   const auto processor_seconds = [] { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; };
   const Prepared prepared = prepare("allreduce/ring");
-  session_.barrier();
+  team_.barrier();
   if (rank() == 0) std::this_thread::sleep_for(std::chrono::seconds(2));
   const double before = processor_seconds();
+  const long sleeps_before = sleeps();
   EXPECT_TRUE(runs_right(prepared, {.count = 100}));
   EXPECT_LT(processor_seconds() - before, 2 * 0.05);
+  EXPECT_LT(sleeps() - sleeps_before, 60) << "it wakes only to look for failures";
 }
 
 TEST_F(Alone, RunsEveryRightSampleOfThisManyRanks) {

@@ -7,7 +7,7 @@
 #include <fstream>
 
 #include "runtime/check/rank_buffers.h"
-#include "runtime/core/session.h"
+#include "runtime/core/team_bootstrap.h"
 #include "runtime/mpi/mpi_bootstrap.h"
 #include "tests/support/schedules.h"
 
@@ -26,35 +26,34 @@ inline double resident_mib() {
   return resident_pages * static_cast<double>(sysconf(_SC_PAGESIZE)) / (1 << 20);
 }
 
-/// A session of all ranks, on the transport that TRANSPORT names.
+/// A team of all ranks, on the transport that TRANSPORT names.
 class World : public ::testing::Test {
  protected:
   explicit World(double timeout = 60)
-      : session_(bootstrap_, {.transport = chosen_transport(), .timeout = timeout}) {}
+      : owner_(Team::connect(ranks_, {.transport = chosen_transport(), .timeout = timeout})) {}
 
   static Transport chosen_transport() {
     const char* name = std::getenv("TRANSPORT");
     return parse_transport(name != nullptr ? name : "auto");
   }
 
-  int rank() const { return session_.rank(); }
-  int size() const { return session_.size(); }
+  int rank() const { return team_.rank(); }
+  int size() const { return team_.size(); }
 
   struct Prepared {
     Collective collective;
     Placement placement;
-    std::unique_ptr<BoundPlan> routine;
+    std::shared_ptr<BoundPlan> bound;
   };
 
   Prepared prepare(const VerifiedSchedule& verified, Placement placement) {
-    return {verified.schedule.collective(), placement,
-            session_.prepare(verified.schedule, verified.report.summary.buffering, placement)};
+    return {verified.schedule.collective(), placement, team_.bind(verified, placement)};
   }
 
   Prepared prepare(std::string_view name, Placement placement = Placement::out_of_place, int root = 0) {
     return prepare(
         compile(built_in_algorithm(name),
-                {.ranks = size(), .root = root, .nodes = session_.hosts().nodes, .placement = placement}),
+                {.ranks = size(), .root = root, .nodes = team_.hosts().nodes, .placement = placement}),
         placement);
   }
 
@@ -65,17 +64,18 @@ class World : public ::testing::Test {
     buffers.reset();
     call.input = buffers.input();
     call.output = buffers.output();
-    session_.run(*prepared.routine, call);
+    team_.run(*prepared.bound, call);
     const Mistakes mistakes = buffers.check();
     if (mistakes.count == 0) return ::testing::AssertionSuccess();
-    return ::testing::AssertionFailure()
-           << prepared.routine->plan().name << " " << name_of(prepared.placement) << ", count " << call.count
-           << ": " << mistakes.first;
+    return ::testing::AssertionFailure() << prepared.bound->plan->name << " " << name_of(prepared.placement)
+                                         << ", count " << call.count << ": " << mistakes.first;
   }
 
   double resident_at_start_ = resident_mib();
   MpiBootstrap bootstrap_{MPI_COMM_WORLD};
-  Session session_;
+  Consensus ranks_{bootstrap_};
+  Team::Owner owner_;
+  Team& team_ = *owner_;
   std::uint64_t seed_ = 0;
 };
 

@@ -1,9 +1,13 @@
-// Collectives on verified schedules, for MPI programs. docs/library.md is the manual.
+// Collectives on verified schedules. docs/library.md is the manual.
 #pragma once
 
+#include <collc/bootstrap.h>
 #include <collc/error.h>
 #include <collc/types.h>
+
+#if __has_include(<mpi.h>) && !defined(COLLC_NO_MPI)
 #include <mpi.h>
+#endif
 
 #include <chrono>
 #include <memory>
@@ -18,7 +22,8 @@ class Group;
 struct LoadedSchedule;
 }  // namespace detail
 
-/// A call under way. Its buffers are not to be touched until it has finished. Destroying it waits for that.
+/// A call under way. Its buffers are not to be touched until it has finished. Destroying it waits for that;
+/// but during an exception or `exit`, two seconds without progress fail the call instead.
 class [[nodiscard]] Request {
  public:
   Request() = default;
@@ -26,7 +31,7 @@ class [[nodiscard]] Request {
   Request& operator=(Request&& other) noexcept;
   ~Request();
 
-  /// Calls advance only inside `test`, `wait` and other calls on their communicator.
+  /// The calls of all communicators advance together, but only inside `test`, `wait` and other calls.
   bool test();
   void wait();
 
@@ -76,23 +81,33 @@ struct CommunicatorOptions {
   std::optional<std::chrono::duration<double>> timeout{};
 };
 
-/// The ranks of an MPI communicator, connected through UCX.
+/// Some ranks, connected through shared memory and UCX. All communicators of a process share those
+/// connections, so a further one costs microseconds and kilobytes.
 ///
-/// Everything but `rank` and `size` is collective, construction and destruction too: all ranks make the same
-/// calls in the same order. One thread at a time may use a communicator and its requests; different
-/// communicators are independent. Any call may call MPI, so MPI's thread level applies to it.
-/// After a failed run, every call throws that error again.
+/// Everything but `rank`, `size` and destruction is collective: all ranks make the same calls in the same
+/// order. Between different communicators, ranks may start calls in any order. One thread at a time may use a
+/// communicator and its requests. After a failed run, every call throws that error again.
 ///
 /// A call is in place if the smaller buffer is this rank's block of the larger, or the two are the same.
 /// Except where there is a root, ranks must agree on that. Any other overlap is a UsageError.
 class Communicator {
  public:
+#ifdef MPI_VERSION
+  /// While a call waits it lets MPI make progress, so MPI's thread level applies to every call.
   explicit Communicator(MPI_Comm ranks, const CommunicatorOptions& options = {});
+#endif
+  explicit Communicator(Bootstrap& ranks, const CommunicatorOptions& options = {});
+  explicit Communicator(Bootstrap&& ranks, const CommunicatorOptions& options = {})
+      : Communicator(ranks, options) {}
   Communicator(Communicator&&) noexcept = default;
   Communicator& operator=(Communicator&&) noexcept = default;
 
   int rank() const;
   int size() const;
+
+  /// A communicator of the ranks that pass the same colour, in order of their keys and then of their ranks
+  /// here. It has this one's options, and may outlive it.
+  Communicator split(int color, int key = 0);
 
   /// Each of these waits for its twin below.
   void allreduce(Input input, Output output, ReduceOp op = ReduceOp::sum);
@@ -103,6 +118,7 @@ class Communicator {
   void gather(Input input, Output output, int root);
   void scatter(Input input, Output output, int root);
   void alltoall(Input input, Output output);
+  void barrier();
   void run(const LoadedSchedule& schedule, Input input, Output output, ReduceOp op = ReduceOp::sum);
 
   /// Only the root's output matters in reduce and gather, and only its input in scatter.
@@ -114,6 +130,7 @@ class Communicator {
   Request start_gather(Input input, Output output, int root);
   Request start_scatter(Input input, Output output, int root);
   Request start_alltoall(Input input, Output output);
+  Request start_barrier();
   Request start(const LoadedSchedule& schedule, Input input, Output output, ReduceOp op = ReduceOp::sum);
 
   /// Calls on CUDA memory follow the work that this `cudaStream_t` has when they start. At first it is the
@@ -134,6 +151,8 @@ class Communicator {
 
  private:
   friend class detail::Group;
+
+  explicit Communicator(std::shared_ptr<detail::Group> group) : group_(std::move(group)) {}
 
   std::shared_ptr<void> allocate_bytes(std::size_t count, std::size_t item_bytes);
 

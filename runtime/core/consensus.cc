@@ -1,4 +1,4 @@
-#include "runtime/transport/bootstrap.h"
+#include "runtime/core/consensus.h"
 
 #include <fmt/core.h>
 
@@ -51,7 +51,20 @@ void throw_packed_error(std::string_view packed, std::string_view prefix) {
   }
 }
 
-std::vector<std::string> Bootstrap::gather_results(const std::function<std::string()>& action) {
+Consensus::Consensus(Bootstrap& bootstrap) : bootstrap_(bootstrap) {
+  if (rank() < 0 || rank() >= size())
+    throw UsageError(fmt::format("the bootstrap says that this is rank {} of {}", rank(), size()));
+}
+
+std::vector<std::string> Consensus::allgather(std::string_view mine) {
+  std::vector<std::string> all = bootstrap_.allgather(mine);
+  if (std::ssize(all) != size() || all[rank()] != mine)
+    throw UsageError(
+        fmt::format("the bootstrap's allgather must give {} strings, by rank, and each whole", size()));
+  return all;
+}
+
+std::vector<std::string> Consensus::gather_results(const std::function<std::string()>& action) {
   std::string mine;
   try {
     mine = kSuccess + action();
@@ -69,15 +82,19 @@ std::vector<std::string> Bootstrap::gather_results(const std::function<std::stri
   return all;
 }
 
-void Bootstrap::agree_on_success(const std::function<void()>& action) {
+void Consensus::agree_on_success(const std::function<void()>& action) {
   gather_results([&] {
     action();
     return std::string();
   });
 }
 
-void Bootstrap::require_same(std::string_view what, std::string_view mine) {
-  const std::vector<std::string> all = allgather(mine);
+void Consensus::require_same(std::string_view what, std::string_view mine) {
+  require_same_result(what, [&] { return std::string(mine); });
+}
+
+void Consensus::require_same_result(std::string_view what, const std::function<std::string()>& action) {
+  const std::vector<std::string> all = gather_results(action);
   const auto other = std::ranges::find_if(all, [&](const std::string& theirs) { return theirs != all[0]; });
   if (other == all.end()) return;
   const MismatchError error(fmt::format("ranks disagree on {}: rank 0 has {}, but rank {} has {}", what,
@@ -85,7 +102,7 @@ void Bootstrap::require_same(std::string_view what, std::string_view mine) {
   throw_agreed(pack_error(std::make_exception_ptr(error)));
 }
 
-void Bootstrap::throw_agreed(std::string_view packed, std::string_view prefix) {
+void Consensus::throw_agreed(std::string_view packed, std::string_view prefix) {
   try {
     throw_packed_error(packed, prefix);
   } catch (const Error&) {

@@ -1,0 +1,54 @@
+#include "runtime/api/group.h"
+#include "runtime/core/context.h"
+
+namespace collc {
+namespace {
+
+/// How long a request that is destroyed on the program's way out waits for peers that make no progress.
+constexpr double kPatienceSeconds = 2;
+
+thread_local bool is_exiting = false;
+
+/// `exit` destroys its thread's objects before any static one, such as a request.
+struct ExitWatch {
+  ~ExitWatch() { is_exiting = true; }
+};
+
+}  // namespace
+
+Request detail::Group::request_for(Team::Ticket ticket) {
+  thread_local const ExitWatch watch;
+  Request request;
+  request.group_ = shared_from_this();
+  request.number_ = ticket;
+  return request;
+}
+
+Request& Request::operator=(Request&& other) noexcept {
+  const Request replaced(std::move(*this));
+  group_ = std::move(other.group_);
+  number_ = other.number_;
+  return *this;
+}
+
+Request::~Request() {
+  if (!group_ || group_->team().context().is_inherited()) return;
+  try {
+    is_exiting || std::uncaught_exceptions() > 0 ? group_->team().wait_impatiently(number_, kPatienceSeconds)
+                                                 : wait();
+  } catch (const std::exception&) {
+    // The communicator keeps the error, and throws it at the next call.
+  }
+}
+
+bool Request::test() {
+  if (group_ && group_->team().test(number_)) group_.reset();
+  return !group_;
+}
+
+void Request::wait() {
+  if (group_) group_->team().wait(number_);
+  group_.reset();
+}
+
+}  // namespace collc

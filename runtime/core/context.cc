@@ -1,0 +1,203 @@
+#include "runtime/core/context.h"
+
+#include <pthread.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include "collc/error.h"
+#include "compiler/support/clock.h"
+#include "runtime/core/team.h"
+
+namespace collc {
+namespace {
+
+/// Shapes whose plans are kept although no team has them at the moment.
+constexpr std::size_t kMostPlanCaches = 64;
+/// Each may have grown to the limit for staging.
+constexpr std::size_t kMostIdleWorkspaces = 4;
+/// For a goodbye to leave. It takes that long only if the connection is new, and the peer busy elsewhere.
+constexpr double kGoodbyeSeconds = 0.02;
+constexpr double kExitSeconds = 2;
+
+std::atomic<Context*> current = nullptr;
+
+/// It runs after the program's own exit handlers and static destructors, which may still make calls.
+[[gnu::destructor]] void at_exit() {
+  try {
+    if (Context* context = current.load()) context->prepare_for_exit();
+  } catch (const std::exception&) {
+    // All our calls are over, so no result of ours changes.
+  }
+}
+
+}  // namespace
+
+std::uint64_t random_id() {
+  std::uint64_t random = 0;
+  if (getrandom(&random, sizeof(random), GRND_NONBLOCK) == sizeof(random)) return random;
+  static std::atomic<std::uint64_t> drawn = 0;  // for a kernel that has no randomness to give
+  return hash_with(getpid(), std::chrono::system_clock::now().time_since_epoch().count(), drawn++);
+}
+
+Context& Context::instance() {
+  if (Context* context = current.load()) return *context;
+  static std::mutex making;
+  const std::lock_guard lock(making);
+  static const int registered = pthread_atfork(nullptr, nullptr, [] {
+    if (Context* parents = current.exchange(nullptr)) parents->is_inherited_ = true;
+  });
+  if (registered != 0) throw std::bad_alloc();
+  if (current.load() == nullptr) current = new Context;
+  return *current.load();
+}
+
+Context::Context() : plan_caches_(kMostPlanCaches) {
+  self_ = {.id = random_id(),
+           .location = ProcessLocation::own(),
+           .segment = -1,
+           .has_device_driver = has_device_driver()};
+  try {
+    if (!ucx::settings_allow_shared_memory()) throw RunError("UCX_TLS leaves it out");
+    self_.segment = shm_.emplace(self_.id).segment_id();
+  } catch (const RunError& error) {
+    shm_obstacle_ = error.what();
+  }
+}
+
+const Process& Context::get_to_know(const Process& process) {
+  const auto [known, is_new] = processes_.try_emplace(process.id, process);
+  if (is_new) is_oversubscribed_.reset();
+  return known->second;
+}
+
+bool Context::is_oversubscribed() {
+  if (!is_oversubscribed_) {
+    std::vector<const ProcessLocation*> here;
+    for (const auto& [id, process] : processes_) {
+      if (process.location.kernel == self_.location.kernel) here.push_back(&process.location);
+    }
+    is_oversubscribed_ = collc::is_oversubscribed(here);
+  }
+  return *is_oversubscribed_;
+}
+
+UcxTransport& Context::start_ucx(ucx::Context::Use use) {
+  return ucx_ ? *ucx_ : ucx_.emplace(self_.id, use, inbox_);
+}
+
+std::shared_ptr<PlanCache> Context::plans_for(const Membership& team, const std::string& directory) {
+  const std::uint64_t id = PlanCache::identify(team.hosts, team.rank, directory);
+  Lock lock(*this);
+  if (const auto* known = plan_caches_.find(id)) return *known;
+  std::shared_ptr<PlanCache> made;
+  lock.release_during([&] { made = std::make_shared<PlanCache>(team.hosts, team.rank, directory); });
+  return plan_caches_.insert(id, std::move(made));
+}
+
+void Context::add(Team& team) { teams_.add(team.membership().member(team.rank()), team); }
+
+void Context::remove(Team& team) {
+  teams_.remove(team.say_goodbye());
+  std::erase(active_, &team);
+  // Of two ranks that leave at once, this fence lets at least one see the other's goodbye.
+  if (shm_) shm_->wake_peers();
+  exchange_posts();
+  if (team.membership().wire != Wire::none) linger(kGoodbyeSeconds, [&] { return ucx_->has_unsent_posts(); });
+}
+
+std::unique_ptr<HostMemory> Context::take_memory() {
+  if (idle_memory_.empty()) return std::make_unique<HostMemory>();
+  std::unique_ptr<HostMemory> memory = std::move(idle_memory_.back());
+  idle_memory_.pop_back();
+  return memory;
+}
+
+void Context::give_back(std::unique_ptr<HostMemory> memory) {
+  if (memory && idle_memory_.size() < kMostIdleWorkspaces) idle_memory_.push_back(std::move(memory));
+}
+
+Context::Activity Context::progress() {
+  bool moved = false;
+  is_using_network_ = false;
+  for (std::size_t i = 0; i < active_.size();) {
+    Team& team = *active_[i];
+    moved |= team.advance();
+    if (team.is_active()) {
+      is_using_network_ |= team.is_using_network();
+      ++i;
+    } else {
+      active_[i] = active_.back();
+      active_.pop_back();
+    }
+  }
+  if (shm_) shm_->wake_peers();
+  const bool had_events = is_using_network_ && ucx_->progress();
+  if (!moved && !had_events) return Activity::none;
+  wake_sleepers();
+  return moved ? Activity::progress : Activity::events;
+}
+
+// What this thread has just done may be what another one sleeps for.
+void Context::wake_sleepers() {
+  if (sleepers_ > 0) doorbell().ring();
+}
+
+void Context::sleep(Lock& lock, Doorbell::Armed armed, double seconds) {
+  ++sleepers_;
+  const auto count_out = [](int* sleepers) { --*sleepers; };
+  const std::unique_ptr<int, decltype(count_out)> guard(&sleepers_, count_out);
+  lock.release_during([&] { doorbell().wait(armed, seconds); });
+}
+
+void Context::poll() {
+  const Lock lock(*this);
+  if (!active_.empty()) progress();
+}
+
+void Context::exchange_posts() {
+  if (ucx_) {
+    if (ucx_->progress()) wake_sleepers();
+    ucx_->destroy_closed_queues();
+  }
+  if (shm_) shm_->exchange_posts(inbox_);
+  while (!inbox_.empty()) {
+    const Posted posted = std::move(inbox_.front());
+    inbox_.pop_front();
+    teams_.deliver(posted);
+  }
+  if (shm_) shm_->wake_peers();
+}
+
+void Context::inspect(double now) {
+  last_inspection_ = now;
+  exchange_posts();
+  for (Team* team : active_) team->inspect(now);
+  if (shm_) shm_->wake_peers();
+}
+
+void Context::linger(double seconds, const std::function<bool()>& is_needed) {
+  constexpr double kYieldSeconds = 1e-3;
+  for (const double start = clock_seconds(); is_needed() && clock_seconds() < start + seconds;
+       exchange_posts()) {
+    clock_seconds() < start + kYieldSeconds ? std::this_thread::yield()
+                                            : std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+}
+
+void Context::prepare_for_exit() {
+  // The lock is never given back: other threads may still be in calls, and must not go on in a dying process.
+  // And it may never come, if exit was called by a signal handler that interrupted its holder.
+  ++contenders_;
+  for (const double end = clock_seconds() + kGoodbyeSeconds; !mutex_.try_lock(); std::this_thread::yield()) {
+    if (clock_seconds() > end) return;
+  }
+  while (Team* team = teams_.any()) teams_.remove(team->say_goodbye());
+  if (ucx_) ucx_->announce_exit();
+  exchange_posts();
+  linger(kExitSeconds,
+         [&] { return (ucx_ && ucx_->must_outlive_messages()) || (shm_ && shm_->must_outlive_messages()); });
+}
+
+}  // namespace collc

@@ -1,0 +1,129 @@
+// What all teams of a process share: the transports, the processes that it knows, plans, workspaces, and the
+// one loop that moves every call. It is made on first use and never destroyed, so nothing depends on the
+// order in which a program ends.
+#pragma once
+
+#include <mutex>
+
+#include "runtime/core/plan_cache.h"
+#include "runtime/core/team_registry.h"
+#include "runtime/transport/shm/shm_transport.h"
+#include "runtime/transport/ucx/ucx_transport.h"
+
+namespace collc {
+
+/// No two processes ever draw the same.
+std::uint64_t random_id();
+
+class Context {
+ public:
+  /// One lock guards the context, its transports and its teams. A waiting thread moves the calls of all, and
+  /// gives the lock up as soon as another wants it.
+  class Lock {
+   public:
+    explicit Lock(Context& context) : context_(context) { acquire(); }
+    Lock(const Lock&) = delete;
+    Lock& operator=(const Lock&) = delete;
+    ~Lock() { context_.mutex_.unlock(); }
+
+    bool is_wanted() const { return context_.contenders_.load(std::memory_order_relaxed) > 0; }
+
+    template <class Action>
+    void release_during(Action&& action) {
+      const auto reacquire = [](Lock* lock) { lock->acquire(); };
+      context_.mutex_.unlock();
+      const std::unique_ptr<Lock, decltype(reacquire)> guard(this, reacquire);
+      action();
+    }
+
+   private:
+    void acquire() {
+      if (context_.mutex_.try_lock()) return;
+      ++context_.contenders_;
+      context_.mutex_.lock();
+      --context_.contenders_;
+    }
+
+    Context& context_;
+  };
+
+  enum class Activity : std::uint8_t {
+    none,
+    events,  ///< of UCX's. They are a reason to look again, but may be just a probe from another stalled rank
+    progress,
+  };
+
+  /// A forked child gets one of its own.
+  static Context& instance();
+  /// Whether this is a forked child's copy, which must touch nothing that the parent shares with its peers.
+  bool is_inherited() const { return is_inherited_; }
+  const Process& self() const { return self_; }
+  /// For a thread that waits for something else: a peer may need our calls to move before it can join that.
+  void poll();
+  /// Compiles without the lock.
+  std::shared_ptr<PlanCache> plans_for(const Membership& team, const std::string& directory);
+  /// Says goodbye for the teams that are left, and waits briefly for messages that our exit could lose.
+  void prepare_for_exit();
+
+  // The rest needs the lock.
+
+  const Process& get_to_know(const Process& process);
+  /// Whether our machine has more processes than processors, so that spinning only keeps a peer from running.
+  bool is_oversubscribed();
+  /// Null if there is none, and then `shm_obstacle` says why.
+  ShmTransport* shm() { return shm_ ? &*shm_ : nullptr; }
+  const std::string& shm_obstacle() const { return shm_obstacle_; }
+  /// Null until it is started, which the first `use` decides. Starting throws RunError.
+  UcxTransport* ucx() { return ucx_ ? &*ucx_ : nullptr; }
+  UcxTransport& start_ucx(ucx::Context::Use use);
+  Doorbell& doorbell() { return shm_ ? shm_->doorbell() : private_doorbell_; }
+
+  void add(Team& team);
+  void remove(Team& team);
+  /// It has work until it says otherwise.
+  void activate(Team& team) { active_.push_back(&team); }
+  const std::vector<Team*>& active_teams() const { return active_; }
+
+  std::unique_ptr<HostMemory> take_memory();
+  void give_back(std::unique_ptr<HostMemory> memory);
+
+  /// Does what the calls of all teams can do now.
+  Activity progress();
+  bool is_using_network() const { return is_using_network_; }
+  /// For when nothing moves: handles control messages, and has every active team look for failures.
+  void inspect(double now);
+  double last_inspection() const { return last_inspection_; }
+  /// Until the doorbell rings. The caller has armed it, and then found nothing to do.
+  void sleep(Lock& lock, Doorbell::Armed armed, double seconds);
+
+ private:
+  Context();
+
+  void exchange_posts();
+  void wake_sleepers();
+  /// Drives the transports while `is_needed` holds, but no longer than `seconds`.
+  void linger(double seconds, const std::function<bool()>& is_needed);
+
+  std::mutex mutex_;
+  std::atomic<int> contenders_ = 0;
+  int sleepers_ = 0;
+  bool is_inherited_ = false;
+  bool is_using_network_ = false;
+  std::vector<Team*> active_;
+  std::vector<std::unique_ptr<HostMemory>> idle_memory_;
+  double last_inspection_ = 0;
+
+  Process self_{};
+  std::unordered_map<ProcessId, Process> processes_;
+  std::optional<bool> is_oversubscribed_;
+  TeamRegistry teams_;
+  LruCache<std::uint64_t, std::shared_ptr<PlanCache>> plan_caches_;
+
+  Inbox inbox_;
+  Doorbell private_doorbell_{};
+  std::optional<ShmTransport> shm_;
+  std::string shm_obstacle_;
+  std::optional<UcxTransport> ucx_;
+};
+
+}  // namespace collc

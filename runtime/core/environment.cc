@@ -1,0 +1,43 @@
+#include "runtime/core/environment.h"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "compiler/support/units.h"
+
+namespace collc {
+namespace {
+
+template <class Value>
+Value from_environment(const char* name, Value (*parse)(std::string_view), Value fallback) {
+  const std::string text = environment_variable(name);
+  try {
+    return text.empty() ? fallback : parse(text);
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("{}: {}", name, error.what()));
+  }
+}
+
+}  // namespace
+
+std::string environment_variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+TeamOptions team_options(Consensus& ranks, std::string_view transport, std::optional<double> timeout,
+                         std::string_view schedules) {
+  TeamOptions options{.schedules = schedules.empty() ? schedules_directory() : std::string(schedules)};
+  ranks.agree_on_success([&] {
+    options.transport = transport.empty()
+                            ? from_environment("COLLC_TRANSPORT", parse_transport, Transport::automatic)
+                            : parse_transport(transport);
+    options.timeout = timeout ? *timeout : from_environment("COLLC_TIMEOUT", parse_seconds, 0.0);
+  });
+  return options;
+}
+
+std::string schedules_directory() { return environment_variable("COLLC_SCHEDULES"); }
+
+}  // namespace collc

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "runtime/core/team.h"
+
+namespace collc {
+
+/// The value, or nothing if it is not set.
+std::string environment_variable(const char* name);
+
+/// What is not given comes from COLLC_TRANSPORT, COLLC_TIMEOUT and COLLC_SCHEDULES.
+/// Collective: a bad value throws on all ranks.
+TeamOptions team_options(Consensus& ranks, std::string_view transport = "",
+                         std::optional<double> timeout = {}, std::string_view schedules = "");
+std::string schedules_directory();
+
+}  // namespace collc

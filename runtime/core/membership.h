@@ -1,0 +1,49 @@
+// Who is in a team, and how they reach each other. All its ranks know this alike.
+#pragma once
+
+#include "compiler/schedule/buffering.h"
+#include "compiler/support/hash.h"
+#include "runtime/core/consensus.h"
+#include "runtime/transport/hosts.h"
+#include "runtime/transport/peer.h"
+#include "runtime/transport/shm/segment.h"
+#include "runtime/transport/transport.h"
+
+namespace collc {
+
+class Context;
+
+/// What a process tells of itself. Plain data, which the context keeps once for all teams.
+struct Process {
+  ProcessId id;
+  ProcessLocation location;
+  Segment::Id segment;  ///< negative if it has no shared memory
+  bool has_device_driver;
+};
+
+struct Membership {
+  /// Collective. It maps the shared memory of this host's ranks, and starts UCX only if that does not reach
+  /// all.
+  static Membership connect(Context& context, Consensus& ranks, Transport transport);
+  /// Of some of these ranks, in their new order. It needs no messages, given an id on which they agree.
+  Membership subset(std::uint64_t subset_id, const std::vector<int>& ranks) const;
+
+  int size() const { return static_cast<int>(processes.size()); }
+  MemberId member(int of_rank) const { return hash_with(id, of_rank); }
+  bool is_in_shared_memory(int peer) const {
+    return shares_memory && hosts.node_of[peer] == hosts.node_of[rank];
+  }
+  /// Never `automatic`.
+  Transport transport_to(int peer) const;
+  Connectivity connectivity() const;
+
+  std::uint64_t id;
+  int rank;
+  std::vector<const Process*> processes;  ///< by rank
+  Hosts hosts;
+  Transport transport;
+  bool shares_memory = false;  ///< within every host
+  Wire wire = Wire::none;
+};
+
+}  // namespace collc

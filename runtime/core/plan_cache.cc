@@ -1,0 +1,110 @@
+#include "runtime/core/plan_cache.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include "compiler/support/hash.h"
+#include "compiler/support/text.h"
+
+namespace collc {
+namespace {
+
+/// With a root, only that rank knows the caller's placement, so all compile for one that suits either.
+Placement placement_to_compile(CollectiveKind kind, Placement callers) {
+  if (!has_root(kind)) return callers;
+  return kind == CollectiveKind::broadcast ? Placement::in_place : Placement::out_of_place;
+}
+
+std::uint64_t hash_of_status(const std::filesystem::path& path) {
+  struct stat file {};
+  return stat(path.c_str(), &file) == 0
+             ? hash_with(file.st_dev, file.st_ino, file.st_size, file.st_ctim.tv_sec, file.st_ctim.tv_nsec)
+             : 0;
+}
+
+}  // namespace
+
+std::shared_ptr<const Plan> plan_for(const VerifiedSchedule& verified, int rank, Placement placement) {
+  const PlanShape shape = shape_of(verified.schedule, verified.report.summary.buffering, placement);
+  return std::make_shared<const Plan>(make_plan(verified.schedule, shape, rank, placement));
+}
+
+std::uint64_t PlanCache::identify(const Hosts& hosts, int rank, const std::string& directory) {
+  std::uint64_t hash = hash_text(hash_with(rank, hosts.any_oversubscribed), directory);
+  for (const int node : hosts.node_of) hash = hash_with(hash, node);
+  if (directory.empty()) return hash;
+  hash += hash_of_status(directory);
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(directory, error); !error && entry != end(entry);
+       entry.increment(error))
+    hash += hash_of_status(*entry);
+  return hash;
+}
+
+PlanCache::PlanCache(Hosts hosts, int rank, const std::string& directory)
+    : hosts_(std::move(hosts)), rank_(rank) {
+  UserRules users = directory.empty() ? UserRules{} : read_user_rules(directory, ranks());
+  // A wrong program should fail now, not hours into a run.
+  for (const Rule& rule : users.rules) {
+    try {
+      if (const auto* algorithm = std::get_if<Algorithm>(&rule.source);
+          algorithm != nullptr && !algorithm->program->user_sources().empty())
+        compile(*algorithm, {.ranks = ranks(), .nodes = hosts_.nodes});
+    } catch (const UnmetRequirement&) {
+      continue;
+    }
+  }
+  if (!users.rules.empty())
+    summary_ = fmt::format("{} with the hash {:016x}", users.rules.size(), users.hash);
+  rules_ = std::move(users.rules);
+  user_rules_ = rules_.size();
+  remarks_ = std::move(users.remarks);
+  std::ranges::move(default_rules(hosts_.nodes, hosts_.any_oversubscribed), std::back_inserter(rules_));
+}
+
+std::shared_ptr<const Plan> PlanCache::plan(const Key& key) {
+  if (const auto* known = plans_.find(key)) return *known;
+  const std::shared_ptr<const Plan>& made =
+      plans_.insert(key, make(rules_[key.rule], key.root, key.placement));
+  if (made) note_outranked(key.rule);
+  return made;
+}
+
+std::shared_ptr<const Plan> PlanCache::make(Rule& rule, int root, Placement placement) {
+  if (const auto* xml = std::get_if<std::shared_ptr<const VerifiedSchedule>>(&rule.source)) {
+    const Schedule& schedule = (*xml)->schedule;
+    if (has_root(rule.collective) ? schedule.root == root : schedule.supports(placement))
+      return plan_for(**xml, rank_, placement);
+    pass_over(rule, has_root(rule.collective)
+                        ? "a call had another root"
+                        : fmt::format("a call was {}, and it is not", name_of(placement)));
+    return nullptr;
+  }
+  if (std::holds_alternative<std::monostate>(rule.source)) rule.source = built_in_algorithm(rule.name);
+  try {
+    const CompileOptions options{.ranks = ranks(),
+                                 .root = root,
+                                 .nodes = hosts_.nodes,
+                                 .placement = placement_to_compile(rule.collective, placement)};
+    return plan_for(compile(std::get<Algorithm>(rule.source), options), rank_, placement);
+  } catch (const UnmetRequirement& unmet) {
+    pass_over(rule, unmet.reason);
+    return nullptr;
+  }
+}
+
+void PlanCache::pass_over(const Rule& rule, std::string_view reason) {
+  remarks_.insert(remark_unused(rule.name, ranks(), reason));
+}
+
+void PlanCache::note_outranked(std::size_t winner) {
+  const Rule& first = rules_[winner];
+  for (std::size_t index = winner + 1; index < user_rules_; ++index) {
+    const Rule& rule = rules_[index];
+    if (rule.collective == first.collective && rule.min_bytes >= first.min_bytes &&
+        rule.max_bytes <= first.max_bytes)
+      pass_over(rule, fmt::format("{} comes first", printable(first.name)));
+  }
+}
+
+}  // namespace collc

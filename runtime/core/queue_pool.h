@@ -1,0 +1,68 @@
+#pragma once
+
+#include <list>
+#include <set>
+
+#include "runtime/core/membership.h"
+#include "runtime/engine/plan.h"
+#include "runtime/transport/shm/slot_queue.h"
+
+namespace collc {
+
+class MemberQueues;
+class NetworkQueue;
+
+/// A team's queues, made as its plans ask for them. They are small: slots and endpoints belong to the
+/// context.
+class QueuePool {
+ public:
+  /// Those of one geometry.
+  class Set final : public Queues {
+   public:
+    Set(QueuePool& pool, const QueueGeometry& geometry, std::uint64_t id)
+        : pool_(pool), geometry_(geometry), id_(id) {}
+
+    QueueLimits limits() const { return geometry_.limits; }
+    SendQueue& send_queue(int peer, int index) override;
+    ReceiveQueue& receive_queue(int peer, int index) override;
+
+   private:
+    friend class QueuePool;
+
+    QueueKey key(int sender, int receiver, int index) const;
+    NetworkQueue& network_queue(int peer, int index);
+
+    QueuePool& pool_;
+    QueueGeometry geometry_;
+    std::uint64_t id_;
+  };
+
+  /// The arguments must outlive it.
+  QueuePool(Context& context, const Membership& team);
+  QueuePool(const QueuePool&) = delete;
+  QueuePool& operator=(const QueuePool&) = delete;
+  ~QueuePool();
+
+  /// Every rank finds the same geometry for a shape.
+  Set& suitable_for(const PlanShape& shape);
+  Peer& peer(int rank);
+  /// The ranks to or from which there are queues.
+  const std::set<int>& contacts() const { return contacts_; }
+  /// Null if the team has no network.
+  MemberQueues* network() const { return network_; }
+  const std::shared_ptr<SharedBuffers>& shared_buffers() const { return shared_buffers_; }
+
+ private:
+  ShmPeer& shm_peer(int rank);
+
+  Context& context_;
+  const Membership& team_;
+  MemberQueues* network_;
+  std::shared_ptr<SharedBuffers> shared_buffers_ = std::make_shared<SharedBuffers>();
+  std::list<Set> sets_;
+  std::map<QueueKey, SlotSendQueue> slot_send_queues_;
+  std::map<QueueKey, SlotReceiveQueue> slot_receive_queues_;
+  std::set<int> contacts_;
+};
+
+}  // namespace collc

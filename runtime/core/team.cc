@@ -1,0 +1,215 @@
+// A team's life, and the path of a call. team_failure.cc has what happens when one goes wrong.
+#include "runtime/core/team.h"
+
+#include <fmt/core.h>
+
+#include "compiler/support/text.h"
+#include "runtime/core/waiter.h"
+
+namespace collc {
+
+Team::Team(Context& context, Membership membership, TeamOptions options, std::shared_ptr<PlanCache> plans)
+    : context_(context),
+      membership_(std::move(membership)),
+      options_(std::move(options)),
+      queues_(context, membership_),
+      detector_(membership_, queues_),
+      dispatcher_(std::in_place, std::move(plans), queues_, membership_),
+      has_device_driver_(context.self().has_device_driver),
+      devices_{size(), membership_.wire == Wire::none &&
+                           std::ranges::all_of(membership_.processes, &Process::has_device_driver)},
+      timeout_(options_.timeout) {}
+
+Team::Owner Team::make(Context& context, Membership membership, TeamOptions options) {
+  std::shared_ptr<PlanCache> plans = context.plans_for(membership, "");
+  Owner team;
+  const Context::Lock lock(context);
+  team.reset(new Team(context, std::move(membership), std::move(options), std::move(plans)));
+  context.add(*team);
+  return team;
+}
+
+Team::Owner Team::connect(Consensus& ranks, TeamOptions options) {
+  Context& context = Context::instance();
+  Membership membership = Membership::connect(context, ranks, options.transport);
+  Owner team = make(context, std::move(membership), std::move(options));
+  team->use_schedules(team->options_.schedules, ranks);
+  return team;
+}
+
+void Team::Leave::operator()(Team* team) const noexcept {
+  Context& context = team->context_;
+  if (context.is_inherited()) return;
+  const Context::Lock lock(context);
+  try {
+    context.remove(*team);
+  } catch (const std::exception&) {
+    // All our calls are over, so no result of ours changes.
+  }
+  delete team;
+}
+
+void Team::use_schedules(const std::string& directory, Consensus& ranks) {
+  std::shared_ptr<PlanCache> plans;
+  ranks.require_same_result("the schedules in COLLC_SCHEDULES", [&] {
+    plans = context_.plans_for(membership_, directory);
+    return plans->summary();
+  });
+  const Context::Lock lock(context_);
+  dispatcher_.emplace(std::move(plans), queues_, membership_);
+}
+
+// Only this rank may have met such an error, and the others must not wait for it.
+template <class Action>
+decltype(auto) Team::fail_on_run_error(Action&& action) {
+  if (context_.is_inherited()) throw UsageError("a forked process cannot use its parent's communicator");
+  if (failure_) std::rethrow_exception(failure_);
+  try {
+    return action();
+  } catch (const RunError&) {
+    fail();
+    throw;
+  }
+}
+
+std::shared_ptr<BoundPlan> Team::bind(const VerifiedSchedule& verified, Placement placement) {
+  const Schedule& schedule = verified.schedule;
+  if (schedule.rank_count() != size()) {
+    throw UsageError(fmt::format("{} is a schedule for {}, but there {} {}",
+                                 to_string(FileLine{schedule.place.file}),
+                                 counted(schedule.rank_count(), "rank"), size() == 1 ? "is" : "are", size()));
+  }
+  const std::shared_ptr<const Plan> plan = plan_for(verified, rank(), placement);
+  const Context::Lock lock(context_);
+  return fail_on_run_error([&] { return std::make_shared<BoundPlan>(plan, queues_, membership_); });
+}
+
+BoundPlan& Team::choose(const CollectiveCall& collective) {
+  const Dispatcher::Choice& choice =
+      fail_on_run_error([&]() -> auto& { return dispatcher_->choose(collective); });
+  last_rule_ = choice.key.rule;
+  return *choice.bound;
+}
+
+Team::Ticket Team::enqueue(BoundPlan& bound, const Call& call, std::shared_ptr<BoundPlan> owner) {
+  return fail_on_run_error([&] {
+    Pending pending{
+        &bound, call, std::move(owner),
+        has_device_driver_ ? DeviceCall::make_if_needed(*bound.plan, call, stream_, devices_) : nullptr};
+    if (is_active_) {
+      queued_.push_back(std::move(pending));
+    } else {
+      memory_ = context_.take_memory();
+      running_ = std::move(pending);
+      begin_running();
+      is_active_ = true;
+      context_.activate(*this);
+    }
+    return ++started_;
+  });
+}
+
+Team::Ticket Team::start(const CollectiveCall& collective) {
+  Context::Lock lock(context_);
+  BoundPlan& bound = choose(collective);
+  const Ticket ticket = enqueue(bound, collective.call, bound.shared_from_this());
+  Waiter(context_, lock, *this, ticket).push();
+  return ticket;
+}
+
+Team::Ticket Team::start(BoundPlan& bound, const Call& call) {
+  Context::Lock lock(context_);
+  const Ticket ticket = enqueue(bound, call, bound.shared_from_this());
+  Waiter(context_, lock, *this, ticket).push();
+  return ticket;
+}
+
+void Team::run(const CollectiveCall& collective) {
+  Context::Lock lock(context_);
+  const Ticket ticket = enqueue(choose(collective), collective.call, nullptr);
+  Waiter(context_, lock, *this, ticket).wait();
+  throw_unless_finished(ticket);
+}
+
+void Team::run(BoundPlan& bound, const Call& call) {
+  Context::Lock lock(context_);
+  const Ticket ticket = enqueue(bound, call, nullptr);
+  Waiter(context_, lock, *this, ticket).wait();
+  throw_unless_finished(ticket);
+}
+
+bool Team::test(Ticket ticket) {
+  Context::Lock lock(context_);
+  Waiter(context_, lock, *this, ticket).test();
+  if (!is_settled(ticket)) return false;
+  throw_unless_finished(ticket);
+  return true;
+}
+
+void Team::wait(Ticket ticket) {
+  Context::Lock lock(context_);
+  Waiter(context_, lock, *this, ticket).wait();
+  throw_unless_finished(ticket);
+}
+
+void Team::wait_impatiently(Ticket ticket, double seconds) {
+  Context::Lock lock(context_);
+  timeout_ = timeout_ > 0 ? std::min(timeout_, seconds) : seconds;
+  Waiter(context_, lock, *this, ticket).wait();
+  timeout_ = options_.timeout;
+  throw_unless_finished(ticket);
+}
+
+void Team::throw_unless_finished(Ticket ticket) const {
+  if (finished_ < ticket) std::rethrow_exception(failure_);
+}
+
+void Team::begin_running() {
+  const auto& [bound, call, owner, on_device] = running_;
+  const std::uint64_t number = detector_.next_call();
+  if (on_device) {
+    on_device->start({bound->executor, bound->queues, *memory_, tracer_}, number);
+  } else {
+    bound->executor.trace_to(tracer_);
+    bound->executor.start(call, number, *memory_);
+  }
+  detector_.begin_call(on_device ? signature_of(*bound->plan, call, number) : bound->executor.signature());
+  has_moved_ = true;
+}
+
+bool Team::advance_running() {
+  BoundPlan& bound = *running_.bound;
+  DeviceCall* on_device = running_.on_device.get();
+  if (bound.uses_network) queues_.network()->move_sends();
+  const bool moved = on_device != nullptr ? on_device->progress() : bound.executor.progress();
+  has_moved_ |= moved;
+  if (!(on_device != nullptr ? on_device->done() : bound.executor.done()) ||
+      (bound.uses_network && !queues_.network()->drain()))
+    return moved;
+  ++finished_;
+  if (queued_.empty()) {
+    end_running();
+  } else {
+    running_ = std::move(queued_.front());
+    queued_.pop_front();
+    begin_running();
+  }
+  return true;
+}
+
+void Team::end_running() {
+  running_ = {};
+  is_active_ = false;
+  context_.give_back(std::move(memory_));
+}
+
+bool Team::advance() {
+  try {
+    return failure_ ? finish_failing() : advance_running();
+  } catch (const std::exception&) {
+    fail();
+    return true;
+  }
+}
+
+}  // namespace collc

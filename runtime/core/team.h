@@ -1,0 +1,155 @@
+// An id and a list of ranks within the process's context. Every front end makes its calls through one.
+#pragma once
+
+#include <list>
+
+#include "runtime/core/dispatcher.h"
+#include "runtime/core/failure_detector.h"
+#include "runtime/device/device_call.h"
+
+namespace collc {
+
+struct TeamOptions {
+  Transport transport = Transport::automatic;
+  double timeout = 0;       ///< seconds without progress; 0 is none
+  std::string schedules{};  ///< the user's directory, if any
+  /// Called now and then during a long wait, for another library that needs to make progress.
+  std::function<void()> on_idle{};
+};
+
+/// Its calls run one after another, and beside those of other teams. One thread at a time may use it. After
+/// any RunError, every further call throws that error again.
+class Team {
+ public:
+  /// Counts the calls that have been started.
+  using Ticket = std::uint64_t;
+
+  /// Destroying a team waits for no peer.
+  struct Leave {
+    void operator()(Team* team) const noexcept;
+  };
+  using Owner = std::unique_ptr<Team, Leave>;
+
+  /// Collective. The bootstrap behind `ranks` is not needed afterwards.
+  static Owner connect(Consensus& ranks, TeamOptions options);
+  /// Sends nothing, and has only the built-in algorithms.
+  static Owner make(Context& context, Membership membership, TeamOptions options);
+
+  Context& context() const { return context_; }
+  const Membership& membership() const { return membership_; }
+  const TeamOptions& options() const { return options_; }
+  int rank() const { return membership_.rank; }
+  int size() const { return membership_.size(); }
+  const Hosts& hosts() const { return membership_.hosts; }
+
+  /// Collective. Throws on all ranks if they find different schedules there, or wrong ones.
+  void use_schedules(const std::string& directory, Consensus& ranks);
+  /// Its rules never change. The rest needs the context's lock.
+  const PlanCache& plans() const { return dispatcher_->plans(); }
+  /// The position among those rules of the last automatic choice.
+  std::size_t last_rule() const { return last_rule_; }
+  std::shared_ptr<BoundPlan> bind(const VerifiedSchedule& verified, Placement placement);
+
+  /// They never block. The first takes the automatic choice.
+  Ticket start(const CollectiveCall& collective);
+  Ticket start(BoundPlan& bound, const Call& call);
+  /// Whether that call has finished.
+  bool test(Ticket ticket);
+  void wait(Ticket ticket);
+  /// For a program on its way out, whose peers may never join: a stall of `seconds` fails the call.
+  void wait_impatiently(Ticket ticket, double seconds);
+  /// `start` and `wait`.
+  void run(const CollectiveCall& collective);
+  void run(BoundPlan& bound, const Call& call);
+  /// No rank has the result of an allreduce before all have joined it.
+  CollectiveCall barrier_call() {
+    return {CollectiveKind::allreduce,
+            0,
+            Placement::in_place,
+            {&barrier_token_, &barrier_token_, 1, DataType::uint8}};
+  }
+  void barrier() { run(barrier_call()); }
+  Ticket calls_started() const { return started_; }
+
+  /// Calls on device memory follow the work that is in this stream when they start.
+  void set_stream(void* stream) { stream_ = stream; }
+  void trace_to(Tracer* tracer) { tracer_ = tracer; }
+  bool has_failed() const;
+  /// Of all the ranks that throw a run's error, this is true on one, or on few.
+  bool reports_failure() const;
+
+  // The rest is for the context and its waiters, who hold its lock.
+
+  /// So that lost peers are noticed although they wake nobody.
+  static constexpr double kLongestInspectionInterval = 0.1;
+
+  QueuePool& queues() { return queues_; }
+  bool is_active() const { return is_active_; }
+  bool is_using_network() const {
+    return failure_ ? queues_.network() != nullptr : running_.bound->uses_network;
+  }
+  bool is_settled(Ticket ticket) const { return finished_ >= ticket || !is_active_; }
+  bool waits_for_device() const {
+    return !failure_ && running_.on_device && running_.on_device->waits_for_device();
+  }
+  double inspection_interval() const;
+
+  /// Whether anything moved. This, `inspect` and `receive` do not throw: an error fails the team.
+  bool advance();
+  void inspect(double now);
+  void receive(const ControlMessage& message);
+  /// With the exception that is being handled.
+  void fail();
+  Departure say_goodbye() { return detector_.say_goodbye(finished_ < detector_.next_call()); }
+
+ private:
+  struct Pending {
+    BoundPlan* bound = nullptr;
+    Call call{};
+    std::shared_ptr<BoundPlan> owner{};  ///< not needed while the caller waits
+    std::unique_ptr<DeviceCall> on_device{};
+  };
+
+  Team(Context& context, Membership membership, TeamOptions options, std::shared_ptr<PlanCache> plans);
+
+  template <class Action>
+  decltype(auto) fail_on_run_error(Action&& action);
+  BoundPlan& choose(const CollectiveCall& collective);
+  Ticket enqueue(BoundPlan& bound, const Call& call, std::shared_ptr<BoundPlan> owner);
+  void begin_running();
+  bool advance_running();
+  void end_running();
+  bool finish_failing();
+  void throw_unless_finished(Ticket ticket) const;
+  FailureDetector::Waits waits() const;
+  std::string describe_waits();
+
+  Context& context_;
+  Membership membership_;
+  TeamOptions options_;
+  QueuePool queues_;
+  FailureDetector detector_;
+  std::optional<Dispatcher> dispatcher_;
+  std::size_t last_rule_ = 0;
+  bool has_device_driver_;
+  DeviceTeam devices_;
+  void* stream_ = nullptr;
+  Tracer* tracer_ = nullptr;
+  std::byte barrier_token_{};
+
+  bool is_active_ = false;
+  Pending running_;
+  std::unique_ptr<HostMemory> memory_;  ///< while it is active
+  std::list<Pending> queued_;
+  Ticket started_ = 0;
+  Ticket finished_ = 0;
+
+  bool has_moved_ = false;  ///< since the last inspection
+  double inspected_at_ = 0;
+  double stalled_ = 0;
+  double timeout_;
+  std::exception_ptr failure_;
+  double failing_until_ = 0;
+};
+
+}  // namespace collc

@@ -1,0 +1,44 @@
+#include "runtime/core/team_registry.h"
+
+#include <algorithm>
+
+#include "runtime/core/team.h"
+
+namespace collc {
+namespace {
+
+template <class Item>
+void remember(std::deque<Item>& latest, Item item) {
+  constexpr std::size_t kMost = 256;
+  latest.push_back(std::move(item));
+  if (latest.size() > kMost) latest.pop_front();
+}
+
+}  // namespace
+
+void TeamRegistry::add(MemberId member, Team& team) {
+  teams_[member] = &team;
+  for (const ControlMessage& message : early_) {
+    if (message.header.to == member) team.receive(message);
+  }
+}
+
+void TeamRegistry::remove(const Departure& departure) {
+  teams_.erase(departure.member);
+  remember(departures_, departure);
+}
+
+void TeamRegistry::deliver(const Posted& posted) {
+  using Kind = ControlMessage::Kind;
+  ControlMessage message = ControlMessage::parse(posted.message);
+  const ControlMessage::Header header = message.header;
+  if (const auto team = teams_.find(header.to); team != teams_.end()) return team->second->receive(message);
+
+  const auto departure = std::find_if(departures_.rbegin(), departures_.rend(),
+                                      [&](const Departure& each) { return each.member == header.to; });
+  if (departure == departures_.rend()) return remember(early_, std::move(message));
+  if (header.kind == Kind::probe) posted.from->post(departure->goodbye_to(header.from).bytes());
+  if (header.kind == Kind::goodbye) departure->warn_if_it_contradicts(message);
+}
+
+}  // namespace collc

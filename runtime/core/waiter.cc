@@ -1,0 +1,110 @@
+#include "runtime/core/waiter.h"
+
+#include <sched.h>
+
+#include "compiler/support/clock.h"
+
+namespace collc {
+namespace {
+
+constexpr int kSpins = 2000;
+constexpr int kSpinsOnNetwork = 50;  ///< each is a system call
+constexpr double kYieldSeconds = 2e-3;
+constexpr double kInspectionInterval = 100e-6;
+/// MPI and GPUs ring no doorbell. While one of them needs us, a sleep is a part of the time already waited.
+constexpr double kNapShare = 1.0 / 16;
+constexpr double kLongestNap = 2e-3;
+
+static_assert(kYieldSeconds > ShmTransport::kLongestWaitForRing);
+
+}  // namespace
+
+bool Waiter::progress() {
+  const Context::Activity activity = context_.progress();
+  if (activity == Context::Activity::progress) {
+    spins_ = 0;
+    stalled_since_ = 0;
+  }
+  return activity != Context::Activity::none;
+}
+
+void Waiter::wait() {
+  while (!is_over()) {
+    try {
+      if (!progress()) {
+        idle();
+      } else if (lock_.is_wanted()) {
+        lock_.release_during(sched_yield);
+      }
+    } catch (const std::exception&) {
+      team_.fail();
+    }
+  }
+}
+
+void Waiter::push() {
+  try {
+    while (!is_over() && progress() && !lock_.is_wanted()) {
+    }
+  } catch (const std::exception&) {
+    team_.fail();
+  }
+}
+
+void Waiter::test() {
+  push();
+  const double now = is_over() ? 0 : clock_seconds();
+  if (now < context_.last_inspection() + kInspectionInterval) return;
+  try {
+    context_.inspect(now);
+    call_back();
+  } catch (const std::exception&) {
+    team_.fail();
+  }
+}
+
+void Waiter::call_back() {
+  if (team_.options().on_idle) lock_.release_during(team_.options().on_idle);
+}
+
+void Waiter::idle() {
+  const int most_spins = context_.is_using_network() ? kSpinsOnNetwork : kSpins;
+  if (spins_ < most_spins && !lock_.is_wanted() && (spins_ > 0 || !context_.is_oversubscribed())) {
+    ++spins_;
+    return;
+  }
+  const double now = clock_seconds();
+  if (stalled_since_ == 0) {
+    stalled_since_ = now;
+    next_inspection_ = now + kInspectionInterval;
+  }
+  if (now - stalled_since_ >= kYieldSeconds) {
+    call_back();
+    return sleep(now - stalled_since_);
+  }
+  if (now >= next_inspection_) {
+    next_inspection_ = now + kInspectionInterval;
+    context_.inspect(now);
+    call_back();
+  }
+  lock_.release_during(sched_yield);
+}
+
+double Waiter::longest_sleep(double stalled) const {
+  const double nap = std::min(stalled * kNapShare, kLongestNap);
+  double longest = team_.options().on_idle ? nap : Team::kLongestInspectionInterval;
+  for (Team* team : context_.active_teams())
+    longest = std::min(longest, team->waits_for_device() ? nap : team->inspection_interval());
+  return longest;
+}
+
+void Waiter::sleep(double stalled) {
+  Doorbell& doorbell = context_.doorbell();
+  const Doorbell::Armed armed = doorbell.arm();
+  context_.inspect(clock_seconds());
+  if (progress() || is_over()) return;
+  if (context_.ucx() != nullptr && !context_.ucx()->arm(doorbell)) return lock_.release_during(sched_yield);
+  context_.sleep(lock_, armed, longest_sleep(stalled));
+}
+
+}  // namespace collc

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "runtime/core/context.h"
+#include "runtime/core/team.h"
+
+namespace collc {
+
+/// One thread's wait for one call, during which it moves the calls of all teams. While nothing moves it
+/// spins, then yields, and then sleeps until a peer or the network wakes it.
+class Waiter {
+ public:
+  Waiter(Context& context, Context::Lock& lock, Team& team, Team::Ticket ticket)
+      : context_(context), lock_(lock), team_(team), ticket_(ticket) {}
+
+  /// Until the call has finished or failed.
+  void wait();
+  /// Only while something moves.
+  void push();
+  /// The same, and it looks for failures if that is due.
+  void test();
+
+ private:
+  bool is_over() const { return team_.is_settled(ticket_); }
+  bool progress();
+  void idle();
+  void call_back();
+  void sleep(double stalled);
+  double longest_sleep(double stalled) const;
+
+  Context& context_;
+  Context::Lock& lock_;
+  Team& team_;
+  Team::Ticket ticket_;
+  int spins_ = 0;
+  double stalled_since_ = 0;
+  double next_inspection_ = 0;
+};
+
+}  // namespace collc

@@ -1,0 +1,139 @@
+#include "runtime/transport/shm/shm_transport.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "collc/error.h"
+
+namespace collc {
+namespace {
+
+constexpr QueueKey kPostKey = 0;
+constexpr RingGeometry kPostRing{.cells = 8, .buffers = 0, .buffer_bytes = 0};
+
+static_assert(Peer::kLongestPost <= SlotCell::kInlineBytes && sizeof(ShmHeader) <= SharedHeap::kHeaderBytes);
+static_assert(std::atomic<SharedAddress>::is_always_lock_free);
+
+ShmHeader& header_of(const Segment& segment) { return *reinterpret_cast<ShmHeader*>(segment.data()); }
+
+}  // namespace
+
+ShmPeer::ShmPeer(ShmTransport& transport, const Segment& segment)
+    : transport_(transport),
+      segment_(segment),
+      header_(header_of(segment)),
+      posts_out_(*this, kPostKey, kPostRing, no_buffers_),
+      posts_in_(*this, kPostKey, no_buffers_) {}
+
+void ShmPeer::post(std::string message) {
+  unsent_posts_.push_back(std::move(message));
+  send_posts();
+}
+
+void ShmPeer::send_posts() {
+  try {
+    for (; !unsent_posts_.empty(); unsent_posts_.pop_front()) {
+      const std::string& message = unsent_posts_.front();
+      std::byte* room = posts_out_.reserve(message.size(), nullptr);
+      if (room == nullptr) return;
+      std::memcpy(room, message.data(), message.size());
+      posts_out_.commit(message.size(), 0);
+    }
+  } catch (const RunError&) {
+    // There is no memory for a ring now. The posts stay, and the next exchange tries again.
+  }
+}
+
+std::optional<std::string> ShmPeer::loss() {
+  return segment_.has_lost_its_creator() ? std::optional<std::string>("its process has ended") : std::nullopt;
+}
+
+SpareBuffer& ShmPeer::spare_for(const RingGeometry& geometry) {
+  SpareBuffer& spare = spares_[geometry.buffer_bytes];
+  if (!spare.address && geometry.buffers > 0)
+    spare.address = transport_.heap_.allocate(geometry.buffer_bytes);
+  return spare;
+}
+
+bool ShmPeer::lease_empty_ring(const RingGeometry& geometry, RingWriter*& holder) {
+  const auto empty = std::ranges::find_if(outgoing_, [&](const Outgoing& each) {
+    return each.ring->geometry() == geometry && each.ring->is_empty();
+  });
+  if (empty == outgoing_.end()) return false;
+  if (empty->holder != nullptr) *empty->holder = nullptr;
+  empty->holder = &holder;
+  holder = empty->ring.get();
+  return true;
+}
+
+void ShmPeer::lease_new_ring(const RingGeometry& geometry, RingWriter*& holder) {
+  SharedHeap& heap = transport_.heap_;
+  const SharedAddress address = SlotRing::create(heap, transport_.header_.process, geometry);
+  auto& ring = *reinterpret_cast<SlotRing*>(heap.resolve(address));
+  outgoing_.push_back({std::make_unique<RingWriter>(heap, ring, spare_for(geometry)), &holder});
+  holder = outgoing_.back().ring.get();
+  ring.next = header_.new_rings.load(std::memory_order_relaxed);
+  while (!header_.new_rings.compare_exchange_weak(ring.next, address)) {
+  }
+}
+
+void ShmPeer::give_back(const RingWriter* ring) {
+  for (Outgoing& each : outgoing_) {
+    if (each.ring.get() == ring) each.holder = nullptr;
+  }
+}
+
+std::size_t ShmPeer::rings_of(const RingGeometry& geometry) const {
+  return std::ranges::count(outgoing_, geometry, [](const Outgoing& each) { return each.ring->geometry(); });
+}
+
+ShmTransport::ShmTransport(ProcessId self) : header_(header_of(heap_.first_segment())) {
+  header_.process = self;
+}
+
+void ShmTransport::attach(ProcessId process, Segment::Id segment_id) {
+  if (peers_.contains(process)) return;
+  const Segment& segment = heap_.segment(segment_id);
+  if (segment.size() < sizeof(ShmHeader) || header_of(segment).process != process)
+    throw RunError("two hosts look like one; give them different host names");
+  peers_[process] = std::make_unique<ShmPeer>(*this, segment);
+}
+
+void ShmTransport::ring_doorbells() {
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  for (ShmPeer* peer : with_news_) {
+    peer->has_news_ = false;
+    peer->header_.doorbell.ring();
+    if (RingWriter* ring = std::exchange(peer->last_written_, nullptr)) ring->prefetch();
+  }
+  with_news_.clear();
+}
+
+void ShmTransport::adopt_new_rings() {
+  for (SharedAddress address = header_.new_rings.exchange({}); address;) {
+    auto& ring = *reinterpret_cast<SlotRing*>(heap_.resolve(address));
+    ShmPeer& sender = peer(ring.sender);
+    sender.incoming_.push_back(std::make_unique<RingReader>(heap_, ring, sender.spare_for(ring.geometry)));
+    address = ring.next;
+  }
+}
+
+void ShmTransport::exchange_posts(Inbox& inbox) {
+  for (const auto& [id, peer] : peers_) {
+    peer->send_posts();
+    for (const Message* post = nullptr; (post = peer->posts_in_.peek()) != nullptr; peer->posts_in_.release())
+      inbox.push_back({peer.get(), std::string(reinterpret_cast<const char*>(post->data), post->bytes)});
+  }
+}
+
+bool ShmTransport::must_outlive_messages() {
+  const auto has_unread_messages = [](const auto& entry) {
+    return !entry.second->loss() &&
+           std::ranges::any_of(entry.second->outgoing_, [](const ShmPeer::Outgoing& each) {
+             return each.ring->geometry() != kPostRing && !each.ring->is_empty();
+           });
+  };
+  return heap_.has_grown() && std::ranges::any_of(peers_, has_unread_messages);
+}
+
+}  // namespace collc

@@ -1,0 +1,118 @@
+// One process's side of the shared memory of its host. One thread at a time may use it.
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include "runtime/transport/doorbell.h"
+#include "runtime/transport/shm/slot_queue.h"
+
+namespace collc {
+
+/// At the start of a process's first segment, where its peers find it.
+struct ShmHeader {
+  ProcessId process;
+  alignas(2 * kCacheLine) Doorbell doorbell;
+  alignas(2 * kCacheLine) std::atomic<SharedAddress> new_rings;  ///< a stack, onto which senders push
+};
+
+class ShmTransport;
+
+/// The rings to and from another process, made on first use.
+class ShmPeer final : public Peer {
+ public:
+  ShmPeer(ShmTransport& transport, const Segment& segment);
+
+  void post(std::string message) override;
+  std::optional<std::string> loss() override;
+
+  /// `holder` points at the ring until it is given back, or is empty and goes to another holder.
+  bool lease_empty_ring(const RingGeometry& geometry, RingWriter*& holder);
+  void lease_new_ring(const RingGeometry& geometry, RingWriter*& holder);
+  void give_back(const RingWriter* ring);
+  std::size_t rings_of(const RingGeometry& geometry) const;
+  RingReader* ring_with_message_for(QueueKey key);
+
+  /// It may be asleep, and waiting for what we have just done.
+  void note_news();
+  void note_sent(RingWriter& ring) {
+    last_written_ = &ring;
+    note_news();
+  }
+
+ private:
+  friend class ShmTransport;
+
+  struct Outgoing {
+    std::unique_ptr<RingWriter> ring;
+    RingWriter** holder;
+  };
+
+  SpareBuffer& spare_for(const RingGeometry& geometry);
+  void send_posts();
+
+  ShmTransport& transport_;
+  const Segment& segment_;
+  ShmHeader& header_;
+  std::vector<Outgoing> outgoing_;
+  std::vector<std::unique_ptr<RingReader>> incoming_;
+  std::map<std::size_t, SpareBuffer> spares_;  ///< by size
+  bool has_news_ = false;
+  RingWriter* last_written_ = nullptr;
+
+  std::deque<std::string> unsent_posts_;
+  SharedBuffers no_buffers_;
+  SlotSendQueue posts_out_;
+  SlotReceiveQueue posts_in_;
+};
+
+class ShmTransport {
+ public:
+  /// Nobody rings a doorbell when this time is up, so a sender must not sleep sooner.
+  static constexpr double kLongestWaitForRing = 1e-3;
+
+  /// Throws RunError if there is no shared memory to be had.
+  explicit ShmTransport(ProcessId self);
+
+  Segment::Id segment_id() const { return heap_.first_segment().id(); }
+  Doorbell& doorbell() { return header_.doorbell; }
+
+  /// Throws RunError.
+  void attach(ProcessId process, Segment::Id segment);
+  ShmPeer& peer(ProcessId process) { return *peers_.at(process); }
+
+  /// Wakes the peers that have news. It must follow any use of the queues, before we wait or return.
+  void wake_peers() {
+    if (!with_news_.empty()) ring_doorbells();
+  }
+  /// Sends posts that had found no room, and collects those that have come.
+  void exchange_posts(Inbox& inbox);
+  /// Whether our exit would lose messages: those in segments that their receivers may not have mapped yet.
+  bool must_outlive_messages();
+
+ private:
+  friend class ShmPeer;
+
+  void ring_doorbells();
+  bool has_new_rings() const { return static_cast<bool>(header_.new_rings.load(std::memory_order_relaxed)); }
+  void adopt_new_rings();
+
+  SharedHeap heap_;
+  ShmHeader& header_;
+  std::unordered_map<ProcessId, std::unique_ptr<ShmPeer>> peers_;
+  std::vector<ShmPeer*> with_news_;
+};
+
+inline void ShmPeer::note_news() {
+  if (!std::exchange(has_news_, true)) transport_.with_news_.push_back(this);
+}
+
+inline RingReader* ShmPeer::ring_with_message_for(QueueKey key) {
+  if (transport_.has_new_rings()) transport_.adopt_new_rings();
+  for (const std::unique_ptr<RingReader>& ring : incoming_) {
+    if (ring->has_message_for(key)) return ring.get();
+  }
+  return nullptr;
+}
+
+}  // namespace collc

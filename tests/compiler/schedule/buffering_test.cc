@@ -1,0 +1,26 @@
+#include "compiler/schedule/buffering.h"
+
+#include "tests/support/schedules.h"
+
+namespace collc::test {
+namespace {
+
+TEST(Buffering, ARanksSlotsStayWithinItsBudgetAsItsHostFills) {
+  for (const int ranks : {2, 8, 9, 24, 64, 256}) {
+    const QueueGeometry geometry = size_queues({.shared_memory_peers = ranks - 1});
+    EXPECT_LE((ranks - 1) * geometry.ring_buffers * geometry.limits.slot_bytes, 4 << 20) << ranks;
+  }
+}
+
+TEST(Buffering, GivesAScheduleTheRoomThatItNeeds) {
+  const QueueGeometry geometry =
+      size_queues({Wire::tcp, 3, 7}, {.buffering = 40, .longest_message = 100'000});
+  EXPECT_GE(std::min({geometry.network_depth, geometry.ring_buffers, geometry.ring_cells}),
+            40 * geometry.limits.burst);
+  EXPECT_GE(geometry.limits.slot_bytes, 100'000 * sizeof(double));
+  EXPECT_THAT(error_of<UsageError>([] { size_queues({}, {.buffering = 5000}); }),
+              ::testing::HasSubstr("the runtime's limits are"));
+}
+
+}  // namespace
+}  // namespace collc::test

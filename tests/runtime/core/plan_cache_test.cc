@@ -1,0 +1,50 @@
+#include "runtime/core/plan_cache.h"
+
+#include "tests/support/process.h"
+
+namespace collc::test {
+namespace {
+
+Hosts one_host(int ranks) {
+  static const ProcessLocation here = ProcessLocation::own();
+  return Hosts(std::vector<const ProcessLocation*>(ranks, &here));
+}
+
+PlanCache::Key broadcast_from(const PlanCache& cache, int root) {
+  const auto rule = std::ranges::find(cache.rules(), CollectiveKind::broadcast, &Rule::collective);
+  return {static_cast<std::size_t>(rule - cache.rules().begin()), root, Placement::in_place};
+}
+
+using Plans = InDirectory;
+
+TEST_F(Plans, TheLeastRecentlyUsedIsEvicted) {
+  constexpr int kRanks = PlanCache::kMostPlans + 2;
+  PlanCache cache(one_host(kRanks), 5, "");
+  const std::weak_ptr<const Plan> kept = cache.plan(broadcast_from(cache, 0));
+  const std::weak_ptr<const Plan> evicted = cache.plan(broadcast_from(cache, 1));
+  const std::shared_ptr<const Plan> in_use = cache.plan(broadcast_from(cache, 2));
+  for (int root = 3; root < kRanks; ++root) {
+    cache.plan(broadcast_from(cache, 0));
+    cache.plan(broadcast_from(cache, root));
+  }
+  EXPECT_EQ(cache.size(), PlanCache::kMostPlans);
+  EXPECT_EQ(cache.plan(broadcast_from(cache, 0)), kept.lock());
+  EXPECT_TRUE(evicted.expired());
+  const std::shared_ptr<const Plan> again = cache.plan(broadcast_from(cache, 2));
+  EXPECT_NE(again, in_use);
+  EXPECT_EQ(again->shape.hash, in_use->shape.hash);
+}
+
+TEST_F(Plans, ACacheIsForOneShapeRankAndStateOfTheDirectory) {
+  const std::string directory = write("d/a.coll", "def unused() { }").parent_path();
+  const std::uint64_t id = PlanCache::identify(one_host(4), 1, directory);
+  EXPECT_EQ(PlanCache::identify(one_host(4), 1, directory), id);
+  EXPECT_NE(PlanCache::identify(one_host(5), 1, directory), id);
+  EXPECT_NE(PlanCache::identify(one_host(4), 2, directory), id);
+  EXPECT_NE(PlanCache::identify(one_host(4), 1, ""), id);
+  write("d/a.coll", "def changed() {  }");
+  EXPECT_NE(PlanCache::identify(one_host(4), 1, directory), id);
+}
+
+}  // namespace
+}  // namespace collc::test

@@ -1,0 +1,172 @@
+// Whole programs, for what only a process's life shows. With RANK and RANKS set they run without MPI.
+#include <collc/communicator.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <functional>
+#include <map>
+#include <thread>
+#include <vector>
+
+namespace {
+
+constexpr int kOwnExitCode = 7;
+
+/// Static objects go last, after everything in main.
+std::optional<collc::Communicator> lasting;
+std::vector<int> lasting_data(300'000, 1);
+
+bool uses_mpi() { return std::getenv("RANK") == nullptr; }
+
+collc::Communicator connect() {
+  if (uses_mpi()) return collc::Communicator(MPI_COMM_WORLD);
+  return collc::Communicator(
+      collc::DirectoryBootstrap(std::stoi(std::getenv("RANK")), std::stoi(std::getenv("RANKS")), "meeting"));
+}
+
+void require(bool condition) {
+  if (!condition) throw std::logic_error("a wrong result");
+}
+
+/// Small and large messages between all pairs.
+void work(collc::Communicator& ranks) {
+  for (const std::size_t count : {1, 100, 65'536}) {
+    std::vector<int> sent(count * ranks.size(), ranks.rank());
+    std::vector<int> received(sent.size());
+    for (int i = 0; i < 8; ++i) ranks.alltoall(sent, received);
+    ranks.allreduce(received, received);
+    require(received.back() == (ranks.size() - 1) * ranks.size());
+  }
+}
+
+void run_work() {
+  collc::Communicator world = connect();
+  work(world);
+  collc::Communicator half = world.split(world.rank() % 2);
+  work(half);
+  const collc::SharedBuffer<int> ones = world.allocate<int>(100'000);
+  std::ranges::fill(ones, 1);
+  world.allreduce(ones, ones);
+  require(ones[99'999] == world.size());
+  world.barrier();
+  if (const char* command = std::getenv("THEN"); command != nullptr && world.rank() == 0)
+    require(std::system(command) == 0);
+  world.barrier();
+}
+
+/// What rank 0 does instead of joining the others, who wait in MPI.
+void leave_alone(collc::Communicator& world, const std::function<void()>& leave) {
+  world.allreduce(lasting_data, lasting_data);
+  if (world.rank() == 0) leave();
+  MPI_Barrier(MPI_COMM_WORLD);
+}
+
+void run_throw() {
+  collc::Communicator world = connect();
+  leave_alone(world, [] { throw kOwnExitCode; });
+}
+
+void run_throw_past_request() {
+  collc::Communicator world = connect();
+  leave_alone(world, [&] {
+    const collc::Request request = world.start_allreduce(lasting_data, lasting_data);
+    throw kOwnExitCode;
+  });
+}
+
+void run_exit() {
+  leave_alone(lasting.emplace(connect()), [] { std::exit(kOwnExitCode); });
+}
+
+void run_exit_with_request() {
+  leave_alone(lasting.emplace(connect()), [] {
+    static const collc::Request request = lasting->start_allreduce(lasting_data, lasting_data);
+    std::exit(kOwnExitCode);
+  });
+}
+
+void run_fork() {
+  lasting.emplace(connect());
+  const collc::SharedBuffer<int> buffer = lasting->allocate<int>(10);
+  static collc::Request request;
+  request = lasting->start_allreduce(lasting_data, lasting_data);
+  if (fork() == 0) std::exit(0);
+  int status = -1;
+  require(wait(&status) > 0 && status == 0);
+  request.wait();
+  work(*lasting);
+}
+
+void run_last_call() {
+  collc::Communicator world = connect();
+  std::vector<int> data(world.rank() == 0 ? 0 : 100);
+  world.allreduce(data, data);
+}
+
+void run_last_broadcast() {
+  collc::Communicator world = connect();
+  world.barrier();
+  std::vector<int> data(world.rank() == 0 ? 100 : 0);
+  world.broadcast(data, 0);
+  if (world.rank() != 0) std::this_thread::sleep_for(std::chrono::milliseconds(300));
+}
+
+/// The root is gone before the others look for its message.
+void run_root_exits() {
+  collc::Communicator world = connect();
+  world.barrier();
+  std::vector<int> data(1000, world.rank());
+  if (world.rank() != 0) std::this_thread::sleep_for(std::chrono::milliseconds(2500));
+  world.broadcast(data, 0);
+  require(data.back() == 0);
+}
+
+void run_peer_dies() {
+  collc::Communicator world = connect();
+  world.barrier();
+  if (world.rank() == 1) std::_Exit(0);
+  world.barrier();
+}
+
+void run_threads_as_ranks() {
+  constexpr int kRanks = 3;
+  std::vector<std::jthread> threads;
+  threads.reserve(kRanks);
+  for (int rank = 0; rank < kRanks; ++rank) {
+    threads.emplace_back([rank] {
+      collc::Communicator world(collc::DirectoryBootstrap(rank, kRanks, "meeting"));
+      work(world);
+    });
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::map<std::string, void (*)()> scenarios{{"work", run_work},
+                                                    {"throw", run_throw},
+                                                    {"throw-past-request", run_throw_past_request},
+                                                    {"exit", run_exit},
+                                                    {"exit-with-request", run_exit_with_request},
+                                                    {"fork", run_fork},
+                                                    {"last-call", run_last_call},
+                                                    {"last-broadcast", run_last_broadcast},
+                                                    {"root-exits", run_root_exits},
+                                                    {"peer-dies", run_peer_dies},
+                                                    {"threads-as-ranks", run_threads_as_ranks}};
+  if (uses_mpi()) MPI_Init(&argc, &argv);
+  int code = 0;
+  try {
+    scenarios.at(argv[1])();
+  } catch (const collc::Error& error) {
+    std::fprintf(stderr, "caught: %s\n", error.what());
+    code = 3;
+  } catch (int own_code) {
+    MPI_Abort(MPI_COMM_WORLD, own_code);
+  }
+  if (uses_mpi()) MPI_Finalize();
+  return code;
+}

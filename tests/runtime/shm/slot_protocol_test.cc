@@ -1,0 +1,187 @@
+// Threads stand for processes. They see a segment at one address, so ThreadSanitizer sees both ends of a
+// ring.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstring>
+#include <random>
+#include <thread>
+
+#include "runtime/transport/shm/shm_transport.h"
+
+namespace collc::test {
+namespace {
+
+constexpr RingGeometry kGeometry{.cells = 4, .buffers = 2, .buffer_bytes = 4096};
+/// More than the 16 bits of a cell's number count.
+constexpr std::uint32_t kManyMessages = 70'000;
+
+std::size_t length_of(std::uint32_t message) {
+  constexpr std::array<std::size_t, 7> kLengths{
+      1, 48, 49, SlotCell::kInlineBytes, SlotCell::kInlineBytes + 1, 8, 4096};
+  return kLengths[message * 2654435761U % kLengths.size()];
+}
+
+bool is_filled_with(const std::byte* data, std::size_t bytes, std::uint32_t message) {
+  static thread_local std::array<std::byte, 4096> wanted;
+  std::memset(wanted.data(), static_cast<int>(message), bytes);
+  return std::memcmp(data, wanted.data(), bytes) == 0;
+}
+
+class Slots : public ::testing::Test {
+ protected:
+  Slots() {
+    for (ShmTransport& transport : ends_) {
+      for (std::size_t other = 0; other < ends_.size(); ++other)
+        transport.attach(other + 1, ends_[other].segment_id());
+    }
+  }
+
+  ShmPeer& peer(int end, int other) { return ends_[end].peer(other + 1); }
+
+  /// It sleeps at once, and for longer than the test may take, so a lost wake-up is a hang.
+  template <class Attempt>
+  auto retry(int end, Attempt attempt, double longest_sleep = 3600) {
+    for (;;) {
+      if (auto result = attempt()) return result;
+      ends_[end].wake_peers();
+      const Doorbell::Armed armed = ends_[end].doorbell().arm();
+      if (auto result = attempt()) return result;
+      ends_[end].doorbell().wait(armed, longest_sleep);
+    }
+  }
+
+  void send(int end, SendQueue& queue, std::uint32_t message, double longest_sleep = 3600) {
+    std::byte* room = retry(
+        end, [&] { return queue.reserve(length_of(message), nullptr); }, longest_sleep);
+    std::memset(room, static_cast<int>(message), length_of(message));
+    queue.commit(length_of(message), message);
+    ends_[end].wake_peers();
+  }
+
+  void receive(int end, ReceiveQueue& queue, std::uint32_t message) {
+    const Message* received = retry(end, [&] { return queue.peek(); });
+    ASSERT_EQ(received->signature, message);
+    ASSERT_EQ(received->bytes, length_of(message));
+    ASSERT_TRUE(is_filled_with(received->data, received->bytes, message));
+    queue.release();
+    ends_[end].wake_peers();
+  }
+
+  std::array<ShmTransport, 3> ends_{ShmTransport(1), ShmTransport(2), ShmTransport(3)};
+  SharedBuffers none_;
+};
+
+TEST_F(Slots, MessagesArriveWholeAndInOrderWhileBuffersChangeHands) {
+  const auto exchange = [&](int end) {
+    SlotSendQueue out(peer(end, 1 - end), 10 + end, kGeometry, none_);
+    SlotReceiveQueue in(peer(end, 1 - end), 11 - end, none_);
+    for (std::uint32_t message = 0; message < kManyMessages; message += 2) {
+      for (const std::uint32_t each : {message, message + 1}) send(end, out, each);
+      for (const std::uint32_t each : {message, message + 1}) receive(end, in, each);
+    }
+  };
+  const std::jthread other(exchange, 1);
+  exchange(0);
+}
+
+TEST_F(Slots, AMessageIsForwardedInItsOwnBuffer) {
+  constexpr std::uint32_t kMessages = 5000;
+  const std::jthread source([&] {
+    SlotSendQueue out(peer(0, 1), 1, kGeometry, none_);
+    for (std::uint32_t message = 0; message < kMessages; ++message) send(0, out, message);
+  });
+  const std::jthread sink([&] {
+    SlotReceiveQueue in(peer(2, 1), 2, none_);
+    for (std::uint32_t message = 0; message < kMessages; ++message) receive(2, in, message);
+  });
+  SlotReceiveQueue in(peer(1, 0), 1, none_);
+  SlotSendQueue out(peer(1, 2), 2, kGeometry, none_);
+  for (std::uint32_t number = 0; number < kMessages; ++number) {
+    const Message message = *retry(1, [&] { return in.peek(); });
+    std::byte* room = retry(1, [&] { return out.reserve(message.bytes, &message); });
+    EXPECT_EQ(room == message.data, message.bytes > SlotCell::kInlineBytes);
+    if (room != message.data) std::memcpy(room, message.data, message.bytes);
+    in.release();
+    out.commit(message.bytes, message.signature);
+    ends_[1].wake_peers();
+  }
+}
+
+TEST_F(Slots, QueuesTakeTurnsWithRingsAndNoneWaitsBehindAnother) {
+  constexpr int kQueues = 20;
+  constexpr std::uint32_t kRounds = 300;
+  {
+    const std::jthread sender([&] {
+      std::deque<SlotSendQueue> queues;
+      for (int key = 1; key <= kQueues; ++key) queues.emplace_back(peer(0, 1), key, kGeometry, none_);
+      for (std::uint32_t round = 0; round < kRounds; ++round) {
+        for (int i = 0; i < kQueues; ++i)
+          send(0, queues[i], round * kQueues + i, ShmTransport::kLongestWaitForRing);
+      }
+    });
+    std::deque<SlotReceiveQueue> queues;
+    for (int key = 1; key <= kQueues; ++key) queues.emplace_back(peer(1, 0), key, none_);
+    for (std::uint32_t round = 0; round < kRounds; ++round) {
+      for (int i = kQueues - 1; i >= 0; --i) receive(1, queues[i], round * kQueues + i);
+    }
+  }
+  EXPECT_EQ(peer(0, 1).rings_of(kGeometry), kQueues);
+}
+
+TEST_F(Slots, QueuesThatAreUsedInTurnShareOneRing) {
+  for (QueueKey key = 1; key < 100; ++key) {
+    SlotSendQueue out(peer(0, 1), key, kGeometry, none_);
+    SlotReceiveQueue in(peer(1, 0), key, none_);
+    send(0, out, key);
+    receive(1, in, key);
+  }
+  EXPECT_EQ(peer(0, 1).rings_of(kGeometry), 1);
+}
+
+TEST_F(Slots, AZeroCopySendIsEitherReadInPlaceOrCopiedInTime) {
+  constexpr std::uint32_t kMessages = 20'000;
+  constexpr std::size_t kBytes = 2048;
+  const std::shared_ptr<Segment> source = Segment::create(kBytes);
+  const SharedBuffers known{.own = {{source->id(), source.get()}}, .peers = {{source->id(), source.get()}}};
+  const std::jthread sender([&] {
+    SlotSendQueue out(peer(0, 1), 1, kGeometry, known);
+    std::mt19937 random(1);
+    for (std::uint32_t message = 0; message < kMessages; ++message) {
+      std::memset(source->data(), static_cast<int>(message), kBytes);
+      retry(0, [&] { return out.reserve(kBytes, nullptr); });
+      const SendQueue::Ticket ticket = out.send_zero_copy({source->data(), kBytes, kBytes, 1}, message);
+      ends_[0].wake_peers();
+      retry(0, [&, is_urgent = random() % 4 > 0] { return out.is_complete(ticket, is_urgent); });
+      ends_[0].wake_peers();
+    }
+  });
+  SlotReceiveQueue in(peer(1, 0), 1, known);
+  for (std::uint32_t message = 0; message < kMessages; ++message) {
+    const Message* received = retry(1, [&] {
+      const Message* next = in.peek();
+      return next != nullptr && (next->zero_copy_stride == 0 || in.claim()) ? next : nullptr;
+    });
+    EXPECT_TRUE(is_filled_with(received->data, kBytes, message));
+    in.release();
+    ends_[1].wake_peers();
+  }
+}
+
+using BrokenSlots = Slots;
+
+TEST_F(BrokenSlots, WriteToAMessageAfterSendingIt) {
+  const std::jthread receiver([&] {
+    SlotReceiveQueue in(peer(1, 0), 1, none_);
+    const Message* received = retry(1, [&] { return in.peek(); });
+    EXPECT_LE(*received->data, std::byte{1});
+  });
+  SlotSendQueue out(peer(0, 1), 1, kGeometry, none_);
+  std::byte* room = out.reserve(1, nullptr);
+  out.commit(1, 0);
+  ends_[0].wake_peers();
+  *room = std::byte{1};
+}
+
+}  // namespace
+}  // namespace collc::test
