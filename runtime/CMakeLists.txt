@@ -3,6 +3,8 @@ collc_library(kernels FOLDER kernels PUBLIC collc_support PRIVATE hwy::hwy)
 set_source_files_properties(kernels/kernels.cc PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=HWY_SSSE3")
 collc_library(engine FOLDER engine PUBLIC collc_kernels collc_schedule PRIVATE nlohmann_json::nlohmann_json)
+set(as_one_file UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0) # so that the path of a short call can be inlined
+set_target_properties(collc_engine PROPERTIES ${as_one_file})
 collc_library(check FOLDER check PUBLIC collc_engine)
 set_source_files_properties(check/pattern.cc PROPERTIES COMPILE_OPTIONS -O3)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS device/*.cc)
@@ -15,6 +17,7 @@ endif()
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS transport/*.cc)
 collc_library(transport SOURCES ${sources} PUBLIC collc_engine PkgConfig::UCX Threads::Threads)
 collc_library(core FOLDER core PUBLIC collc_device collc_select collc_transport PRIVATE nlohmann_json::nlohmann_json)
+set_target_properties(collc_core PROPERTIES ${as_one_file})
 collc_library(api FOLDER api EXCEPT api/mpi_communicator.cc PUBLIC collc_core)
 target_compile_definitions(collc_api PRIVATE COLLC_MAIN_LIBRARY="libcollc_main.so.${PROJECT_VERSION_MAJOR}")
 

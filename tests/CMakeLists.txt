@@ -43,8 +43,7 @@ if(COLLC_WITH_MPI)
   target_link_libraries(slot_tests PRIVATE collc_schedule GTest::gtest_main)
   set_target_properties(slot_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} UNITY_BUILD ON)
   if(NOT COLLC_SANITIZERS)
-    # GCC warns that it ignores fences. They order only the doorbell, which guards no data.
-    target_compile_options(slot_tests PRIVATE -fsanitize=thread -O1 -g1 $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+    target_compile_options(slot_tests PRIVATE -fsanitize=thread -O1 -g1)
     target_link_options(slot_tests PRIVATE -fsanitize=thread)
   endif()
 

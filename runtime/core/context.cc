@@ -66,21 +66,19 @@ Context::Context() : plan_caches_(kMostPlanCaches) {
   }
 }
 
-const Process& Context::get_to_know(const Process& process) {
-  const auto [known, is_new] = processes_.try_emplace(process.id, process);
-  if (is_new) is_oversubscribed_.reset();
-  return known->second;
-}
-
-bool Context::is_oversubscribed() {
-  if (!is_oversubscribed_) {
-    std::vector<const ProcessLocation*> here;
-    for (const auto& [id, process] : processes_) {
-      if (process.location.kernel == self_.location.kernel) here.push_back(&process.location);
-    }
-    is_oversubscribed_ = collc::is_oversubscribed(here);
+std::vector<const Process*> Context::get_to_know(const std::vector<Process>& processes) {
+  const std::size_t known_before = processes_.size();
+  std::vector<const Process*> kept(processes.size());
+  std::ranges::transform(processes, kept.begin(), [&](const Process& process) {
+    return &processes_.try_emplace(process.id, process).first->second;
+  });
+  if (processes_.size() == known_before) return kept;
+  std::vector<const ProcessLocation*> here;
+  for (const auto& [id, process] : processes_) {
+    if (process.location.kernel == self_.location.kernel) here.push_back(&process.location);
   }
-  return *is_oversubscribed_;
+  is_oversubscribed_ = collc::is_oversubscribed(here);
+  return kept;
 }
 
 UcxTransport& Context::start_ucx(ucx::Context::Use use) {
@@ -102,7 +100,7 @@ void Context::remove(Team& team) {
   teams_.remove(team.say_goodbye());
   std::erase(active_, &team);
   // Of two ranks that leave at once, this fence lets at least one see the other's goodbye.
-  if (shm_) shm_->wake_peers();
+  std::atomic_thread_fence(std::memory_order_seq_cst);
   exchange_posts();
   if (team.membership().wire != Wire::none) linger(kGoodbyeSeconds, [&] { return ucx_->has_unsent_posts(); });
 }
@@ -189,10 +187,7 @@ void Context::linger(double seconds, const std::function<bool()>& is_needed) {
 void Context::prepare_for_exit() {
   // The lock is never given back: other threads may still be in calls, and must not go on in a dying process.
   // And it may never come, if exit was called by a signal handler that interrupted its holder.
-  ++contenders_;
-  for (const double end = clock_seconds() + kGoodbyeSeconds; !mutex_.try_lock(); std::this_thread::yield()) {
-    if (clock_seconds() > end) return;
-  }
+  if (!mutex_.try_lock_for(kGoodbyeSeconds)) return;
   while (Team* team = teams_.any()) teams_.remove(team->say_goodbye());
   if (ucx_) ucx_->announce_exit();
   exchange_posts();

@@ -3,8 +3,7 @@
 // order in which a program ends.
 #pragma once
 
-#include <mutex>
-
+#include "runtime/core/biased_mutex.h"
 #include "runtime/core/plan_cache.h"
 #include "runtime/core/team_registry.h"
 #include "runtime/transport/shm/shm_transport.h"
@@ -21,29 +20,22 @@ class Context {
   /// gives the lock up as soon as another wants it.
   class Lock {
    public:
-    explicit Lock(Context& context) : context_(context) { acquire(); }
+    explicit Lock(Context& context) : context_(context) { context_.mutex_.lock(); }
     Lock(const Lock&) = delete;
     Lock& operator=(const Lock&) = delete;
     ~Lock() { context_.mutex_.unlock(); }
 
-    bool is_wanted() const { return context_.contenders_.load(std::memory_order_relaxed) > 0; }
+    bool is_wanted() const { return context_.mutex_.is_wanted(); }
 
     template <class Action>
     void release_during(Action&& action) {
-      const auto reacquire = [](Lock* lock) { lock->acquire(); };
+      const auto reacquire = [](Lock* lock) { lock->context_.mutex_.lock(); };
       context_.mutex_.unlock();
       const std::unique_ptr<Lock, decltype(reacquire)> guard(this, reacquire);
       action();
     }
 
    private:
-    void acquire() {
-      if (context_.mutex_.try_lock()) return;
-      ++context_.contenders_;
-      context_.mutex_.lock();
-      --context_.contenders_;
-    }
-
     Context& context_;
   };
 
@@ -67,9 +59,10 @@ class Context {
 
   // The rest needs the lock.
 
-  const Process& get_to_know(const Process& process);
+  /// The same, but where the context keeps them.
+  std::vector<const Process*> get_to_know(const std::vector<Process>& processes);
   /// Whether our machine has more processes than processors, so that spinning only keeps a peer from running.
-  bool is_oversubscribed();
+  bool is_oversubscribed() const { return is_oversubscribed_; }
   /// Null if there is none, and then `shm_obstacle` says why.
   ShmTransport* shm() { return shm_ ? &*shm_ : nullptr; }
   const std::string& shm_obstacle() const { return shm_obstacle_; }
@@ -82,6 +75,7 @@ class Context {
   void remove(Team& team);
   /// It has work until it says otherwise.
   void activate(Team& team) { active_.push_back(&team); }
+  void deactivate_last() { active_.pop_back(); }
   const std::vector<Team*>& active_teams() const { return active_; }
 
   std::unique_ptr<HostMemory> take_memory();
@@ -104,8 +98,7 @@ class Context {
   /// Drives the transports while `is_needed` holds, but no longer than `seconds`.
   void linger(double seconds, const std::function<bool()>& is_needed);
 
-  std::mutex mutex_;
-  std::atomic<int> contenders_ = 0;
+  BiasedMutex mutex_;
   int sleepers_ = 0;
   bool is_inherited_ = false;
   bool is_using_network_ = false;
@@ -115,7 +108,7 @@ class Context {
 
   Process self_{};
   std::unordered_map<ProcessId, Process> processes_;
-  std::optional<bool> is_oversubscribed_;
+  bool is_oversubscribed_ = false;
   TeamRegistry teams_;
   LruCache<std::uint64_t, std::shared_ptr<PlanCache>> plan_caches_;
 

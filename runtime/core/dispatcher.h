@@ -45,7 +45,7 @@ class Dispatcher {
     std::size_t bytes = 0;
   };
 
-  const Choice& choose_anew(const CollectiveCall& wanted, std::size_t bytes);
+  [[gnu::noinline]] const Choice& choose_anew(const CollectiveCall& wanted, std::size_t bytes);
   const Choice& bind(const PlanCache::Key& key);
 
   std::shared_ptr<PlanCache> plans_;

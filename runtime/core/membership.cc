@@ -33,11 +33,11 @@ Membership introduce(Context& context, Consensus& ranks, Transport transport) {
   if (std::ranges::any_of(
           all, [&](const std::string& bytes) { return unpack<Introduction>(bytes).transport != transport; }))
     ranks.require_same("the transport", name_of(transport));
-  std::vector<const Process*> processes(all.size());
+  std::vector<Process> told(all.size());
+  std::ranges::transform(all, told.begin(),
+                         [](const std::string& bytes) { return unpack<Introduction>(bytes).process; });
   const Context::Lock lock(context);
-  std::ranges::transform(all, processes.begin(), [&](const std::string& bytes) {
-    return &context.get_to_know(unpack<Introduction>(bytes).process);
-  });
+  std::vector<const Process*> processes = context.get_to_know(told);
   Hosts hosts = hosts_of(processes);
   return {unpack<Introduction>(all[0]).team_id, ranks.rank(), std::move(processes), std::move(hosts),
           transport};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <memory_resource>
 #include <set>
 
 #include "runtime/core/membership.h"
@@ -60,8 +61,9 @@ class QueuePool {
   MemberQueues* network_;
   std::shared_ptr<SharedBuffers> shared_buffers_ = std::make_shared<SharedBuffers>();
   std::list<Set> sets_;
-  std::map<QueueKey, SlotSendQueue> slot_send_queues_;
-  std::map<QueueKey, SlotReceiveQueue> slot_receive_queues_;
+  std::pmr::monotonic_buffer_resource arena_;  ///< keeps the queues on few pages
+  std::pmr::map<QueueKey, SlotSendQueue> slot_send_queues_{&arena_};
+  std::pmr::map<QueueKey, SlotReceiveQueue> slot_receive_queues_{&arena_};
   std::set<int> contacts_;
 };
 

@@ -91,49 +91,63 @@ BoundPlan& Team::choose(const CollectiveCall& collective) {
   return *choice.bound;
 }
 
-Team::Ticket Team::enqueue(BoundPlan& bound, const Call& call, std::shared_ptr<BoundPlan> owner) {
+Team::Ticket Team::enqueue(BoundPlan& bound, const Call& call) {
   return fail_on_run_error([&] {
-    Pending pending{
-        &bound, call, std::move(owner),
-        has_device_driver_ ? DeviceCall::make_if_needed(*bound.plan, call, stream_, devices_) : nullptr};
+    std::unique_ptr<DeviceCall> on_device =
+        has_device_driver_ ? DeviceCall::make_if_needed(*bound.plan, call, stream_, devices_) : nullptr;
     if (is_active_) {
-      queued_.push_back(std::move(pending));
-    } else {
-      memory_ = context_.take_memory();
-      running_ = std::move(pending);
-      begin_running();
-      is_active_ = true;
-      context_.activate(*this);
+      queued_.push_back({bound.shared_from_this(), call, std::move(on_device)});
+      return ++started_;
     }
+    memory_ = context_.take_memory();
+    on_device_ = std::move(on_device);
+    begin_running(bound, call);
+    is_active_ = true;
+    context_.activate(*this);
     return ++started_;
   });
 }
 
-Team::Ticket Team::start(const CollectiveCall& collective) {
-  Context::Lock lock(context_);
-  BoundPlan& bound = choose(collective);
-  const Ticket ticket = enqueue(bound, collective.call, bound.shared_from_this());
+Team::Ticket Team::start(Context::Lock& lock, BoundPlan& bound, const Call& call) {
+  const Ticket ticket = enqueue(bound, call);
+  if (running_ == &bound) running_owner_ = bound.shared_from_this();
   Waiter(context_, lock, *this, ticket).push();
   return ticket;
+}
+
+Team::Ticket Team::start(const CollectiveCall& collective) {
+  Context::Lock lock(context_);
+  return start(lock, choose(collective), collective.call);
 }
 
 Team::Ticket Team::start(BoundPlan& bound, const Call& call) {
   Context::Lock lock(context_);
-  const Ticket ticket = enqueue(bound, call, bound.shared_from_this());
-  Waiter(context_, lock, *this, ticket).push();
-  return ticket;
+  return start(lock, bound, call);
 }
 
-void Team::run(const CollectiveCall& collective) {
+// A short call takes about as long as a few dozen function calls do, so those on its path are inlined here.
+[[gnu::flatten]] void Team::run(const CollectiveCall& collective) {
   Context::Lock lock(context_);
-  const Ticket ticket = enqueue(choose(collective), collective.call, nullptr);
-  Waiter(context_, lock, *this, ticket).wait();
-  throw_unless_finished(ticket);
+  run(lock, choose(collective), collective.call);
 }
 
-void Team::run(BoundPlan& bound, const Call& call) {
+[[gnu::flatten]] void Team::run(BoundPlan& bound, const Call& call) {
   Context::Lock lock(context_);
-  const Ticket ticket = enqueue(bound, call, nullptr);
+  run(lock, bound, call);
+}
+
+void Team::run(Context::Lock& lock, BoundPlan& bound, const Call& call) {
+  const bool is_alone = context_.active_teams().empty() && !bound.uses_network;
+  const Ticket ticket = enqueue(bound, call);
+  if (is_alone && !on_device_ && Waiter(context_, lock, *this, ticket).spin_on(bound.executor)) {
+    ++finished_;
+    end_running();
+    return context_.deactivate_last();
+  }
+  wait(lock, ticket);
+}
+
+[[gnu::flatten]] void Team::wait(Context::Lock& lock, Ticket ticket) {
   Waiter(context_, lock, *this, ticket).wait();
   throw_unless_finished(ticket);
 }
@@ -148,8 +162,7 @@ bool Team::test(Ticket ticket) {
 
 void Team::wait(Ticket ticket) {
   Context::Lock lock(context_);
-  Waiter(context_, lock, *this, ticket).wait();
-  throw_unless_finished(ticket);
+  wait(lock, ticket);
 }
 
 void Team::wait_impatiently(Ticket ticket, double seconds) {
@@ -164,41 +177,43 @@ void Team::throw_unless_finished(Ticket ticket) const {
   if (finished_ < ticket) std::rethrow_exception(failure_);
 }
 
-void Team::begin_running() {
-  const auto& [bound, call, owner, on_device] = running_;
+void Team::begin_running(BoundPlan& bound, const Call& call) {
+  running_ = &bound;
   const std::uint64_t number = detector_.next_call();
-  if (on_device) {
-    on_device->start({bound->executor, bound->queues, *memory_, tracer_}, number);
+  if (on_device_) {
+    on_device_->start({bound.executor, bound.queues, *memory_, tracer_}, number);
   } else {
-    bound->executor.trace_to(tracer_);
-    bound->executor.start(call, number, *memory_);
+    bound.executor.trace_to(tracer_);
+    bound.executor.start(call, number, *memory_);
   }
-  detector_.begin_call(on_device ? signature_of(*bound->plan, call, number) : bound->executor.signature());
+  detector_.begin_call(on_device_ ? signature_of(*bound.plan, call, number) : bound.executor.signature());
   has_moved_ = true;
 }
 
+void Team::begin_queued() {
+  Queued next = std::move(queued_.front());
+  queued_.pop_front();
+  on_device_ = std::move(next.on_device);
+  running_owner_ = std::move(next.bound);
+  begin_running(*running_owner_, next.call);
+}
+
 bool Team::advance_running() {
-  BoundPlan& bound = *running_.bound;
-  DeviceCall* on_device = running_.on_device.get();
+  BoundPlan& bound = *running_;
   if (bound.uses_network) queues_.network()->move_sends();
-  const bool moved = on_device != nullptr ? on_device->progress() : bound.executor.progress();
+  const bool moved = on_device_ ? on_device_->progress() : bound.executor.progress();
   has_moved_ |= moved;
-  if (!(on_device != nullptr ? on_device->done() : bound.executor.done()) ||
+  if (!(on_device_ ? on_device_->done() : bound.executor.done()) ||
       (bound.uses_network && !queues_.network()->drain()))
     return moved;
   ++finished_;
-  if (queued_.empty()) {
-    end_running();
-  } else {
-    running_ = std::move(queued_.front());
-    queued_.pop_front();
-    begin_running();
-  }
+  queued_.empty() ? end_running() : begin_queued();
   return true;
 }
 
 void Team::end_running() {
-  running_ = {};
+  on_device_.reset();
+  if (running_owner_) running_owner_.reset();
   is_active_ = false;
   context_.give_back(std::move(memory_));
 }

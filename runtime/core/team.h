@@ -3,6 +3,7 @@
 
 #include <list>
 
+#include "runtime/core/context.h"
 #include "runtime/core/dispatcher.h"
 #include "runtime/core/failure_detector.h"
 #include "runtime/device/device_call.h"
@@ -85,13 +86,9 @@ class Team {
 
   QueuePool& queues() { return queues_; }
   bool is_active() const { return is_active_; }
-  bool is_using_network() const {
-    return failure_ ? queues_.network() != nullptr : running_.bound->uses_network;
-  }
+  bool is_using_network() const { return failure_ ? queues_.network() != nullptr : running_->uses_network; }
   bool is_settled(Ticket ticket) const { return finished_ >= ticket || !is_active_; }
-  bool waits_for_device() const {
-    return !failure_ && running_.on_device && running_.on_device->waits_for_device();
-  }
+  bool waits_for_device() const { return !failure_ && on_device_ && on_device_->waits_for_device(); }
   double inspection_interval() const;
 
   /// Whether anything moved. This, `inspect` and `receive` do not throw: an error fails the team.
@@ -99,15 +96,14 @@ class Team {
   void inspect(double now);
   void receive(const ControlMessage& message);
   /// With the exception that is being handled.
-  void fail();
+  [[gnu::noinline]] void fail();
   Departure say_goodbye() { return detector_.say_goodbye(finished_ < detector_.next_call()); }
 
  private:
-  struct Pending {
-    BoundPlan* bound = nullptr;
-    Call call{};
-    std::shared_ptr<BoundPlan> owner{};  ///< not needed while the caller waits
-    std::unique_ptr<DeviceCall> on_device{};
+  struct Queued {
+    std::shared_ptr<BoundPlan> bound;
+    Call call;
+    std::unique_ptr<DeviceCall> on_device;
   };
 
   Team(Context& context, Membership membership, TeamOptions options, std::shared_ptr<PlanCache> plans);
@@ -115,11 +111,15 @@ class Team {
   template <class Action>
   decltype(auto) fail_on_run_error(Action&& action);
   BoundPlan& choose(const CollectiveCall& collective);
-  Ticket enqueue(BoundPlan& bound, const Call& call, std::shared_ptr<BoundPlan> owner);
-  void begin_running();
+  Ticket enqueue(BoundPlan& bound, const Call& call);
+  Ticket start(Context::Lock& lock, BoundPlan& bound, const Call& call);
+  void run(Context::Lock& lock, BoundPlan& bound, const Call& call);
+  [[gnu::noinline]] void wait(Context::Lock& lock, Ticket ticket);
+  void begin_running(BoundPlan& bound, const Call& call);
+  [[gnu::noinline]] void begin_queued();
   bool advance_running();
   void end_running();
-  bool finish_failing();
+  [[gnu::noinline]] bool finish_failing();
   void throw_unless_finished(Ticket ticket) const;
   FailureDetector::Waits waits() const;
   std::string describe_waits();
@@ -138,9 +138,11 @@ class Team {
   std::byte barrier_token_{};
 
   bool is_active_ = false;
-  Pending running_;
-  std::unique_ptr<HostMemory> memory_;  ///< while it is active
-  std::list<Pending> queued_;
+  BoundPlan* running_ = nullptr;
+  std::shared_ptr<BoundPlan> running_owner_;  ///< not needed while the caller waits
+  std::unique_ptr<HostMemory> memory_;
+  std::unique_ptr<DeviceCall> on_device_;
+  std::list<Queued> queued_;
   Ticket started_ = 0;
   Ticket finished_ = 0;
 

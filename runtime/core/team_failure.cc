@@ -3,7 +3,6 @@
 
 #include "compiler/support/clock.h"
 #include "compiler/support/text.h"
-#include "runtime/core/context.h"
 #include "runtime/core/team.h"
 
 namespace collc {
@@ -75,8 +74,7 @@ bool Team::finish_failing() {
 
 FailureDetector::Waits Team::waits() const {
   if (!is_active_) return {};
-  FailureDetector::Waits waits =
-      running_.on_device ? running_.on_device->waits() : running_.bound->executor.waits();
+  FailureDetector::Waits waits = on_device_ ? on_device_->waits() : running_->executor.waits();
   if (!waits.empty() || queues_.network() == nullptr) return waits;
   for (const int peer : queues_.network()->receivers())
     waits.push_back(
@@ -94,8 +92,7 @@ std::string Team::describe_waits() {
   for (const Executor::Wait& wait : std::span(all).first(std::min(all.size(), kMostShown)))
     text += "\n  " + wait.description;
   if (is_active_)
-    text +=
-        fmt::format("\n  in call {}, of {}", detector_.next_call(), printable(running_.bound->plan->name));
+    text += fmt::format("\n  in call {}, of {}", detector_.next_call(), printable(running_->plan->name));
   return text;
 }
 

@@ -32,7 +32,7 @@ void Waiter::wait() {
   while (!is_over()) {
     try {
       if (!progress()) {
-        idle();
+        if (!may_spin()) idle();
       } else if (lock_.is_wanted()) {
         lock_.release_during(sched_yield);
       }
@@ -40,6 +40,20 @@ void Waiter::wait() {
       team_.fail();
     }
   }
+}
+
+bool Waiter::spin_on(Executor& executor) {
+  ShmTransport* shm = context_.shm();
+  try {
+    for (int spins = context_.is_oversubscribed() ? 1 : kSpins; spins > 0 && !lock_.is_wanted(); --spins) {
+      if (!executor.progress()) continue;
+      if (shm != nullptr) shm->wake_peers();
+      if (executor.done()) return true;
+    }
+  } catch (const std::exception&) {
+    team_.fail();
+  }
+  return false;
 }
 
 void Waiter::push() {
@@ -67,12 +81,12 @@ void Waiter::call_back() {
   if (team_.options().on_idle) lock_.release_during(team_.options().on_idle);
 }
 
+bool Waiter::may_spin() {
+  return spins_++ < (context_.is_using_network() ? kSpinsOnNetwork : kSpins) && !lock_.is_wanted() &&
+         !context_.is_oversubscribed();
+}
+
 void Waiter::idle() {
-  const int most_spins = context_.is_using_network() ? kSpinsOnNetwork : kSpins;
-  if (spins_ < most_spins && !lock_.is_wanted() && (spins_ > 0 || !context_.is_oversubscribed())) {
-    ++spins_;
-    return;
-  }
   const double now = clock_seconds();
   if (stalled_since_ == 0) {
     stalled_since_ = now;

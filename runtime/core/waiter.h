@@ -1,6 +1,5 @@
 #pragma once
 
-#include "runtime/core/context.h"
 #include "runtime/core/team.h"
 
 namespace collc {
@@ -14,6 +13,9 @@ class Waiter {
 
   /// Until the call has finished or failed.
   void wait();
+  /// For the only call in the process, within shared memory. With nothing else to move, the loop is shorter,
+  /// and so is a short call. It never lets the lock go, and returns false if `wait` must go on.
+  bool spin_on(Executor& executor);
   /// Only while something moves.
   void push();
   /// The same, and it looks for failures if that is due.
@@ -22,7 +24,8 @@ class Waiter {
  private:
   bool is_over() const { return team_.is_settled(ticket_); }
   bool progress();
-  void idle();
+  bool may_spin();
+  [[gnu::noinline]] void idle();
   void call_back();
   void sleep(double stalled);
   double longest_sleep(double stalled) const;
@@ -31,7 +34,7 @@ class Waiter {
   Context::Lock& lock_;
   Team& team_;
   Team::Ticket ticket_;
-  int spins_ = 0;
+  std::int64_t spins_ = 0;
   double stalled_since_ = 0;
   double next_inspection_ = 0;
 };

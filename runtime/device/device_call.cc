@@ -86,7 +86,7 @@ void DeviceCall::start_executor() {
   }
   if (agreement_ && agreement_->outcome() == IpcAgreement::Outcome::impossible) team_.may_use_ipc = false;
   executor_->trace_to(host_->tracer);
-  executor_->start(call_, number_, memory_ ? *memory_ : host_->memory);
+  memory_ ? executor_->start(call_, number_, *memory_) : executor_->start(call_, number_, host_->memory);
 }
 
 bool DeviceCall::progress() {

@@ -24,7 +24,7 @@ class DeviceCall {
   struct HostPath {
     Executor& executor;
     Queues& queues;
-    CallMemory& memory;
+    HostMemory& memory;
     Tracer* tracer;
   };
 

@@ -17,7 +17,7 @@ class ResidentMemory final : public DirectMemory {
   }
 
   bool end() override {
-    if (!std::exchange(is_ending_, true)) copy_padded_output();
+    if (!std::exchange(is_ending_, true)) finish_output();
     return stream_.is_idle();
   }
 

@@ -15,11 +15,13 @@ std::size_t DirectMemory::lay_out(const Plan& plan, const Slicing& slicing, cons
 }
 
 void DirectMemory::use_workspace(std::byte* workspace) {
-  own_ = workspace;
-  const std::size_t block_bytes = padded_block_bytes();
-  if (block_bytes == 0) return;
+  staging_ = workspace;
+  if (slicing_->padded_bytes > 0) pad_input();
+}
 
-  padded_input_ = workspace + all_staging_bytes_;
+void DirectMemory::pad_input() {
+  const std::size_t block_bytes = padded_block_bytes();
+  padded_input_ = staging_ + all_staging_bytes_;
   padded_output_ = padded_input_ + block_bytes * plan_->input_space_blocks;
   const std::size_t even_bytes = slicing_->chunk_bytes * plan_->shape.block_chunks;
   const std::size_t rest = slicing_->block_bytes - even_bytes;
@@ -34,8 +36,11 @@ std::byte* DirectMemory::padded(Operand first) const {
   return (first.space == Space::input ? padded_input_ : padded_output_) + first.block * padded_block_bytes();
 }
 
-void DirectMemory::copy_padded_output() {
-  if (slicing_->padded_bytes == 0) return;
+void DirectMemory::finish_output() {
+  if (slicing_->padded_bytes > 0) unpad_output();
+}
+
+void DirectMemory::unpad_output() {
   const std::size_t even_bytes = slicing_->chunk_bytes * plan_->shape.block_chunks;
   for (int block = 0; block < plan_->output.count; ++block) {
     copy(output_ + block * slicing_->block_bytes + even_bytes,
@@ -48,7 +53,7 @@ bool DirectMemory::open_slice(std::int64_t slice, Frame& frame, ZeroCopySends& /
   const std::size_t width = slicing.width(slice);
   frame.width = width;
   frame.block_chunks = plan_->shape.block_chunks;
-  frame.spaces[2] = {own_ + (slice & (window_of(*plan_) - 1)) * staging_bytes_, width, 0};
+  frame.spaces[2] = {staging_ + (slice & (window_of(*plan_) - 1)) * staging_bytes_, width, 0};
   if (slice == slicing.even_slices) {
     frame.spaces[0] = {padded_input_, width, 0};
     frame.spaces[1] = {padded_output_, width, 0};
@@ -68,7 +73,7 @@ DeviceKernels* HostMemory::begin(const Plan& plan, const Slicing& slicing, const
 }
 
 bool HostMemory::end() {
-  copy_padded_output();
+  finish_output();
   return true;
 }
 

@@ -46,12 +46,14 @@ class DirectMemory : public CallMemory {
   std::size_t lay_out(const Plan& plan, const Slicing& slicing, const Call& call);
   /// Also copies the part of the input that needs padding.
   void use_workspace(std::byte* workspace);
-  void copy_padded_output();
+  void finish_output();
 
  private:
   virtual void copy(std::byte* dst, const std::byte* src, std::size_t bytes) = 0;
   virtual void zero(std::byte* data, std::size_t bytes) = 0;
 
+  [[gnu::noinline]] void pad_input();
+  [[gnu::noinline]] void unpad_output();
   std::size_t padded_block_bytes() const { return slicing_->padded_bytes * plan_->shape.block_chunks; }
   std::byte* padded(Operand first) const;
 
@@ -59,7 +61,7 @@ class DirectMemory : public CallMemory {
   const Slicing* slicing_ = nullptr;
   std::byte* input_ = nullptr;  ///< written only in place, when it is the output too
   std::byte* output_ = nullptr;
-  std::byte* own_ = nullptr;
+  std::byte* staging_ = nullptr;
   std::size_t staging_bytes_ = 0;  ///< of one slice
   std::size_t all_staging_bytes_ = 0;
   std::byte* padded_input_ = nullptr;

@@ -57,31 +57,57 @@ void Executor::set_up(const Call& call) {
             .final_reduce = reduce_kernel(call.type, call.op, final_stores)};
 }
 
-void Executor::start(const Call& call, std::uint64_t number, CallMemory& memory) {
+void Executor::reset(const Call& call, std::uint64_t number, CallMemory& memory) {
   if (call.count != setup_.count || call.type != setup_.type || call.op != setup_.op ||
       setup_.copy == nullptr)
     set_up(call);
   signature_ = static_cast<CallSignature>(setup_.first_signature + number);
   memory_ = &memory;
-  device_ = memory.begin(plan_, setup_.slicing, call);
-  if (device_ != nullptr) setup_.is_short = false;
   for (LaneState& lane : lanes_) lane.at = {};
   window_.begin(setup_.slicing.slices());
   done_ = false;
+}
+
+void Executor::start(const Call& call, std::uint64_t number, CallMemory& memory) {
+  reset(call, number, memory);
+  is_short_ = false;
+  device_ = memory.begin(plan_, setup_.slicing, call);
   advance_pipeline();
 }
 
-// Inlining all that it calls saves a tenth of a short call's time.
-[[gnu::flatten]] bool Executor::progress() {
+[[gnu::flatten]] void Executor::start(const Call& call, std::uint64_t number, HostMemory& memory) {
+  reset(call, number, memory);
+  is_short_ = setup_.is_short;
+  device_ = memory.begin(plan_, setup_.slicing, call);
+  if (!is_short_) return void(advance_pipeline());
+  memory.open_slice(0, frames_[0], zero_copy_sends_);
+  for (const PlanStep& copy : plan_.prologue)
+    compute<true>(copy, frames_[0], 0, frames_[0].width, nullptr, nullptr);
+  window_.open();
+}
+
+[[gnu::flatten]] bool Executor::progress_short() {
   bool moved = false;
   for (LaneState& lane : lanes_) {
-    while (setup_.is_short ? advance<true>(lane) : advance<false>(lane)) moved = true;
+    while (advance<true>(lane)) moved = true;
+  }
+  if (!window_.can_close()) return moved;
+  if (!plan_.epilogue.empty() || setup_.op == ReduceOp::avg) return advance_pipeline();
+  window_.close();
+  done_ = static_cast<HostMemory*>(memory_)->end();
+  return true;
+}
+
+[[gnu::flatten]] bool Executor::progress_long() {
+  bool moved = false;
+  for (LaneState& lane : lanes_) {
+    while (advance<false>(lane)) moved = true;
   }
   return advance_pipeline() || moved;
 }
 
 bool Executor::advance_lane(int lane) {
-  return setup_.is_short ? advance<true>(lanes_[lane]) : advance<false>(lanes_[lane]);
+  return is_short_ ? advance<true>(lanes_[lane]) : advance<false>(lanes_[lane]);
 }
 
 bool Executor::advance_pipeline() {
@@ -141,7 +167,8 @@ bool Executor::advance(LaneState& lane) {
   const std::size_t bytes =
       kShort ? frame.width : std::min(lane.piece_bytes[lane.at.step], frame.width - lane.at.offset);
   if (!transfer_piece<kShort>(lane, frame, bytes)) return false;
-  if (lane.at.advance(bytes, frame.width, lane.step_count) == LaneCursor::Finished::slice)
+  if ((kShort ? lane.at.finish_step(lane.step_count)
+              : lane.at.advance(bytes, frame.width, lane.step_count)) == LaneCursor::Finished::slice)
     window_.finish_lane(lane.at.slice - 1);
   return true;
 }
@@ -196,14 +223,17 @@ template <bool kShort>
 void Executor::compute(const PlanStep& step, const Frame& frame, std::size_t offset, std::size_t bytes,
                        const Message* received, std::byte* outgoing) const {
   const StepTraits& does = step.does;
-  const bool final = step.final_store && (outgoing != nullptr || !does.sends);
+  const bool final = !kShort && step.final_store && (outgoing != nullptr || !does.sends);
   const Kernel kernel = does.reduces() ? (final ? setup_.final_reduce : setup_.reduce)
                                        : (final ? setup_.final_copy : setup_.copy);
   const std::size_t received_stride =
-      received != nullptr && received->zero_copy_stride != 0 ? received->zero_copy_stride : bytes;
+      !kShort && received != nullptr && received->zero_copy_stride != 0 ? received->zero_copy_stride : bytes;
+  const auto address = [&](Operand operand, int chunk) {
+    return kShort ? frame.packed_address(operand) : frame.address(operand, chunk) + offset;
+  };
   const auto run_from = [&](int chunk, std::size_t length) __attribute__((always_inline)) {
-    const std::byte* src = does.reads_src ? frame.address(step.src, chunk) + offset : nullptr;
-    std::byte* dst = does.writes_dst ? frame.address(step.dst, chunk) + offset : nullptr;
+    const std::byte* src = does.reads_src ? address(step.src, chunk) : nullptr;
+    std::byte* dst = does.writes_dst ? address(step.dst, chunk) : nullptr;
     std::byte* sent = outgoing != nullptr ? outgoing + chunk * bytes : nullptr;
     const std::byte* first = received != nullptr ? received->data + chunk * received_stride
                              : does.reads_dst    ? dst
@@ -218,12 +248,13 @@ void Executor::compute(const PlanStep& step, const Frame& frame, std::size_t off
   const auto is_packed = [&](Operand operand) {
     return frame.layout(operand).chunk_stride == bytes && frame.is_regular(operand, step.count);
   };
-  if (step.count == 1 ||
-      (step.count > 1 && received_stride == bytes && (!does.reads_src || is_packed(step.src)) &&
-       (!does.writes_dst || is_packed(step.dst)))) {
+  if (kShort ? step.count > 0
+             : step.count == 1 ||
+                   (step.count > 1 && received_stride == bytes && (!does.reads_src || is_packed(step.src)) &&
+                    (!does.writes_dst || is_packed(step.dst)))) {
     return run_from(0, bytes * step.count);
   }
-  for (int chunk = 0; chunk < step.count; ++chunk) run_from(chunk, bytes);
+  for (int chunk = 0; !kShort && chunk < step.count; ++chunk) run_from(chunk, bytes);
 }
 
 std::string Executor::name_step(const LaneState& lane) const {

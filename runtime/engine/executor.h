@@ -33,13 +33,15 @@ class Executor {
 
   /// `number` counts the calls on these queues. The memory serves no other call until this one is done.
   void start(const Call& call, std::uint64_t number, CallMemory& memory);
+  /// The same, but short calls go faster.
+  void start(const Call& call, std::uint64_t number, HostMemory& memory);
   bool done() const { return done_; }
   CallSignature signature() const { return signature_; }
   /// Does all that can be done now, and says whether that was anything. Throws MismatchError.
-  bool progress();
+  bool progress() { return is_short_ ? progress_short() : progress_long(); }
 
   /// The parts of `progress`, for a caller that wants to choose the interleaving.
-  bool advance_pipeline();
+  [[gnu::noinline]] bool advance_pipeline();
   bool advance_lane(int lane);
 
   std::vector<Wait> waits() const;
@@ -70,7 +72,10 @@ class Executor {
     Kernel final_reduce = nullptr;
   };
 
-  void set_up(const Call& call);
+  [[gnu::noinline]] void set_up(const Call& call);
+  void reset(const Call& call, std::uint64_t number, CallMemory& memory);
+  bool progress_short();
+  bool progress_long();
   /// Knowing that a call is short, the compiler leaves out much of these.
   template <bool kShort>
   bool advance(LaneState& lane);
@@ -96,6 +101,7 @@ class Executor {
   CallMemory* memory_ = nullptr;
   DeviceKernels* device_ = nullptr;
   CallSignature signature_ = 0;
+  bool is_short_ = false;
   bool done_ = true;
   std::array<Frame, kLargestWindow> frames_{};
   ZeroCopySends zero_copy_sends_;

@@ -30,6 +30,12 @@ struct Frame {
     return space.base + chunk * space.chunk_stride + block * space.block_gap;
   }
 
+  /// The same, if the slice is the whole of every chunk and blocks have no gaps.
+  std::byte* packed_address(Operand operand) const {
+    return layout(operand).base +
+           (static_cast<std::size_t>(operand.block) * block_chunks + operand.chunk) * width;
+  }
+
   /// Whether `count` chunks from the operand on are evenly spaced.
   bool is_regular(Operand operand, int count) const {
     return layout(operand).block_gap == 0 || operand.chunk + count <= block_chunks;

@@ -24,6 +24,10 @@ struct LaneCursor {
   Finished advance(std::size_t bytes, std::size_t width, int steps) {
     if ((offset += bytes) < width) return Finished::piece;
     offset = 0;
+    return finish_step(steps);
+  }
+
+  Finished finish_step(int steps) {
     if (++step < steps) return Finished::step;
     step = 0;
     ++slice;

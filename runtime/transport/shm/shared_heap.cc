@@ -6,7 +6,9 @@ namespace collc {
 namespace {
 
 /// Several times the budget of a rank, so that one segment nearly always does. It is only address space.
-constexpr std::size_t kFirstSegmentBytes = 32 << 20;
+/// Segments are mapped side by side, and with a power of two their like buffers would differ only in high
+/// address bits. On an AMD EPYC, an allreduce of 64 KiB then takes up to half as long again.
+constexpr std::size_t kFirstSegmentBytes = (32 << 20) + 37 * SharedHeap::kHeaderBytes;
 constexpr std::size_t kLargestSegmentBytes = 1 << 30;
 
 }  // namespace

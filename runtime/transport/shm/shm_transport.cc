@@ -20,8 +20,9 @@ ShmHeader& header_of(const Segment& segment) { return *reinterpret_cast<ShmHeade
 
 ShmPeer::ShmPeer(ShmTransport& transport, const Segment& segment)
     : transport_(transport),
-      segment_(segment),
       header_(header_of(segment)),
+      incoming_(&transport.arena_),
+      segment_(segment),
       posts_out_(*this, kPostKey, kPostRing, no_buffers_),
       posts_in_(*this, kPostKey, no_buffers_) {}
 
@@ -62,7 +63,7 @@ bool ShmPeer::lease_empty_ring(const RingGeometry& geometry, RingWriter*& holder
   if (empty == outgoing_.end()) return false;
   if (empty->holder != nullptr) *empty->holder = nullptr;
   empty->holder = &holder;
-  holder = empty->ring.get();
+  holder = empty->ring;
   return true;
 }
 
@@ -70,8 +71,8 @@ void ShmPeer::lease_new_ring(const RingGeometry& geometry, RingWriter*& holder) 
   SharedHeap& heap = transport_.heap_;
   const SharedAddress address = SlotRing::create(heap, transport_.header_.process, geometry);
   auto& ring = *reinterpret_cast<SlotRing*>(heap.resolve(address));
-  outgoing_.push_back({std::make_unique<RingWriter>(heap, ring, spare_for(geometry)), &holder});
-  holder = outgoing_.back().ring.get();
+  outgoing_.push_back({&transport_.writers_.emplace_back(heap, ring, spare_for(geometry)), &holder});
+  holder = outgoing_.back().ring;
   ring.next = header_.new_rings.load(std::memory_order_relaxed);
   while (!header_.new_rings.compare_exchange_weak(ring.next, address)) {
   }
@@ -79,7 +80,7 @@ void ShmPeer::lease_new_ring(const RingGeometry& geometry, RingWriter*& holder) 
 
 void ShmPeer::give_back(const RingWriter* ring) {
   for (Outgoing& each : outgoing_) {
-    if (each.ring.get() == ring) each.holder = nullptr;
+    if (each.ring == ring) each.holder = nullptr;
   }
 }
 
@@ -96,40 +97,30 @@ void ShmTransport::attach(ProcessId process, Segment::Id segment_id) {
   const Segment& segment = heap_.segment(segment_id);
   if (segment.size() < sizeof(ShmHeader) || header_of(segment).process != process)
     throw RunError("two hosts look like one; give them different host names");
-  peers_[process] = std::make_unique<ShmPeer>(*this, segment);
-}
-
-void ShmTransport::ring_doorbells() {
-  std::atomic_thread_fence(std::memory_order_seq_cst);
-  for (ShmPeer* peer : with_news_) {
-    peer->has_news_ = false;
-    peer->header_.doorbell.ring();
-    if (RingWriter* ring = std::exchange(peer->last_written_, nullptr)) ring->prefetch();
-  }
-  with_news_.clear();
+  peers_.try_emplace(process, *this, segment);
 }
 
 void ShmTransport::adopt_new_rings() {
   for (SharedAddress address = header_.new_rings.exchange({}); address;) {
     auto& ring = *reinterpret_cast<SlotRing*>(heap_.resolve(address));
     ShmPeer& sender = peer(ring.sender);
-    sender.incoming_.push_back(std::make_unique<RingReader>(heap_, ring, sender.spare_for(ring.geometry)));
+    sender.incoming_.push_back(&readers_.emplace_back(heap_, ring, sender.spare_for(ring.geometry)));
     address = ring.next;
   }
 }
 
 void ShmTransport::exchange_posts(Inbox& inbox) {
-  for (const auto& [id, peer] : peers_) {
-    peer->send_posts();
-    for (const Message* post = nullptr; (post = peer->posts_in_.peek()) != nullptr; peer->posts_in_.release())
-      inbox.push_back({peer.get(), std::string(reinterpret_cast<const char*>(post->data), post->bytes)});
+  for (auto& [id, peer] : peers_) {
+    peer.send_posts();
+    for (const Message* post = nullptr; (post = peer.posts_in_.peek()) != nullptr; peer.posts_in_.release())
+      inbox.push_back({&peer, std::string(reinterpret_cast<const char*>(post->data), post->bytes)});
   }
 }
 
 bool ShmTransport::must_outlive_messages() {
-  const auto has_unread_messages = [](const auto& entry) {
-    return !entry.second->loss() &&
-           std::ranges::any_of(entry.second->outgoing_, [](const ShmPeer::Outgoing& each) {
+  const auto has_unread_messages = [](auto& entry) {
+    return !entry.second.loss() &&
+           std::ranges::any_of(entry.second.outgoing_, [](const ShmPeer::Outgoing& each) {
              return each.ring->geometry() != kPostRing && !each.ring->is_empty();
            });
   };

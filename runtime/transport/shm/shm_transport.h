@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <memory_resource>
 #include <utility>
 
 #include "runtime/transport/doorbell.h"
@@ -35,16 +36,12 @@ class ShmPeer final : public Peer {
 
   /// It may be asleep, and waiting for what we have just done.
   void note_news();
-  void note_sent(RingWriter& ring) {
-    last_written_ = &ring;
-    note_news();
-  }
 
  private:
   friend class ShmTransport;
 
   struct Outgoing {
-    std::unique_ptr<RingWriter> ring;
+    RingWriter* ring;
     RingWriter** holder;
   };
 
@@ -52,13 +49,13 @@ class ShmPeer final : public Peer {
   void send_posts();
 
   ShmTransport& transport_;
-  const Segment& segment_;
   ShmHeader& header_;
-  std::vector<Outgoing> outgoing_;
-  std::vector<std::unique_ptr<RingReader>> incoming_;
-  std::map<std::size_t, SpareBuffer> spares_;  ///< by size
+  ShmPeer* next_with_news_ = nullptr;
   bool has_news_ = false;
-  RingWriter* last_written_ = nullptr;
+  std::pmr::vector<RingReader*> incoming_;
+  const Segment& segment_;
+  std::vector<Outgoing> outgoing_;
+  std::map<std::size_t, SpareBuffer> spares_;  ///< by size
 
   std::deque<std::string> unsent_posts_;
   SharedBuffers no_buffers_;
@@ -79,11 +76,15 @@ class ShmTransport {
 
   /// Throws RunError.
   void attach(ProcessId process, Segment::Id segment);
-  ShmPeer& peer(ProcessId process) { return *peers_.at(process); }
+  ShmPeer& peer(ProcessId process) { return peers_.at(process); }
 
   /// Wakes the peers that have news. It must follow any use of the queues, before we wait or return.
   void wake_peers() {
-    if (!with_news_.empty()) ring_doorbells();
+    while (ShmPeer* peer = with_news_) {
+      with_news_ = peer->next_with_news_;
+      peer->has_news_ = false;
+      peer->header_.doorbell.ring();
+    }
   }
   /// Sends posts that had found no room, and collects those that have come.
   void exchange_posts(Inbox& inbox);
@@ -93,24 +94,28 @@ class ShmTransport {
  private:
   friend class ShmPeer;
 
-  void ring_doorbells();
   bool has_new_rings() const { return static_cast<bool>(header_.new_rings.load(std::memory_order_relaxed)); }
   void adopt_new_rings();
 
   SharedHeap heap_;
   ShmHeader& header_;
-  std::unordered_map<ProcessId, std::unique_ptr<ShmPeer>> peers_;
-  std::vector<ShmPeer*> with_news_;
+  ShmPeer* with_news_ = nullptr;  ///< the first of a list
+  /// Keeps all that a call touches on a few pages, which counts where ranks take turns with a core and its
+  /// TLB.
+  std::pmr::monotonic_buffer_resource arena_{16 << 10};
+  std::pmr::deque<RingWriter> writers_{&arena_};
+  std::pmr::deque<RingReader> readers_{&arena_};
+  std::pmr::map<ProcessId, ShmPeer> peers_{&arena_};
 };
 
 inline void ShmPeer::note_news() {
-  if (!std::exchange(has_news_, true)) transport_.with_news_.push_back(this);
+  if (!std::exchange(has_news_, true)) next_with_news_ = std::exchange(transport_.with_news_, this);
 }
 
 inline RingReader* ShmPeer::ring_with_message_for(QueueKey key) {
   if (transport_.has_new_rings()) transport_.adopt_new_rings();
-  for (const std::unique_ptr<RingReader>& ring : incoming_) {
-    if (ring->has_message_for(key)) return ring.get();
+  for (RingReader* ring : incoming_) {
+    if (ring->has_message_for(key)) return ring;
   }
   return nullptr;
 }

@@ -36,11 +36,11 @@ std::byte* SlotSendQueue::reserve(std::size_t bytes, const Message* made_from) {
 
 void SlotSendQueue::commit(std::size_t bytes, CallSignature signature) {
   ring_->commit(key_, bytes, signature);
-  peer_.note_sent(*ring_);
+  peer_.note_news();
 }
 
 SendQueue::Ticket SlotSendQueue::send_zero_copy(const Strided& data, CallSignature signature) {
-  peer_.note_sent(*ring_);
+  peer_.note_news();
   return rings_taken_ << kNumberBits | ring_->send_zero_copy(key_, *buffers_.holding(data), data, signature);
 }
 
@@ -58,6 +58,10 @@ bool SlotReceiveQueue::find_message() {
   RingReader* found = peer_.ring_with_message_for(key_);
   if (found != nullptr) ring_ = found;
   return found != nullptr;
+}
+
+[[gnu::flatten]] const Message* SlotReceiveQueue::peek() {
+  return find_message() ? ring_->peek(buffers_) : nullptr;
 }
 
 void SlotReceiveQueue::release() {

@@ -42,7 +42,7 @@ class SlotReceiveQueue final : public ReceiveQueue {
   SlotReceiveQueue(ShmPeer& peer, QueueKey key, const SharedBuffers& buffers)
       : peer_(peer), key_(key), buffers_(buffers) {}
 
-  const Message* peek() override { return find_message() ? ring_->peek(buffers_) : nullptr; }
+  const Message* peek() override;
   bool claim() override { return ring_->claim(); }
   void release() override;
   /// Frees the ring of what a failed call has left in it.

@@ -149,12 +149,6 @@ class RingWriter {
                                CallSignature signature);
   bool is_complete(std::uint64_t number, bool is_urgent);
 
-  /// Takes the next cell's line from the receiver's cache. It is for a moment in which we would only be
-  /// waiting.
-  void prefetch() {
-    if (sent_ - known_released_ < geometry_.cells) cell(sent_).signature = 0;
-  }
-
  private:
   SlotCell& cell(std::uint64_t number) const { return cells_[number & (geometry_.cells - 1)]; }
   bool has_released(std::uint64_t messages) {
@@ -170,6 +164,8 @@ class RingWriter {
     next.signature = signature;
     next.inline_bytes = bytes <= SlotCell::kInlineBytes ? static_cast<std::uint16_t>(bytes) : SlotCell::kLong;
     next.number.store(static_cast<std::uint16_t>(++sent_), std::memory_order_release);
+    // Takes the next cell's line from the receiver's cache now, while we would only be waiting.
+    if (sent_ - known_released_ < geometry_.cells) cell(sent_).signature = 0;
   }
 
   SharedHeap& heap_;
