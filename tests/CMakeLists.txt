@@ -43,7 +43,8 @@ if(COLLC_WITH_MPI)
   target_link_libraries(slot_tests PRIVATE collc_schedule GTest::gtest_main)
   set_target_properties(slot_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} UNITY_BUILD ON)
   if(NOT COLLC_SANITIZERS)
-    target_compile_options(slot_tests PRIVATE -fsanitize=thread -O1 -g1)
+    # GCC warns that it ignores fences. The rings have none.
+    target_compile_options(slot_tests PRIVATE -fsanitize=thread -O1 -g1 $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
     target_link_options(slot_tests PRIVATE -fsanitize=thread)
   endif()
 

@@ -14,10 +14,13 @@ struct ExitWatch {
   ~ExitWatch() { is_exiting = true; }
 };
 
+/// At load time it covers the main thread, which may destroy a request that another has started.
+[[gnu::constructor]] void watch_for_exit() { thread_local const ExitWatch watch; }
+
 }  // namespace
 
 Request detail::Group::request_for(Team::Ticket ticket) {
-  thread_local const ExitWatch watch;
+  watch_for_exit();
   Request request;
   request.group_ = shared_from_this();
   request.number_ = ticket;

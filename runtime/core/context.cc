@@ -99,10 +99,9 @@ void Context::add(Team& team) { teams_.add(team.membership().member(team.rank())
 void Context::remove(Team& team) {
   teams_.remove(team.say_goodbye());
   std::erase(active_, &team);
-  // Of two ranks that leave at once, this fence lets at least one see the other's goodbye.
-  std::atomic_thread_fence(std::memory_order_seq_cst);
+  if (team.membership().wire == Wire::none) return;
   exchange_posts();
-  if (team.membership().wire != Wire::none) linger(kGoodbyeSeconds, [&] { return ucx_->has_unsent_posts(); });
+  linger(kGoodbyeSeconds, [&] { return ucx_->has_unsent_posts(); });
 }
 
 std::unique_ptr<HostMemory> Context::take_memory() {
@@ -185,10 +184,9 @@ void Context::linger(double seconds, const std::function<bool()>& is_needed) {
 }
 
 void Context::prepare_for_exit() {
-  // The lock is never given back: other threads may still be in calls, and must not go on in a dying process.
-  // And it may never come, if exit was called by a signal handler that interrupted its holder.
+  // The lock may never come, if exit was called by a signal handler that interrupted its holder.
   if (!mutex_.try_lock_for(kGoodbyeSeconds)) return;
-  while (Team* team = teams_.any()) teams_.remove(team->say_goodbye());
+  const std::lock_guard lock(mutex_, std::adopt_lock);
   if (ucx_) ucx_->announce_exit();
   exchange_posts();
   linger(kExitSeconds,

@@ -54,7 +54,8 @@ class Context {
   void poll();
   /// Compiles without the lock.
   std::shared_ptr<PlanCache> plans_for(const Membership& team, const std::string& directory);
-  /// Says goodbye for the teams that are left, and waits briefly for messages that our exit could lose.
+  /// Waits briefly for messages that our exit could lose. Teams stay usable, for other libraries'
+  /// destructors.
   void prepare_for_exit();
 
   // The rest needs the lock.

@@ -6,6 +6,7 @@
 #include "compiler/support/clock.h"
 #include "compiler/support/text.h"
 #include "compiler/support/units.h"
+#include "runtime/transport/shm/notice_board.h"
 
 namespace collc {
 namespace {
@@ -15,6 +16,8 @@ using Kind = ControlMessage::Kind;
 constexpr double kLongestProbeInterval = 0.25;
 /// Between two looks at the peers that a call waits for.
 constexpr double kLookInterval = 0.01;
+
+static_assert(sizeof(ControlMessage::Header) + sizeof(CallHistory) <= NoticeBoard::kLongestNotice);
 
 }  // namespace
 
@@ -52,6 +55,11 @@ void FailureDetector::receive(const ControlMessage& message) {
           history_.disagreement(team_.rank, unpack<CallHistory>(message.body), header.source_rank))
     throw MismatchError(*complaint);
   post(header.source_rank, Kind::answer);
+}
+
+void FailureDetector::look_for_goodbye(int peer) {
+  if (const std::optional<std::string> notice = queues_.notice_of(peer))
+    peers_[peer].goodbye = ControlMessage::parse(*notice);
 }
 
 void FailureDetector::check_those_who_left() const {
@@ -92,10 +100,11 @@ void FailureDetector::inspect(double stalled, double timeout, const std::functio
   const double now = clock_seconds();
   if (stalled < kLookInterval || now - looked_at_ < kLookInterval) return;
   looked_at_ = now;
-  check_those_who_left();
   std::set<int> awaited;
   for (const Executor::Wait& wait : waits()) awaited.insert(wait.peer);
   awaited.erase(kNoPeer);
+  for (const int peer : awaited) look_for_goodbye(peer);
+  check_those_who_left();
 
   const double interval = timeout > 0 ? std::min(timeout / 8, kLongestProbeInterval) : kLongestProbeInterval;
   for (const int peer : awaited) {
@@ -125,10 +134,19 @@ void FailureDetector::spread_failure(std::string packed_error) {
 
 Departure FailureDetector::say_goodbye(bool failed) {
   const Departure departure{team_.member(team_.rank), team_.rank, history_, failed};
-  // One rank that stays is enough to notice, since it tells the rest.
-  std::set<int> told = queues_.contacts();
-  if (told.empty() && team_.size() > 1) told.insert((team_.rank + 1) % team_.size());
-  for (const int peer : told) queues_.peer(peer).post(departure.goodbye_to(team_.member(peer)).bytes());
+  queues_.publish(departure.goodbye_to(0).bytes());
+  // Across the network a goodbye may need a new connection, so it goes to all only if something has gone
+  // wrong.
+  const bool tells_all = failed || std::uncaught_exceptions() > 0;
+  const int successor = (team_.rank + 1) % team_.size();
+  for (int peer = 0; peer < team_.size(); ++peer) {
+    const bool is_concerned =
+        queues_.contacts().contains(peer) || (queues_.contacts().empty() && peer == successor);
+    if (peer == team_.rank || !(is_concerned || tells_all)) continue;
+    team_.is_in_shared_memory(peer)
+        ? look_for_goodbye(peer)
+        : queues_.peer(peer).post(departure.goodbye_to(team_.member(peer)).bytes());
+  }
   for (const auto& [peer, state] : peers_) {
     if (state.goodbye) departure.warn_if_it_contradicts(*state.goodbye);
   }

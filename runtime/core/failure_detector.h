@@ -57,6 +57,7 @@ class FailureDetector {
   };
 
   void post(int peer, ControlMessage::Kind kind, std::string body = "");
+  void look_for_goodbye(int peer);
   void check_those_who_left() const;
   void check_loss(int peer);
   void probe(int peer, double interval);

@@ -35,9 +35,13 @@ std::uint64_t PlanCache::identify(const Hosts& hosts, int rank, const std::strin
   if (directory.empty()) return hash;
   hash += hash_of_status(directory);
   std::error_code error;
-  for (std::filesystem::directory_iterator entry(directory, error); !error && entry != end(entry);
-       entry.increment(error))
+  namespace fs = std::filesystem;
+  for (fs::recursive_directory_iterator entry(directory, fs::directory_options::skip_permission_denied,
+                                              error);
+       !error && entry != end(entry); entry.increment(error)) {
     hash += hash_of_status(*entry);
+    if (entry.depth() > 0) entry.disable_recursion_pending();  // rank files lie one level down
+  }
   return hash;
 }
 

@@ -35,6 +35,14 @@ Peer& QueuePool::peer(int rank) {
   return context_.ucx()->peer(team_.processes[rank]->id);
 }
 
+void QueuePool::publish(std::string_view notice) {
+  if (context_.shm() != nullptr) context_.shm()->notices().publish(team_.member(team_.rank), notice);
+}
+
+std::optional<std::string> QueuePool::notice_of(int rank) {
+  return team_.is_in_shared_memory(rank) ? shm_peer(rank).notices().read(team_.member(rank)) : std::nullopt;
+}
+
 QueueKey QueuePool::Set::key(int sender, int receiver, int index) const {
   return hash_with(id_, sender, receiver, index);
 }

@@ -47,6 +47,9 @@ class QueuePool {
   /// Every rank finds the same geometry for a shape.
   Set& suitable_for(const PlanShape& shape);
   Peer& peer(int rank);
+  /// For the ranks that share memory with us, who can read it even once we have left.
+  void publish(std::string_view notice);
+  std::optional<std::string> notice_of(int rank);
   /// The ranks to or from which there are queues.
   const std::set<int>& contacts() const { return contacts_; }
   /// Null if the team has no network.

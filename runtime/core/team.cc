@@ -49,20 +49,24 @@ void Team::Leave::operator()(Team* team) const noexcept {
   delete team;
 }
 
+Context& Team::own_context() const {
+  if (context_.is_inherited()) throw UsageError("a forked process cannot use its parent's communicator");
+  return context_;
+}
+
 void Team::use_schedules(const std::string& directory, Consensus& ranks) {
   std::shared_ptr<PlanCache> plans;
   ranks.require_same_result("the schedules in COLLC_SCHEDULES", [&] {
     plans = context_.plans_for(membership_, directory);
     return plans->summary();
   });
-  const Context::Lock lock(context_);
+  const Context::Lock lock(own_context());
   dispatcher_.emplace(std::move(plans), queues_, membership_);
 }
 
 // Only this rank may have met such an error, and the others must not wait for it.
 template <class Action>
 decltype(auto) Team::fail_on_run_error(Action&& action) {
-  if (context_.is_inherited()) throw UsageError("a forked process cannot use its parent's communicator");
   if (failure_) std::rethrow_exception(failure_);
   try {
     return action();
@@ -80,7 +84,7 @@ std::shared_ptr<BoundPlan> Team::bind(const VerifiedSchedule& verified, Placemen
                                  counted(schedule.rank_count(), "rank"), size() == 1 ? "is" : "are", size()));
   }
   const std::shared_ptr<const Plan> plan = plan_for(verified, rank(), placement);
-  const Context::Lock lock(context_);
+  const Context::Lock lock(own_context());
   return fail_on_run_error([&] { return std::make_shared<BoundPlan>(plan, queues_, membership_); });
 }
 
@@ -116,23 +120,23 @@ Team::Ticket Team::start(Context::Lock& lock, BoundPlan& bound, const Call& call
 }
 
 Team::Ticket Team::start(const CollectiveCall& collective) {
-  Context::Lock lock(context_);
+  Context::Lock lock(own_context());
   return start(lock, choose(collective), collective.call);
 }
 
 Team::Ticket Team::start(BoundPlan& bound, const Call& call) {
-  Context::Lock lock(context_);
+  Context::Lock lock(own_context());
   return start(lock, bound, call);
 }
 
 // A short call takes about as long as a few dozen function calls do, so those on its path are inlined here.
 [[gnu::flatten]] void Team::run(const CollectiveCall& collective) {
-  Context::Lock lock(context_);
+  Context::Lock lock(own_context());
   run(lock, choose(collective), collective.call);
 }
 
 [[gnu::flatten]] void Team::run(BoundPlan& bound, const Call& call) {
-  Context::Lock lock(context_);
+  Context::Lock lock(own_context());
   run(lock, bound, call);
 }
 
@@ -153,7 +157,7 @@ void Team::run(Context::Lock& lock, BoundPlan& bound, const Call& call) {
 }
 
 bool Team::test(Ticket ticket) {
-  Context::Lock lock(context_);
+  Context::Lock lock(own_context());
   Waiter(context_, lock, *this, ticket).test();
   if (!is_settled(ticket)) return false;
   throw_unless_finished(ticket);
@@ -161,12 +165,12 @@ bool Team::test(Ticket ticket) {
 }
 
 void Team::wait(Ticket ticket) {
-  Context::Lock lock(context_);
+  Context::Lock lock(own_context());
   wait(lock, ticket);
 }
 
 void Team::wait_impatiently(Ticket ticket, double seconds) {
-  Context::Lock lock(context_);
+  Context::Lock lock(own_context());
   timeout_ = timeout_ > 0 ? std::min(timeout_, seconds) : seconds;
   Waiter(context_, lock, *this, ticket).wait();
   timeout_ = options_.timeout;

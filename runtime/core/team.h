@@ -108,6 +108,8 @@ class Team {
 
   Team(Context& context, Membership membership, TeamOptions options, std::shared_ptr<PlanCache> plans);
 
+  /// Throws UsageError in a forked child.
+  Context& own_context() const;
   template <class Action>
   decltype(auto) fail_on_run_error(Action&& action);
   BoundPlan& choose(const CollectiveCall& collective);

@@ -35,7 +35,10 @@ void Team::inspect(double now) {
   stalled_ = std::exchange(has_moved_, false) ? 0 : stalled_ + std::min(now - inspected_at_, kLongestAbsence);
   inspected_at_ = now;
   try {
-    detector_.inspect(stalled_, timeout_, [this] { return waits(); });
+    detector_.inspect(stalled_, timeout_, [this] {
+      running_->executor.forget_complete_sends();
+      return waits();
+    });
   } catch (const std::exception&) {
     fail();
   }

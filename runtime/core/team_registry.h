@@ -17,9 +17,6 @@ class TeamRegistry {
   void remove(const Departure& departure);
   void deliver(const Posted& posted);
 
-  /// Null if there are none.
-  Team* any() const { return teams_.empty() ? nullptr : teams_.begin()->second; }
-
  private:
   std::unordered_map<MemberId, Team*> teams_;
   std::deque<Departure> departures_;  ///< the latest

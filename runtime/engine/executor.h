@@ -44,6 +44,8 @@ class Executor {
   [[gnu::noinline]] bool advance_pipeline();
   bool advance_lane(int lane);
 
+  /// So that `waits` names no peer that has read all that it was sent.
+  void forget_complete_sends() { zero_copy_sends_.collect(); }
   std::vector<Wait> waits() const;
 
  private:

@@ -32,8 +32,8 @@ class MpiBootstrap final : public Bootstrap {
   struct Exchange;
 
   std::vector<std::string> collect(std::string_view mine, bool everywhere);
-  void collect_heads(Exchange& exchange) const;
-  void collect_tails(Exchange& exchange, bool everywhere) const;
+  void collect_heads(Exchange& x) const;
+  void collect_tails(Exchange& x, bool everywhere) const;
   void wait(MPI_Request& request) const;
 
   MPI_Comm communicator_;

@@ -48,6 +48,26 @@ TEST_P(Leaving, ADeadPeerIsNoticedWithNoLauncherAndNoTimeOut) {
   EXPECT_THAT(run_with_transport(without_mpi(3, "peer-dies")), ExitsSaying(3, "lost rank 1"));
 }
 
+TEST_P(Leaving, ADeadChildIsNoticedBeforeItIsCollected) {
+  EXPECT_THAT(run_with_transport(without_mpi(1, "child-dies")), ExitsSaying(3, "lost rank 1"));
+}
+
+TEST_P(Leaving, ARankThatWaitsLearnsOfOneThatHasLeft) {
+  EXPECT_THAT(run_with_transport("mpirun -n 4 scenario throw-to-finalize"),
+              ExitsSaying(3, "rank 0 has left after 0 calls"));
+}
+
+TEST_P(Leaving, InGoodOrderIsNoFailureOfTheOthers) {
+  EXPECT_THAT(run_with_transport(without_mpi(5, "neighbours-exit")), Exits(0));
+  EXPECT_THAT(run_with_transport(without_mpi(4, "others-outgrow")), Exits(0));
+}
+
+TEST_P(Leaving, ATimeOutLeavesNoOtherCommunicatorHanging) {
+  const Outcome outcome = run_with_transport("mpirun -n 2 scenario late-after-time-out");
+  EXPECT_THAT(outcome, ::testing::AnyOf(Exits(0), ExitsSaying(3, "lost rank")));
+  EXPECT_EQ(occurrences(outcome.out, "the impatient one failed"), 2);
+}
+
 TEST_P(Leaving, AfterWorkWithoutMpiIsSilent) {
   const Outcome outcome = run_with_transport(without_mpi(5, "work"));
   EXPECT_THAT(outcome, Exits(0));
@@ -61,6 +81,22 @@ using Core = InDirectory;
 
 TEST_F(Core, ThreadsOfOneProcessCanBeRanks) {
   EXPECT_THAT(run(without_mpi(1, "threads-as-ranks")), Exits(0));
+}
+
+TEST_F(Core, ThePreloadServesALibraryThatFinalizesAtExit) {
+  write(
+      "library.cc",
+      "#include <mpi.h>\nstruct End { ~End() { MPI_Barrier(MPI_COMM_WORLD); MPI_Finalize(); } } end_of_mpi;");
+  write("app.cc",
+        "#include <mpi.h>\n#include <thread>\nint main() { int level; MPI_Init_thread(0, 0, "
+        "MPI_THREAD_MULTIPLE, &level); "
+        "MPI_Barrier(MPI_COMM_WORLD); std::thread([] { MPI_Barrier(MPI_COMM_WORLD); }).join(); }");
+  EXPECT_THAT(run(fmt::format("mpicxx -shared -fPIC library.cc -o library.so; mpicxx app.cc "
+                              "-Wl,--no-as-needed ./library.so -o app\n"
+                              "ASAN_OPTIONS=detect_leaks=0 mpirun -n 2 {} ./app",
+                              kPreload),
+                  60),
+              ExitsSaying(0, "MPI_Barrier: 3 calls handled"));
 }
 
 TEST_F(Core, PlansAreSharedAndEvicted) {
@@ -121,9 +157,10 @@ TEST_F(Resources, AHostsMemoryGrowsAboutLinearly) {
     EXPECT_THAT(outcome, Exits(0));
     return std::stod("0" + outcome.out) / (1 << 20) / ranks;
   };
-  const double few = mib_for_each(17);
-  EXPECT_GT(few, 1);
-  EXPECT_LT(mib_for_each(33), 1.3 * few);
+  // The program has communicators of two sizes, each with 5 MiB of slots and up to 1 MiB of cells. Slots that
+  // did not shrink would take 15, 30 and 45 MiB.
+  for (const int ranks : {17, 33, 49})
+    EXPECT_THAT(mib_for_each(ranks), ::testing::AllOf(::testing::Gt(1), ::testing::Lt(12))) << ranks;
 }
 
 TEST_F(Resources, ARankTakesOneSegmentAndDoesWithout) {

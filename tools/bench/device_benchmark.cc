@@ -85,10 +85,6 @@ ExitCode run(Job& job, CommandLine& line) {
 }  // namespace collc::cli
 
 int main(int argc, char** argv) {
-  namespace cli = collc::cli;
-  cli::Job job;
-  return job.run({"device_benchmark",
-                  "Times collectives on GPU memory. Start it with mpirun.",
-                  {{"", "", [&](cli::CommandLine& line) { return cli::run(job, line); }}}},
-                 argc, argv);
+  return collc::cli::run_job("device_benchmark", "Times collectives on GPU memory. Start it with mpirun.",
+                             collc::cli::run, argc, argv);
 }

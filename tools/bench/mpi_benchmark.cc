@@ -108,10 +108,7 @@ ExitCode run(Job& job, CommandLine& line) {
 }  // namespace collc::cli
 
 int main(int argc, char** argv) {
-  namespace cli = collc::cli;
-  cli::Job job;
-  return job.run({"mpi_benchmark",
-                  "Times collectives beside MPI's. Run it with libcollc_mpi.so preloaded.",
-                  {{"", "", [&](cli::CommandLine& line) { return cli::run(job, line); }}}},
-                 argc, argv);
+  return collc::cli::run_job("mpi_benchmark",
+                             "Times collectives beside MPI's. Run it with libcollc_mpi.so preloaded.",
+                             collc::cli::run, argc, argv);
 }

@@ -119,10 +119,7 @@ ExitCode run(Job& job, CommandLine& line) {
 }  // namespace collc::cli
 
 int main(int argc, char** argv) {
-  namespace cli = collc::cli;
-  cli::Job job;
-  return job.run({"team_benchmark",
-                  "Times new communicators and late ranks beside MPI's. Start it with mpirun.",
-                  {{"", "", [&](cli::CommandLine& line) { return cli::run(job, line); }}}},
-                 argc, argv);
+  return collc::cli::run_job("team_benchmark",
+                             "Times new communicators and late ranks beside MPI's. Start it with mpirun.",
+                             collc::cli::run, argc, argv);
 }

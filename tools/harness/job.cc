@@ -86,4 +86,13 @@ int Job::run(Program program, int argc, const char* const* argv) {
   std::_Exit(code);
 }
 
+int run_job(std::string name, std::string summary, ExitCode (*command)(Job&, CommandLine&), int argc,
+            const char* const* argv) {
+  Job job;
+  return job.run({std::move(name),
+                  std::move(summary),
+                  {{"", "", [&](CommandLine& line) { return command(job, line); }}}},
+                 argc, argv);
+}
+
 }  // namespace collc::cli

@@ -47,4 +47,8 @@ class Job {
   bool failed_alone_ = false;  ///< the other ranks may not know, or may be gone
 };
 
+/// The whole main of a program that has one command.
+int run_job(std::string name, std::string summary, ExitCode (*command)(Job&, CommandLine&), int argc,
+            const char* const* argv);
+
 }  // namespace collc::cli

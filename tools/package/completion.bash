@@ -7,6 +7,7 @@ _collc_values() {
   --target) echo msccl rccl ;;
   --transport) echo auto shm tag am rma ;;
   -d | --type | --datatype) echo int8 uint8 int32 uint32 int64 uint64 half bfloat16 float double ;;
+  --memory) echo host cuda ;;
   --op) echo sum prod min max avg ;;
   --as | --collective) echo allreduce reduce broadcast reduce_scatter allgather gather scatter alltoall ;;
   -o | --output | --plot | --trace | --timeline | --token-file) ;;

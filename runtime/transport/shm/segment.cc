@@ -4,6 +4,7 @@
 #include <sys/shm.h>
 
 #include <csignal>
+#include <fstream>
 #include <map>
 #include <mutex>
 
@@ -17,6 +18,15 @@ std::string_view cure_for(int error) {
   if (error == ENOSPC) return "; raise kernel.shmmni or kernel.shmall, or remove stale segments with ipcrm";
   if (error == EINVAL) return "; raise kernel.shmmax";
   return error == ENOMEM ? "; free memory, or raise `ulimit -v`" : "";
+}
+
+/// It has ended, but its parent has yet to collect it. A first thread that has ended before the others looks
+/// so too.
+bool is_zombie(int process) {
+  std::string status;
+  std::getline(std::ifstream(fmt::format("/proc/{}/status", process)), status, '\0');
+  return status.find("\nState:\tZ") != std::string::npos &&
+         status.find("\nThreads:\t1\n") != std::string::npos;
 }
 
 }  // namespace
@@ -67,7 +77,7 @@ std::shared_ptr<Segment> Segment::attach(Id id) {
 }
 
 bool Segment::has_lost_its_creator() const {
-  return creator_ > 0 && kill(creator_, 0) != 0 && errno == ESRCH;
+  return creator_ > 0 && ((kill(creator_, 0) != 0 && errno == ESRCH) || is_zombie(creator_));
 }
 
 }  // namespace collc

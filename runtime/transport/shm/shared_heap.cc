@@ -5,15 +5,19 @@
 namespace collc {
 namespace {
 
+constexpr std::size_t kPageBytes = 4096;
 /// Several times the budget of a rank, so that one segment nearly always does. It is only address space.
 /// Segments are mapped side by side, and with a power of two their like buffers would differ only in high
 /// address bits. On an AMD EPYC, an allreduce of 64 KiB then takes up to half as long again.
-constexpr std::size_t kFirstSegmentBytes = (32 << 20) + 37 * SharedHeap::kHeaderBytes;
+constexpr std::size_t kFirstSegmentBytes = (32 << 20) + 37 * kPageBytes;
 constexpr std::size_t kLargestSegmentBytes = 1 << 30;
+
+std::size_t in_whole_pages(std::size_t bytes) { return (bytes + kPageBytes - 1) / kPageBytes * kPageBytes; }
 
 }  // namespace
 
-SharedHeap::SharedHeap() : first_(&add_segment(kFirstSegmentBytes)), latest_(first_) {}
+SharedHeap::SharedHeap(std::size_t header_bytes)
+    : first_(&add_segment(kFirstSegmentBytes)), latest_(first_), used_(in_whole_pages(header_bytes)) {}
 
 const Segment& SharedHeap::add_segment(std::size_t bytes) {
   const std::shared_ptr<Segment> segment = Segment::create(bytes);
@@ -21,11 +25,10 @@ const Segment& SharedHeap::add_segment(std::size_t bytes) {
 }
 
 SharedAddress SharedHeap::allocate(std::size_t bytes) {
-  bytes = (bytes + kHeaderBytes - 1) / kHeaderBytes * kHeaderBytes;
+  bytes = in_whole_pages(bytes);
   if (used_ + bytes > latest_->size()) {
-    latest_ =
-        &add_segment(std::max(std::min(2 * latest_->size(), kLargestSegmentBytes), kHeaderBytes + bytes));
-    used_ = kHeaderBytes;
+    latest_ = &add_segment(std::max(std::min(2 * latest_->size(), kLargestSegmentBytes), kPageBytes + bytes));
+    used_ = kPageBytes;  // offset 0 is the null address
   }
   used_ += bytes;
   return {latest_->id(), static_cast<std::uint32_t>(used_ - bytes)};

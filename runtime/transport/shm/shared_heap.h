@@ -18,11 +18,8 @@ struct alignas(8) SharedAddress {
 /// freed, since buffers change hands; rings are used again instead.
 class SharedHeap {
  public:
-  /// The start of every segment is not given out.
-  static constexpr std::size_t kHeaderBytes = 4096;
-
-  /// Throws RunError.
-  SharedHeap();
+  /// The start of the first segment is not given out. Throws RunError.
+  explicit SharedHeap(std::size_t header_bytes);
 
   const Segment& first_segment() const { return *first_; }
   bool has_grown() const { return latest_ != first_; }
@@ -42,7 +39,7 @@ class SharedHeap {
   std::unordered_map<Segment::Id, std::shared_ptr<Segment>> mapped_;
   const Segment* first_;
   const Segment* latest_;
-  std::size_t used_ = kHeaderBytes;  ///< of the latest
+  std::size_t used_;  ///< of the latest
 };
 
 }  // namespace collc

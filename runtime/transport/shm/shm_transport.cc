@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <span>
 
 #include "collc/error.h"
 
@@ -11,7 +12,7 @@ namespace {
 constexpr QueueKey kPostKey = 0;
 constexpr RingGeometry kPostRing{.cells = 8, .buffers = 0, .buffer_bytes = 0};
 
-static_assert(Peer::kLongestPost <= SlotCell::kInlineBytes && sizeof(ShmHeader) <= SharedHeap::kHeaderBytes);
+static_assert(Peer::kLongestPost <= SlotCell::kInlineBytes);
 static_assert(std::atomic<SharedAddress>::is_always_lock_free);
 
 ShmHeader& header_of(const Segment& segment) { return *reinterpret_cast<ShmHeader*>(segment.data()); }
@@ -46,7 +47,7 @@ void ShmPeer::send_posts() {
 }
 
 std::optional<std::string> ShmPeer::loss() {
-  return segment_.has_lost_its_creator() ? std::optional<std::string>("its process has ended") : std::nullopt;
+  return segment_.has_lost_its_creator() ? "its process has ended" : trouble_;
 }
 
 SpareBuffer& ShmPeer::spare_for(const RingGeometry& geometry) {
@@ -69,13 +70,28 @@ bool ShmPeer::lease_empty_ring(const RingGeometry& geometry, RingWriter*& holder
 
 void ShmPeer::lease_new_ring(const RingGeometry& geometry, RingWriter*& holder) {
   SharedHeap& heap = transport_.heap_;
-  const SharedAddress address = SlotRing::create(heap, transport_.header_.process, geometry);
-  auto& ring = *reinterpret_cast<SlotRing*>(heap.resolve(address));
-  outgoing_.push_back({&transport_.writers_.emplace_back(heap, ring, spare_for(geometry)), &holder});
-  holder = outgoing_.back().ring;
-  ring.next = header_.new_rings.load(std::memory_order_relaxed);
-  while (!header_.new_rings.compare_exchange_weak(ring.next, address)) {
+  ShmHeader& own = transport_.header_;
+  if (transport_.announced_ == own.announcements.size())
+    throw RunError(
+        "more than 65,536 connections within the host are in use at once; wait for some calls before "
+        "starting more");
+  const SharedAddress address = SlotRing::create(heap, geometry);
+  holder = &transport_.writers_.emplace_back(heap, *reinterpret_cast<SlotRing*>(heap.resolve(address)),
+                                             spare_for(geometry));
+  outgoing_.push_back({holder, &holder});
+
+  RingAnnouncement& announcement = own.announcements[transport_.announced_++];
+  announcement = {own.process, address, header_.new_rings.load(std::memory_order_relaxed),
+                  outgoing_.size() > kUsualRings};
+  const auto offset =
+      static_cast<std::uint32_t>(reinterpret_cast<std::byte*>(&announcement) - heap.first_segment().data());
+  while (!header_.new_rings.compare_exchange_weak(announcement.next, {transport_.segment_id(), offset})) {
   }
+}
+
+void ShmPeer::announce_use(const RingWriter& ring) {
+  const std::span usual(outgoing_.data(), std::min(outgoing_.size(), kUsualRings));
+  if (std::ranges::count(usual, &ring, &Outgoing::ring) == 0) ++header_.extra_leases;
 }
 
 void ShmPeer::give_back(const RingWriter* ring) {
@@ -88,7 +104,8 @@ std::size_t ShmPeer::rings_of(const RingGeometry& geometry) const {
   return std::ranges::count(outgoing_, geometry, [](const Outgoing& each) { return each.ring->geometry(); });
 }
 
-ShmTransport::ShmTransport(ProcessId self) : header_(header_of(heap_.first_segment())) {
+ShmTransport::ShmTransport(ProcessId self)
+    : heap_(sizeof(ShmHeader)), header_(header_of(heap_.first_segment())) {
   header_.process = self;
 }
 
@@ -102,10 +119,16 @@ void ShmTransport::attach(ProcessId process, Segment::Id segment_id) {
 
 void ShmTransport::adopt_new_rings() {
   for (SharedAddress address = header_.new_rings.exchange({}); address;) {
-    auto& ring = *reinterpret_cast<SlotRing*>(heap_.resolve(address));
-    ShmPeer& sender = peer(ring.sender);
-    sender.incoming_.push_back(&readers_.emplace_back(heap_, ring, sender.spare_for(ring.geometry)));
-    address = ring.next;
+    const auto& announcement = *reinterpret_cast<const RingAnnouncement*>(heap_.resolve(address));
+    address = announcement.next;
+    ShmPeer& sender = peer(announcement.sender);
+    try {
+      auto& ring = *reinterpret_cast<SlotRing*>(heap_.resolve(announcement.ring));
+      RingReader* reader = &readers_.emplace_back(heap_, ring, sender.spare_for(ring.geometry));
+      announcement.is_extra ? sender.extra_incoming_.push_back(reader) : sender.incoming_.push_back(reader);
+    } catch (const RunError& error) {
+      sender.trouble_ = error.what();  // it concerns only the calls that wait for that sender
+    }
   }
 }
 

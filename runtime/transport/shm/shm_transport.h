@@ -6,15 +6,28 @@
 #include <utility>
 
 #include "runtime/transport/doorbell.h"
+#include "runtime/transport/shm/notice_board.h"
 #include "runtime/transport/shm/slot_queue.h"
 
 namespace collc {
 
-/// At the start of a process's first segment, where its peers find it.
+/// Tells a receiver of a new ring.
+struct RingAnnouncement {
+  ProcessId sender;
+  SharedAddress ring;
+  SharedAddress next;
+  bool is_extra;
+};
+
+/// At the start of a process's first segment, which its peers have mapped before any message is sent.
 struct ShmHeader {
   ProcessId process;
   alignas(2 * kCacheLine) Doorbell doorbell;
-  alignas(2 * kCacheLine) std::atomic<SharedAddress> new_rings;  ///< a stack, onto which senders push
+  alignas(2 * kCacheLine) std::atomic<SharedAddress> new_rings;  ///< a stack of senders' announcements
+  /// Rises when a queue starts to use an extra ring to this process. Only then need it look through those.
+  std::atomic<std::uint64_t> extra_leases;
+  alignas(2 * kCacheLine) NoticeBoard notices;
+  std::array<RingAnnouncement, 1 << 16> announcements;  ///< of its own rings
 };
 
 class ShmTransport;
@@ -26,19 +39,27 @@ class ShmPeer final : public Peer {
 
   void post(std::string message) override;
   std::optional<std::string> loss() override;
+  const NoticeBoard& notices() const { return header_.notices; }
 
   /// `holder` points at the ring until it is given back, or is empty and goes to another holder.
   bool lease_empty_ring(const RingGeometry& geometry, RingWriter*& holder);
   void lease_new_ring(const RingGeometry& geometry, RingWriter*& holder);
   void give_back(const RingWriter* ring);
   std::size_t rings_of(const RingGeometry& geometry) const;
-  RingReader* ring_with_message_for(QueueKey key);
+  /// After the first message of a lease.
+  void announce_use(const RingWriter& ring);
+  /// `leases_seen` is the caller's memory of `ShmHeader::extra_leases`.
+  RingReader* ring_with_message_for(QueueKey key, std::uint64_t& leases_seen);
 
   /// It may be asleep, and waiting for what we have just done.
   void note_news();
 
  private:
   friend class ShmTransport;
+
+  /// Rings beyond these are extra: they are left from a moment when many calls were under way, and rarely
+  /// used.
+  static constexpr std::size_t kUsualRings = 4;
 
   struct Outgoing {
     RingWriter* ring;
@@ -53,9 +74,12 @@ class ShmPeer final : public Peer {
   ShmPeer* next_with_news_ = nullptr;
   bool has_news_ = false;
   std::pmr::vector<RingReader*> incoming_;
+  std::vector<RingReader*> extra_incoming_;
   const Segment& segment_;
   std::vector<Outgoing> outgoing_;
   std::map<std::size_t, SpareBuffer> spares_;  ///< by size
+
+  std::optional<std::string> trouble_;
 
   std::deque<std::string> unsent_posts_;
   SharedBuffers no_buffers_;
@@ -72,6 +96,7 @@ class ShmTransport {
   explicit ShmTransport(ProcessId self);
 
   Segment::Id segment_id() const { return heap_.first_segment().id(); }
+  NoticeBoard& notices() { return header_.notices; }
   Doorbell& doorbell() { return header_.doorbell; }
 
   /// Throws RunError.
@@ -99,6 +124,7 @@ class ShmTransport {
 
   SharedHeap heap_;
   ShmHeader& header_;
+  std::size_t announced_ = 0;
   ShmPeer* with_news_ = nullptr;  ///< the first of a list
   /// Keeps all that a call touches on a few pages, which counts where ranks take turns with a core and its
   /// TLB.
@@ -112,9 +138,15 @@ inline void ShmPeer::note_news() {
   if (!std::exchange(has_news_, true)) next_with_news_ = std::exchange(transport_.with_news_, this);
 }
 
-inline RingReader* ShmPeer::ring_with_message_for(QueueKey key) {
+inline RingReader* ShmPeer::ring_with_message_for(QueueKey key, std::uint64_t& leases_seen) {
+  const std::uint64_t leases = transport_.header_.extra_leases.load(std::memory_order_acquire);
   if (transport_.has_new_rings()) transport_.adopt_new_rings();
   for (RingReader* ring : incoming_) {
+    if (ring->has_message_for(key)) return ring;
+  }
+  if (leases == leases_seen) return nullptr;
+  leases_seen = leases;
+  for (RingReader* ring : extra_incoming_) {
     if (ring->has_message_for(key)) return ring;
   }
   return nullptr;

@@ -27,7 +27,15 @@ bool SlotSendQueue::take_ring() {
   }
   waiting_since_ = 0;
   ++rings_taken_;
-  return true;
+  return is_new_lease_ = true;
+}
+
+void SlotSendQueue::note_sent() {
+  if (is_new_lease_) {
+    is_new_lease_ = false;
+    peer_.announce_use(*ring_);
+  }
+  peer_.note_news();
 }
 
 std::byte* SlotSendQueue::reserve(std::size_t bytes, const Message* made_from) {
@@ -36,12 +44,13 @@ std::byte* SlotSendQueue::reserve(std::size_t bytes, const Message* made_from) {
 
 void SlotSendQueue::commit(std::size_t bytes, CallSignature signature) {
   ring_->commit(key_, bytes, signature);
-  peer_.note_news();
+  note_sent();
 }
 
 SendQueue::Ticket SlotSendQueue::send_zero_copy(const Strided& data, CallSignature signature) {
-  peer_.note_news();
-  return rings_taken_ << kNumberBits | ring_->send_zero_copy(key_, *buffers_.holding(data), data, signature);
+  const std::uint64_t number = ring_->send_zero_copy(key_, *buffers_.holding(data), data, signature);
+  note_sent();
+  return rings_taken_ << kNumberBits | number;
 }
 
 bool SlotSendQueue::is_complete(Ticket ticket, bool is_urgent) {
@@ -55,7 +64,7 @@ bool SlotSendQueue::is_complete(Ticket ticket, bool is_urgent) {
 
 bool SlotReceiveQueue::find_message() {
   if (ring_ != nullptr && ring_->has_message_for(key_)) return true;
-  RingReader* found = peer_.ring_with_message_for(key_);
+  RingReader* found = peer_.ring_with_message_for(key_, leases_seen_);
   if (found != nullptr) ring_ = found;
   return found != nullptr;
 }

@@ -27,12 +27,14 @@ class SlotSendQueue final : public SendQueue {
 
  private:
   bool take_ring();
+  void note_sent();
 
   ShmPeer& peer_;
   QueueKey key_;
   RingGeometry geometry_;
   const SharedBuffers& buffers_;
   RingWriter* ring_ = nullptr;  ///< the peer clears it when it gives the ring away
+  bool is_new_lease_ = false;
   std::uint64_t rings_taken_ = 0;
   double waiting_since_ = 0;  ///< for a ring
 };
@@ -55,6 +57,7 @@ class SlotReceiveQueue final : public ReceiveQueue {
   QueueKey key_;
   const SharedBuffers& buffers_;
   RingReader* ring_ = nullptr;  ///< that of the last message
+  std::uint64_t leases_seen_ = 0;
 };
 
 }  // namespace collc

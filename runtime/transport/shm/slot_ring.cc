@@ -18,10 +18,9 @@ std::size_t head_bytes(const RingGeometry& geometry) {
 
 }  // namespace
 
-SharedAddress SlotRing::create(SharedHeap& heap, ProcessId sender, RingGeometry geometry) {
+SharedAddress SlotRing::create(SharedHeap& heap, RingGeometry geometry) {
   const SharedAddress address = heap.allocate(head_bytes(geometry) + geometry.cells * sizeof(SlotCell));
   auto& ring = *reinterpret_cast<SlotRing*>(heap.resolve(address));
-  ring.sender = sender;
   ring.geometry = geometry;
   std::generate_n(ring.buffers(), geometry.buffers, [&] { return heap.allocate(geometry.buffer_bytes); });
   return address;

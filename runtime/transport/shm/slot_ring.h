@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "runtime/engine/queue.h"
-#include "runtime/transport/peer.h"
 #include "runtime/transport/shm/shared_heap.h"
 
 namespace collc {
@@ -58,15 +57,13 @@ struct alignas(kCacheLine) SlotCell {
 /// The head of a ring. The free buffers and the cells follow it.
 struct SlotRing {
   /// In memory of the sender's, who must then tell the receiver of it.
-  static SharedAddress create(SharedHeap& heap, ProcessId sender, RingGeometry geometry);
+  static SharedAddress create(SharedHeap& heap, RingGeometry geometry);
 
   /// One for each long message that may be under way. The receiver puts them back.
   SharedAddress* buffers() { return reinterpret_cast<SharedAddress*>(&released + 1); }
   SlotCell* cells();
 
-  ProcessId sender;
   RingGeometry geometry;
-  SharedAddress next;  ///< in the list of rings that the receiver has yet to see
   /// Processors fetch lines in pairs, so what the receiver writes is kept two lines from the rest.
   alignas(2 * kCacheLine) std::atomic<std::uint64_t> released;
 };

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <utility>
 #include <vector>
 
 #include "collc/error.h"
@@ -58,6 +59,11 @@ const std::string& UcxPeer::transports() {
   return transports_;
 }
 
+void UcxPeer::post(std::string message) {
+  if (std::exchange(is_alive_, false)) disconnect();  // it waits to hear what has become of its call
+  post({.kind = Envelope::Kind::post}, std::move(message));
+}
+
 void UcxPeer::post(Envelope envelope, std::string text) {
   if (loss()) return;
   table_.outbox_.unfinished();
@@ -73,11 +79,6 @@ void UcxPeer::post(Envelope envelope, std::string text) {
 std::optional<std::string> UcxPeer::loss() {
   if (endpoint_ && endpoint_->status() != UCS_OK) return ucs_status_string(endpoint_->status());
   return loss_;
-}
-
-void UcxPeer::disconnect() {
-  loss_ = loss().value_or("it was given up when an earlier call failed");
-  endpoint_.reset();
 }
 
 }  // namespace collc

@@ -14,18 +14,21 @@ class UcxPeer final : public Peer {
  public:
   explicit UcxPeer(EndpointTable& table) : table_(table) {}
 
-  void post(std::string message) override { post({.kind = Envelope::Kind::post}, std::move(message)); }
+  void post(std::string message) override;
   void post(Envelope envelope, std::string text = "");
   std::optional<std::string> loss() override;
 
+  bool is_connected() const { return endpoint_ != nullptr; }
   bool has_address() const { return !address_.empty(); }
   void set_address(const std::string& address) { address_ = address; }
   /// Throws PeerLostError, or RunError if this process lacks the descriptors.
   ucx::Endpoint& endpoint();
   /// What UCX chose, as `ucx::Endpoint::transports` has it.
   const std::string& transports();
-  /// Drops the endpoint for good, and with it UCX's hold on any buffer.
-  void disconnect();
+  /// Drops the endpoint, and with it UCX's hold on any buffer. Its next use makes another.
+  void disconnect() { endpoint_.reset(); }
+  /// It has posted something. If our endpoint is broken, that is then only because the peer dropped its end.
+  void note_alive() { is_alive_ = loss().has_value(); }
 
   /// Whether we have sent it data that our exit could still lose.
   bool awaits_data = false;
@@ -36,6 +39,7 @@ class UcxPeer final : public Peer {
   std::unique_ptr<ucx::Endpoint> endpoint_;
   std::string transports_;
   std::optional<std::string> loss_;
+  bool is_alive_ = false;
 };
 
 /// The process's one worker, and the peers that it knows.

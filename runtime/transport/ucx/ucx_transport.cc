@@ -55,6 +55,7 @@ void UcxTransport::dispatch(const ucx::Arrival& arrival) {
   if (envelope.is_for_queue()) return deliver(envelope, arrival);
   UcxPeer& sender = peer(envelope.source);
   if (envelope.kind == Envelope::Kind::post) {
+    sender.note_alive();
     inbox_.push_back({&sender, std::string(static_cast<const char*>(arrival.data), arrival.bytes)});
     return;
   }
@@ -102,7 +103,8 @@ bool UcxTransport::arm(Doorbell& doorbell) {
 
 void UcxTransport::announce_exit() {
   for (auto& [id, peer] : endpoints_.peers()) {
-    if (peer.awaits_data) peer.post({.kind = Envelope::Kind::exiting});
+    // Those that we only receive from are told too, or they would wait for an answer at their own exit.
+    if (peer.is_connected()) peer.post({.kind = Envelope::Kind::exiting});
   }
 }
 

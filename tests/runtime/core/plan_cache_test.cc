@@ -1,5 +1,7 @@
 #include "runtime/core/plan_cache.h"
 
+#include <fstream>
+
 #include "tests/support/process.h"
 
 namespace collc::test {
@@ -44,6 +46,10 @@ TEST_F(Plans, ACacheIsForOneShapeRankAndStateOfTheDirectory) {
   EXPECT_NE(PlanCache::identify(one_host(4), 1, ""), id);
   write("d/a.coll", "def changed() {  }");
   EXPECT_NE(PlanCache::identify(one_host(4), 1, directory), id);
+  write("d/ranks/rank-0.xml", "");
+  const std::uint64_t with_ranks = PlanCache::identify(one_host(4), 1, directory);
+  std::ofstream(path("d/ranks/rank-0.xml")) << "overwritten in place";
+  EXPECT_NE(PlanCache::identify(one_host(4), 1, directory), with_ranks);
 }
 
 }  // namespace

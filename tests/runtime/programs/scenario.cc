@@ -83,7 +83,8 @@ void run_exit() {
 
 void run_exit_with_request() {
   leave_alone(lasting.emplace(connect()), [] {
-    static const collc::Request request = lasting->start_allreduce(lasting_data, lasting_data);
+    static collc::Request request;
+    std::jthread([] { request = lasting->start_allreduce(lasting_data, lasting_data); }).join();
     std::exit(kOwnExitCode);
   });
 }
@@ -93,7 +94,14 @@ void run_fork() {
   const collc::SharedBuffer<int> buffer = lasting->allocate<int>(10);
   static collc::Request request;
   request = lasting->start_allreduce(lasting_data, lasting_data);
-  if (fork() == 0) std::exit(0);
+  if (fork() == 0) {
+    try {
+      request.wait();
+    } catch (const collc::UsageError&) {
+      std::exit(0);
+    }
+    std::exit(1);
+  }
   int status = -1;
   require(wait(&status) > 0 && status == 0);
   request.wait();
@@ -131,6 +139,69 @@ void run_peer_dies() {
   world.barrier();
 }
 
+/// The parent collects its child only after its call.
+void run_child_dies() {
+  const int rank = fork() == 0 ? 1 : 0;
+  collc::Communicator world(collc::DirectoryBootstrap(rank, 2, "meeting"));
+  world.barrier();
+  if (rank == 1) std::_Exit(0);
+  world.barrier();
+}
+
+/// Rank 0 leaves many communicators for MPI_Finalize. Of the others, only one ever waits for it.
+void run_throw_to_finalize() {
+  std::vector<collc::Communicator> all;
+  std::generate_n(std::back_inserter(all), 20, connect);
+  if (all[0].rank() == 0) throw collc::UsageError("rank 0 gives up");
+  std::vector<int> own(1);
+  std::vector<int> gathered(all[0].size());
+  all.back().gather(own, gathered, 2);
+}
+
+/// Some ranks have finished and gone while others, which sent to them without a copy, wait for rank 0.
+void run_neighbours_exit() {
+  collc::Communicator world = connect();
+  const collc::LoadedSchedule halo = world.load("halo/exchange");
+  const collc::SharedBuffer<float> edges = world.allocate<float>(8000);
+  std::vector<float> received(edges.size());
+  if (world.rank() == 0) std::this_thread::sleep_for(std::chrono::milliseconds(700));
+  world.run(halo, edges, received);
+}
+
+/// Two ranks outgrow their first segment and exit, which the other two must not notice.
+void run_others_outgrow() {
+  collc::Communicator world = connect();
+  collc::Communicator pair = world.split(world.rank() / 2);
+  if (world.rank() >= 2) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(500 * world.rank()));
+    return pair.barrier();
+  }
+  constexpr int kAtOnce = 100;
+  std::vector<collc::Communicator> all;
+  std::generate_n(std::back_inserter(all), kAtOnce, [&] { return pair.split(0); });
+  std::vector<std::vector<int>> data(kAtOnce, std::vector<int>(1 << 17, 1));
+  std::vector<collc::Request> requests(kAtOnce);
+  if (world.rank() == 1) std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  for (int i = 0; i < kAtOnce; ++i) requests[i] = all[i].start_allreduce(data[i], data[i]);
+  requests.clear();
+  require(std::ranges::all_of(data, [](const std::vector<int>& each) { return each.back() == 2; }));
+}
+
+/// A call times out with its data stuck on the way to a rank that is only late.
+void run_late_after_time_out() {
+  collc::Communicator world = connect();
+  collc::Communicator impatient(MPI_COMM_WORLD, {.timeout = std::chrono::milliseconds(300)});
+  world.barrier();
+  std::vector<int> data(16'000'000);
+  if (world.rank() == 1) std::this_thread::sleep_for(std::chrono::seconds(1));
+  try {
+    impatient.broadcast(data, 0);
+  } catch (const collc::RunError&) {
+    std::puts("the impatient one failed");
+  }
+  world.barrier();
+}
+
 void run_threads_as_ranks() {
   constexpr int kRanks = 3;
   std::vector<std::jthread> threads;
@@ -156,6 +227,11 @@ int main(int argc, char** argv) {
                                                     {"last-broadcast", run_last_broadcast},
                                                     {"root-exits", run_root_exits},
                                                     {"peer-dies", run_peer_dies},
+                                                    {"child-dies", run_child_dies},
+                                                    {"throw-to-finalize", run_throw_to_finalize},
+                                                    {"neighbours-exit", run_neighbours_exit},
+                                                    {"others-outgrow", run_others_outgrow},
+                                                    {"late-after-time-out", run_late_after_time_out},
                                                     {"threads-as-ranks", run_threads_as_ranks}};
   if (uses_mpi()) MPI_Init(&argc, &argv);
   int code = 0;

@@ -28,9 +28,10 @@ class Manual : public InDirectory, public ::testing::WithParamInterface<const ch
       EXPECT_EQ(last_.err, block);
     }
     if (language != "sh") return;
-    last_ = run(fmt::format(
-        "export PKG_CONFIG_PATH=$BUILD/lib/pkgconfig\nmpicxx() {{ command mpicxx {} \"$@\"; }}\n{}",
-        kSanitizerFlags, block));
+    last_ =
+        run(fmt::format("export PKG_CONFIG_PATH=$BUILD/lib/pkgconfig\n"
+                        "mpicxx() {{ command mpicxx {0} \"$@\"; }}; g++() {{ command g++ {0} \"$@\"; }}\n{1}",
+                        kSanitizerFlags, block));
     EXPECT_THAT(last_, Exits(0)) << block;
   }
 
