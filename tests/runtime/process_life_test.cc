@@ -140,6 +140,7 @@ class Resources : public OnCluster {
 };
 
 TEST_F(Resources, ManyRanksLeaveAContainersSharedMemoryFree) {
+  if (!kSanitizerFlags.empty()) GTEST_SKIP() << "dozens of sanitized ranks take many minutes";
   for (const char* transport : {"auto", "am"}) {
     const Outcome outcome =
         run_limited(fmt::format("mount -t tmpfs -o size=64m none /dev/shm; export COLLC_TRANSPORT={} "
@@ -151,6 +152,7 @@ TEST_F(Resources, ManyRanksLeaveAContainersSharedMemoryFree) {
 }
 
 TEST_F(Resources, AHostsMemoryGrowsAboutLinearly) {
+  if (!kSanitizerFlags.empty()) GTEST_SKIP() << "dozens of sanitized ranks take many minutes";
   const auto mib_for_each = [&](int ranks) {
     const Outcome outcome = run_limited(
         "export THEN='awk \"{sum += \\$15} END {print sum}\" /proc/sysvipc/shm'", without_mpi(ranks, "work"));
