@@ -81,7 +81,7 @@ void FailureDetector::check_those_who_left() const {
 // A peer may send its last message and exit. So it is lost only if we still wait for it at the next look.
 void FailureDetector::check_loss(int peer) {
   const std::optional<std::string> loss = queues_.peer(peer).loss();
-  if (loss && std::exchange(peers_[peer].was_lost, true))
+  if (std::exchange(peers_[peer].was_lost, loss.has_value()) && loss)
     throw PeerLostError(fmt::format("lost rank {}: {}", peer, *loss));
 }
 

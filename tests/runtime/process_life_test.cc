@@ -69,9 +69,11 @@ TEST_P(Leaving, ATimeOutLeavesNoOtherCommunicatorHanging) {
 }
 
 TEST_P(Leaving, AfterWorkWithoutMpiIsSilent) {
-  const Outcome outcome = run_with_transport(without_mpi(5, "work"));
-  EXPECT_THAT(outcome, Exits(0));
-  EXPECT_EQ(outcome.out + outcome.err, "");
+  for (const char* scenario : {"work", "late-goodbye"}) {
+    const Outcome outcome = run_with_transport(without_mpi(5, scenario));
+    EXPECT_THAT(outcome, Exits(0));
+    EXPECT_EQ(outcome.out + outcome.err, "") << scenario;
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Transport, Leaving, ::testing::Values("COLLC_TRANSPORT=shm", "UCX_TLS=tcp"),

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "runtime/engine/page_buffer.h"
+
 namespace collc {
 namespace {
 
-constexpr std::size_t kPageBytes = 4096;
+constexpr std::size_t kPageBytes = PageBuffer::kPageBytes;
 /// Several times the budget of a rank, so that one segment nearly always does. It is only address space.
 /// Segments are mapped side by side, and with a power of two their like buffers would differ only in high
 /// address bits. On an AMD EPYC, an allreduce of 64 KiB then takes up to half as long again.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime/transport/ucx/handles.h"
+#include "runtime/transport/ucx/log.h"
 
 namespace collc::ucx {
 namespace {
@@ -70,6 +71,7 @@ void choose_transports(ucp_config_t& config, Context::Use use) {
 bool settings_allow_shared_memory() { return TransportList().allows_shared_memory(); }
 
 Context::Context(Use use) : handle_(nullptr, ucp_cleanup) {
+  const LogScope log;
   ucp_config_t* raw_config = nullptr;
   check(ucp_config_read(nullptr, nullptr, &raw_config), "read its UCX_* settings");
   const std::unique_ptr<ucp_config_t, void (*)(ucp_config_t*)> config(raw_config, ucp_config_release);

@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "runtime/transport/ucx/handles.h"
+#include "runtime/transport/ucx/log.h"
 
 namespace collc::ucx {
 namespace {
@@ -29,6 +30,7 @@ ucp_request_param_t Payload::parameters() const {
 }
 
 Endpoint::Endpoint(Worker& worker, ucp_ep_params_t parameters) : worker_(worker) {
+  const LogScope log;
   parameters.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
   parameters.err_mode = UCP_ERR_HANDLING_MODE_PEER;
   parameters.err_handler.arg = &status_;
@@ -39,6 +41,7 @@ Endpoint::Endpoint(Worker& worker, ucp_ep_params_t parameters) : worker_(worker)
 }
 
 Endpoint::~Endpoint() {
+  const LogScope log;
   ucp_request_param_t parameters{};
   parameters.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS;
   parameters.flags = UCP_EP_CLOSE_FLAG_FORCE;
@@ -50,6 +53,7 @@ Endpoint::~Endpoint() {
 }
 
 Request Endpoint::send(std::span<const std::byte> header, const Payload& payload, std::uint32_t flags) {
+  const LogScope log;
   ucp_request_param_t parameters = payload.parameters();
   parameters.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
   parameters.flags = flags;

@@ -25,7 +25,7 @@ struct Envelope {
     closed,  ///< no more puts will come
     // For the process:
     post,
-    exiting,  ///< the sender waits to hear that all its messages have arrived
+    exiting,  ///< with a `number` of 1, the sender waits to hear that all its data has arrived
     arrived,
   };
 

@@ -60,7 +60,9 @@ void UcxTransport::dispatch(const ucx::Arrival& arrival) {
     return;
   }
   sender.awaits_data = false;  // either it has all of ours, or it wants no more
-  if (envelope.kind == Envelope::Kind::exiting) sender.post({.kind = Envelope::Kind::arrived});
+  // One that does not wait may be gone already.
+  if (envelope.kind == Envelope::Kind::exiting && envelope.number == 1)
+    sender.post({.kind = Envelope::Kind::arrived});
 }
 
 void UcxTransport::deliver(const Envelope& envelope, const ucx::Arrival& arrival) {
@@ -104,7 +106,8 @@ bool UcxTransport::arm(Doorbell& doorbell) {
 void UcxTransport::announce_exit() {
   for (auto& [id, peer] : endpoints_.peers()) {
     // Those that we only receive from are told too, or they would wait for an answer at their own exit.
-    if (peer.is_connected()) peer.post({.kind = Envelope::Kind::exiting});
+    if (peer.is_connected())
+      peer.post({.kind = Envelope::Kind::exiting, .number = peer.awaits_data ? 1U : 0U});
   }
 }
 

@@ -7,12 +7,14 @@
 
 #include "collc/error.h"
 #include "runtime/transport/ucx/handles.h"
+#include "runtime/transport/ucx/log.h"
 
 namespace collc::ucx {
 
 void check(ucs_status_t status, std::string_view action) {
   if (status != UCS_OK)
-    throw RunError(fmt::format("UCX could not {}: {}", action, ucs_status_string(status)));
+    throw RunError(fmt::format("UCX could not {}: {}{}", action, ucs_status_string(status),
+                               LogScope::connection_failure()));
 }
 
 Request::Request(ucs_status_ptr_t result) : status_(UCS_PTR_STATUS(result)) {
@@ -26,6 +28,7 @@ ucs_status_t Request::status() {
 
 Worker::Worker(std::shared_ptr<const Context> context, std::uint64_t client_id)
     : context_(std::move(context)), handle_(nullptr, ucp_worker_destroy) {
+  const LogScope log;
   ucp_worker_params_t parameters{};
   parameters.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE | UCP_WORKER_PARAM_FIELD_CLIENT_ID;
   parameters.client_id = client_id;
@@ -81,6 +84,7 @@ Request Worker::take(const Arrival& arrival, std::byte* destination) {
 }
 
 bool Worker::progress() {
+  const LogScope log;
   const bool happened = ucp_worker_progress(get()) > 0;
   if (thrown_) std::rethrow_exception(std::exchange(thrown_, nullptr));
   return happened;

@@ -187,6 +187,17 @@ void run_others_outgrow() {
   require(std::ranges::all_of(data, [](const std::vector<int>& each) { return each.back() == 2; }));
 }
 
+/// Rank 0 leaves by an exception, and so says goodbye to all, when they have exited.
+void run_late_goodbye() {
+  try {
+    const collc::Communicator world = connect();
+    if (world.rank() != 0) return;
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+    throw collc::UsageError("rank 0 gives up");
+  } catch (const collc::UsageError&) {
+  }
+}
+
 /// A call times out with its data stuck on the way to a rank that is only late.
 void run_late_after_time_out() {
   collc::Communicator world = connect();
@@ -231,6 +242,7 @@ int main(int argc, char** argv) {
                                                     {"throw-to-finalize", run_throw_to_finalize},
                                                     {"neighbours-exit", run_neighbours_exit},
                                                     {"others-outgrow", run_others_outgrow},
+                                                    {"late-goodbye", run_late_goodbye},
                                                     {"late-after-time-out", run_late_after_time_out},
                                                     {"threads-as-ranks", run_threads_as_ranks}};
   if (uses_mpi()) MPI_Init(&argc, &argv);

@@ -46,6 +46,14 @@ TEST_F(CollrunOnHosts, RunsFromRankFiles) {
   }
 }
 
+TEST_F(Collrun, KeepsUcxWarningsOutOfItsJson) {
+  const Outcome outcome =
+      run("UCX_TLS=tcp UCX_NET_DEVICES=lo,none mpirun -n 2 --mca pml ob1 --mca osc ^ucx collrun allreduce "
+          "--size 8 -n 1 --json");
+  ASSERT_THAT(outcome, ExitsSaying(0, "collc: UCX warning: network device 'none'"));
+  EXPECT_EQ(outcome.json()["rows"].size(), 2);
+}
+
 TEST_F(Collrun, PrintsATableBesideMpi) {
   const Outcome outcome =
       run("mpirun -n 2 collrun allreduce/ring -b 1K -e 16KiB -f 4 -n 2 -d double --vs-mpi");
