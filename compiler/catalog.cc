@@ -85,21 +85,27 @@ std::string Algorithm::spelling() const {
   return text;
 }
 
-CollectiveKind Algorithm::kind() const {
+CollectiveForm Algorithm::form() const {
   const std::string_view collective = program->algorithm().collective;
-  if (program->main().collectives.contains(collective)) return CollectiveKind::declared;
-  return find_collective(collective).value_or(CollectiveKind::unknown);
+  if (program->main().collectives.contains(collective)) return {CollectiveKind::declared};
+  const CollectiveForm named = find_form(collective).value_or(CollectiveForm{});
+  return {named.kind, named.uneven || asked_as_uneven};
 }
 
 Algorithm built_in_algorithm(std::string_view spelling) {
   const std::string_view name = spelling.substr(0, spelling.find(':'));
-  const std::string path = fmt::format("{}{}", name, kExtension);
+  const std::string_view folder = name.substr(0, name.find('/'));
+  const CollectiveForm form = find_form(folder).value_or(CollectiveForm{});
+  const std::string path = fmt::format("{}{}{}", form.uneven ? name_of(form.kind) : folder,
+                                       name.substr(folder.size()), kExtension);
   const std::span<const BuiltInFile> files = built_in_files();
   const auto file = std::ranges::find(files, path, &BuiltInFile::path);
   if (file == files.end() || name.starts_with("lib/")) refuse_name(name);
-  return with_parameters(
-      {std::string(name), std::make_shared<const Program>(Source{path, std::string(file->text), true})},
-      spelling.substr(name.size()));
+  return with_parameters({std::string(name),
+                          std::make_shared<const Program>(Source{path, std::string(file->text), true}),
+                          {},
+                          form.uneven},
+                         spelling.substr(name.size()));
 }
 
 Algorithm find_algorithm(std::string_view spelling) {

@@ -16,13 +16,15 @@ struct Algorithm {
   std::string name;
   std::shared_ptr<const Program> program;
   std::map<std::string, std::string> parameters{};
+  bool asked_as_uneven = false;  ///< as `alltoall/direct` is by the name `alltoallv/direct`
 
   /// Takes "NAME=VALUE".
   void set(std::string_view assignment);
   /// The name with the parameters, as `find_algorithm` reads it.
   std::string spelling() const;
   /// `unknown` if the program names no collective that exists.
-  CollectiveKind kind() const;
+  CollectiveKind kind() const { return form().kind; }
+  CollectiveForm form() const;
 };
 
 /// A `.coll` path or a built-in name, with optional parameters. A path that exists wins.

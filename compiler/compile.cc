@@ -32,6 +32,8 @@ Schedule compile_unverified(const Algorithm& algorithm, const CompileOptions& op
   announce(options, fmt::format("lowering {}", counted(std::ssize(flow.transfers), "message")));
   Schedule schedule = lower(flow, options.placement);
   schedule.name = algorithm.spelling();
+  schedule.uneven = algorithm.form().uneven;
+  schedule.kind_spelling = name_of(schedule.form());
   schedule.source = algorithm.program->main().source.name;
   schedule.place = {schedule.source};
   for (Rank& rank : schedule.ranks) rank.place = schedule.place;

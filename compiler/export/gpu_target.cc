@@ -25,7 +25,7 @@ bool has_size_limit(const Schedule& schedule) {
 void claim_buffer_sizes(Schedule& schedule) {
   const Collective collective = schedule.collective();
   // For a custom collective, msccl wants both buffers to be claimed at the size of the larger.
-  const bool is_custom = schedule.kind >= CollectiveKind::declared;
+  const bool is_custom = !is_nccl_collective(schedule.kind);
   for (int id = 0; id < schedule.rank_count(); ++id) {
     schedule.ranks[id].input_chunks = is_custom ? collective.loop_chunks() : collective.input_size(id);
     schedule.ranks[id].output_chunks = is_custom ? collective.loop_chunks() : collective.output_size(id);
@@ -65,8 +65,8 @@ std::optional<Finding> note_on_max_bytes(const Schedule& converted, const GpuTar
 std::string_view GpuTarget::spelling_of(CollectiveKind kind) const {
   if (kind == CollectiveKind::reduce_scatter) return reduce_scatter;
   const bool lacks = is_msccl() ? kind == CollectiveKind::gather || kind == CollectiveKind::scatter
-                                : kind >= CollectiveKind::declared;
-  return lacks ? "" : name_of(kind);
+                                : !is_nccl_collective(kind);
+  return lacks ? "" : is_nccl_collective(kind) ? name_of(kind) : "custom";
 }
 
 bool GpuTarget::takes_name(std::string_view name) { return std::ssize(xml_escaped(name)) <= kLongestValue; }
@@ -94,6 +94,7 @@ Schedule in_dialect(const Schedule& schedule, const GpuTarget& target) {
   }
   claim_buffer_sizes(result);
   result.quirks.clear();
+  result.uneven = false;
   result.kind_spelling = target.spelling_of(schedule.kind);
   if (result.name.empty() || !GpuTarget::takes_name(result.name) ||
       result.name == GpuTarget::kMscclReservedName)

@@ -98,7 +98,7 @@ DataflowBuilder::Held DataflowBuilder::move(int chunk, const Held& sent, const H
   if (operand != nullptr) {
     RankSet sum = contributors(sent);
     const RankSet other = contributors(*operand);
-    if (sum.intersects(other)) {
+    if (sum.intersects(other) && flow_.collective.kind() != CollectiveKind::barrier) {
       throw ProgramFault(fmt::format("rank {} would count {} to {} twice", transfer.to,
                                      name_contributions(sum & other), name_chunk(chunk)));
     }

@@ -109,10 +109,11 @@ void Interpreter::check_size(std::int64_t chunks, SourcePosition position) const
 Collective Interpreter::define_collective(const syntax::Algorithm& algorithm) {
   const Module::Names<Module::Definition>& declared = program_.main().collectives;
   const auto definition = declared.find(algorithm.collective);
-  const std::optional<CollectiveKind> kind =
-      definition != declared.end() ? CollectiveKind::declared : find_collective(algorithm.collective);
-  if (!kind) {
-    std::vector<std::string_view> known(kCollectiveNames.begin(), kCollectiveNames.end());
+  const CollectiveKind kind = definition != declared.end()
+                                  ? CollectiveKind::declared
+                                  : find_form(algorithm.collective).value_or(CollectiveForm{}).kind;
+  if (kind == CollectiveKind::unknown) {
+    std::vector<std::string_view> known = names_of_all_forms();
     for (const auto& [name, unused] : declared) known.push_back(name);
     fail(algorithm.collective_position,
          fmt::format("unknown collective \"{}\": it is none of {}{}", algorithm.collective,
@@ -124,12 +125,12 @@ Collective Interpreter::define_collective(const syntax::Algorithm& algorithm) {
   const std::int64_t chunks = at(position, [&] { return value.integer("chunks"); });
   if (chunks < 1) fail(position, fmt::format("chunks must be at least 1, but is {}", chunks));
   check_size(chunks, position);
-  if (has_rank_blocks(*kind)) check_size(chunks * eval_options_.ranks, position);
+  if (has_rank_blocks(kind)) check_size(chunks * eval_options_.ranks, position);
   given_["chunks"] = value;
-  context_.kind = *kind;
+  context_.kind = kind;
   context_.block_chunks = static_cast<int>(chunks);
   if (definition != declared.end()) return declare(definition->second);
-  return {*kind, eval_options_.ranks, context_.block_chunks, has_root(*kind) ? eval_options_.root : 0};
+  return {kind, eval_options_.ranks, context_.block_chunks, has_root(kind) ? eval_options_.root : 0};
 }
 
 Collective Interpreter::declare(const Module::Definition& definition) {

@@ -18,6 +18,7 @@ constexpr std::size_t kTcpSlotBytes = 60'000;
 /// Enough to make up for the round trip of a rendezvous.
 constexpr std::size_t kRdmaSlotBytes = 256 << 10;
 constexpr std::size_t kLeastSlotBytes = 4096;
+constexpr std::size_t kMostSlotBytes = 1 << 30;
 
 /// For the slots of one rank, if it has two queues to every peer and fills them all.
 constexpr std::size_t kSharedBudget = 8 << 20;
@@ -64,9 +65,14 @@ QueueGeometry size_queues(const Connectivity& connectivity, const QueueNeeds& ne
     limits.slot_bytes = std::min(limits.slot_bytes, kSharedSlotBytes);
     fit_into(kSharedBudget, peers * queues * std::max(kLeastBuffers, buffering), limits.slot_bytes);
   }
-  // A message carries at least one element of the widest type for each of its chunks.
-  if (sizeof(double) * needs.longest_message > limits.slot_bytes)
-    limits.slot_bytes = sizeof(double) * rounded_up(needs.longest_message);
+  // A message carries at least one element for each of its chunks.
+  const std::size_t least = needs.element_bytes * needs.longest_message;
+  if (least > kMostSlotBytes) {
+    throw UsageError(fmt::format("a message of {} of {} each is above the runtime's limit of 1 GiB",
+                                 counted(needs.longest_message, "element"),
+                                 counted(static_cast<std::int64_t>(needs.element_bytes), "byte")));
+  }
+  if (least > limits.slot_bytes) limits.slot_bytes = std::bit_ceil(least);
   return geometry;
 }
 

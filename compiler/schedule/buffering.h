@@ -19,6 +19,7 @@ struct QueueNeeds {
   int queues_per_peer = 1;
   int buffering = 1;        ///< messages that each must hold
   int longest_message = 1;  ///< in chunks
+  std::size_t element_bytes = sizeof(double);
 };
 
 enum class Wire : std::uint8_t { none, tcp, rdma };

@@ -12,6 +12,10 @@ namespace {
 
 using enum CollectiveKind;
 
+/// From reduce_scatter to alltoall.
+constexpr std::array<std::string_view, 5> kUnevenNames{"reduce_scatterv", "allgatherv", "gatherv", "scatterv",
+                                                       "alltoallv"};
+
 std::string without_separators(std::string_view name) {
   std::string plain = lower_case(name);
   std::erase_if(plain, [](char c) { return c == '_' || c == '-'; });
@@ -37,6 +41,7 @@ std::string_view name_of(CollectiveKind kind) {
 
 std::optional<CollectiveKind> find_collective(std::string_view name) {
   const std::string wanted = without_separators(name);
+  if (wanted == "exclusivescan") return exscan;
   for (std::size_t i = 0; i < kCollectiveNames.size(); ++i) {
     if (without_separators(kCollectiveNames[i]) == wanted) return static_cast<CollectiveKind>(i);
   }
@@ -58,6 +63,35 @@ void require_root(int root, int ranks) {
 }
 
 bool has_rank_blocks(CollectiveKind kind) { return kind >= reduce_scatter && kind <= alltoall; }
+
+bool reduces(CollectiveKind kind) {
+  return kind == allreduce || kind == reduce || kind == reduce_scatter || kind == scan || kind == exscan ||
+         kind >= declared;
+}
+
+std::string_view name_of(CollectiveForm form) {
+  return form.uneven ? kUnevenNames[static_cast<int>(form.kind) - static_cast<int>(reduce_scatter)]
+                     : name_of(form.kind);
+}
+
+std::vector<std::string_view> names_of_all_forms() {
+  std::vector<std::string_view> names(kCollectiveNames.begin(), kCollectiveNames.end());
+  names.insert(names.end(), kUnevenNames.begin(), kUnevenNames.end());
+  return names;
+}
+
+std::optional<CollectiveForm> find_form(std::string_view name) {
+  if (const auto kind = find_collective(name)) return CollectiveForm{*kind};
+  if (!lower_case(name).ends_with('v')) return std::nullopt;
+  const auto kind = find_collective(name.substr(0, name.size() - 1));
+  if (!kind || !has_rank_blocks(*kind)) return std::nullopt;
+  return CollectiveForm{*kind, true};
+}
+
+CollectiveForm parse_form(std::string_view name) {
+  if (const auto form = find_form(name)) return *form;
+  throw UsageError(fmt::format("{} is none of {}", in_quotes(name), fmt::join(names_of_all_forms(), ", ")));
+}
 
 bool Declaration::Part::has_whole_blocks(int block) const {
   for (const std::vector<int>* chunks : {&input, &output}) {
@@ -117,6 +151,7 @@ bool Collective::has_input(int rank) const {
 }
 
 bool Collective::has_output(int rank) const {
+  if (kind_ == exscan) return rank > 0;
   return kind_ == reduce || kind_ == gather ? rank == root_ : output_size(rank) > 0;
 }
 
@@ -152,9 +187,15 @@ std::optional<int> Collective::output_index(int rank, int chunk) const {
 
 std::vector<Range> Collective::sources(int rank, int index) const {
   if (declaration_) return declaration_->ranks[rank].sources[index];
-  if (kind_ == allreduce || kind_ == reduce || kind_ == reduce_scatter) return {{0, ranks_}};
+  if (kind_ == allreduce || kind_ == reduce || kind_ == reduce_scatter || kind_ == barrier)
+    return {{0, ranks_}};
+  if (kind_ == scan || kind_ == exscan) return {{0, kind_ == scan ? rank + 1 : rank}};
   const int source = kind_ == broadcast || kind_ == scatter ? root_ : index / block_chunks_;
   return {{source, source + 1}};
+}
+
+int Collective::source_of_block(int block) const {
+  return kind_ == scatter ? root_ : kind_ == alltoall ? block / ranks_ : block;
 }
 
 double Collective::bus_factor() const {

@@ -23,15 +23,19 @@ enum class CollectiveKind : std::uint8_t {
   gather,
   scatter,
   alltoall,
+  scan,
+  exscan,
+  barrier,
   declared,  ///< defined by a `collective` declaration
   unknown,   ///< `coll="custom"` with no definition, or no `coll` at all
 };
 
-inline constexpr std::array<std::string_view, 8> kCollectiveNames{
-    "allreduce", "reduce", "broadcast", "reduce_scatter", "allgather", "gather", "scatter", "alltoall"};
+inline constexpr std::array<std::string_view, 11> kCollectiveNames{
+    "allreduce", "reduce",   "broadcast", "reduce_scatter", "allgather", "gather",
+    "scatter",   "alltoall", "scan",      "exscan",         "barrier"};
 
 std::string_view name_of(CollectiveKind kind);
-/// One of the eight named collectives, in any letter case, with or without underscores.
+/// In any letter case, with or without underscores.
 std::optional<CollectiveKind> find_collective(std::string_view name);
 /// The same, but it throws UsageError.
 CollectiveKind parse_collective(std::string_view name);
@@ -40,6 +44,34 @@ bool has_root(CollectiveKind kind);
 void require_root(int root, int ranks);
 /// Whether the larger buffer holds one block for each rank.
 bool has_rank_blocks(CollectiveKind kind);
+/// Whether an output can hold the contributions of several ranks.
+bool reduces(CollectiveKind kind);
+/// Whether it is one of the eight that NCCL and its relatives have.
+constexpr bool is_nccl_collective(CollectiveKind kind) { return kind <= CollectiveKind::alltoall; }
+
+/// A collective with rank blocks also has an uneven form, such as alltoallv, in which each block has a count
+/// of its own. The two have the same data flow.
+struct CollectiveForm {
+  CollectiveKind kind = CollectiveKind::unknown;
+  bool uneven = false;
+
+  /// Whether every rank of a call knows the counts of all blocks.
+  bool all_know_counts() const {
+    return !uneven || kind == CollectiveKind::allgather || kind == CollectiveKind::reduce_scatter;
+  }
+  /// Whether a call may be in place on some ranks only, as when the others lack a buffer or have an empty
+  /// one.
+  bool placements_may_differ() const {
+    return uneven || has_root(kind) || kind == CollectiveKind::exscan || kind == CollectiveKind::barrier;
+  }
+  bool operator==(const CollectiveForm&) const = default;
+};
+
+std::string_view name_of(CollectiveForm form);
+std::vector<std::string_view> names_of_all_forms();
+std::optional<CollectiveForm> find_form(std::string_view name);
+/// The same, but it throws UsageError.
+CollectiveForm parse_form(std::string_view name);
 
 /// A collective that the user defined.
 struct Declaration {
@@ -91,6 +123,9 @@ class Collective {
   std::optional<int> output_index(int rank, int chunk) const;
   /// The ranks whose input chunk `output_chunk(rank, index)` must be in that output, each once.
   std::vector<Range> sources(int rank, int index) const;
+
+  /// The rank that sends a block of a collective with rank blocks; in a reduce-scatter, the one that gets it.
+  int source_of_block(int block) const;
 
   /// nccl-tests' factor from size / time to bus bandwidth.
   double bus_factor() const;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "compiler/schedule/collective.h"
+#include "compiler/schedule/contents.h"
 #include "compiler/schedule/finding.h"
 #include "compiler/schedule/step.h"
 
@@ -76,6 +77,7 @@ struct Schedule {
   std::string name;
   std::string protocol = "Simple";
   CollectiveKind kind = CollectiveKind::unknown;
+  bool uneven = false;        ///< it is meant for the uneven form. Any schedule of the kind may serve that
   std::string kind_spelling;  ///< `coll` as the file has it
   std::shared_ptr<const Declaration> declaration;
   std::optional<int> root;
@@ -89,6 +91,7 @@ struct Schedule {
   std::vector<Rank> ranks;
   FileLine place;
   std::vector<Quirk> quirks;
+  std::shared_ptr<const Contents> contents;  ///< from the verifier, if the collective has a definition
 
   int rank_count() const { return static_cast<int>(ranks.size()); }
   std::int64_t step_count() const;
@@ -97,7 +100,8 @@ struct Schedule {
     return placement == Placement::in_place ? in_place : out_of_place;
   }
   std::vector<Placement> placements() const;
-  std::string_view collective_name() const { return declaration ? declaration->name : name_of(kind); }
+  CollectiveForm form() const { return {kind, uneven}; }
+  std::string_view collective_name() const { return declaration ? declaration->name : name_of(form()); }
   /// Needs sound structure. A missing root counts as 0.
   Collective collective() const;
 };

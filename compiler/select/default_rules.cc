@@ -23,18 +23,40 @@ class DefaultRules {
   }
 
   std::vector<Rule> make() {
+    // No rank knows how large an alltoallv is, and only here does a long block hold up no other.
+    rules_.push_back({.collective = alltoall, .name = "alltoall/direct", .only_uneven = true});
     nodes_ == 1 && ranks_ <= kFewRanks ? add_for_one_host() : add_for_a_network();
     const bool many = ranks_ > kFewRanks;
     add(gather, many ? ranks_ * kKiB : -1, "gather/binomial");
     add(gather, kAnySize, "gather/linear");
     add(scatter, many ? ranks_ * kKiB : -1, "scatter/binomial");
     add(scatter, kAnySize, "scatter/linear");
+    add_scans_and_barrier();
+    // A rule whose schedule does not combine in rank order is passed over if the operator needs that.
+    add(allreduce, 16 * kKiB, "allreduce/recursive_doubling");
+    add(allreduce, kAnySize, "allreduce/in_order");
+    add(reduce, kAnySize, "reduce/in_order");
+    add(reduce_scatter, kAnySize, "reduce_scatter/in_order");
     return std::move(rules_);
   }
 
  private:
   void add(CollectiveKind kind, std::int64_t up_to, std::string name) {
     rules_.push_back({kind, 0, up_to, std::move(name)});
+  }
+
+  void add_scans_and_barrier() {
+    // A chain pays once its pipeline is full: when there are about as many slices as ranks.
+    const std::int64_t chain_from = 32 * kKiB * ranks_;
+    add(scan, chain_from, "scan/doubling");
+    add(scan, kAnySize, "scan/chain:pieces=1");
+    add(exscan, chain_from, "exscan/doubling");
+    add(exscan, kAnySize, "exscan/chain:pieces=1");
+    // Where ranks take turns on a processor, every round costs a turn.
+    add(barrier, kAnySize,
+        !oversubscribed_                     ? "barrier/dissemination"
+        : nodes_ == 1 && ranks_ <= kFewRanks ? "barrier/all_pairs"
+                                             : "barrier/tree:arity=8");
   }
 
   /// Messages are cheap here and waiting is dear, most of all where ranks take turns on a processor.

@@ -19,9 +19,16 @@ struct Rule {
   std::string name{};
   /// XML fits only its own root and placements. With neither, `name` is a built-in algorithm.
   std::variant<std::monostate, Algorithm, std::shared_ptr<const VerifiedSchedule>> source{};
+  bool only_uneven = false;
+
+  /// `bytes` is the size of the call, unless only some ranks know it.
+  bool fits(CollectiveForm form, std::optional<std::int64_t> bytes) const {
+    return form.kind == collective && (form.uneven || !only_uneven) &&
+           (bytes ? *bytes >= min_bytes && *bytes <= max_bytes : min_bytes == 0 && max_bytes == kAnySize);
+  }
 };
 
-/// They cover every collective and size, and all of them give every rank the same bits.
+/// They cover every collective, size and operator, and all of them give every rank the same bits.
 /// `nodes` has the ranks of each host. `oversubscribed` is whether some machine has more of them than
 /// processors.
 std::vector<Rule> default_rules(const std::vector<std::vector<int>>& nodes, bool oversubscribed);

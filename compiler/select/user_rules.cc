@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kNoStandardCollective = "it is for none of the eight collectives";
+constexpr std::string_view kNoStandardCollective = "it is for none of the named collectives";
 
 std::string name_in_report(const fs::path& path) { return path.has_filename() ? path.filename() : path; }
 
@@ -45,7 +45,7 @@ class RuleReader {
 
  private:
   void add(Rule rule) {
-    found_.hash = hash_with(found_.hash, rule.collective, rule.min_bytes, rule.max_bytes);
+    found_.hash = hash_with(found_.hash, rule.collective, rule.min_bytes, rule.max_bytes, rule.only_uneven);
     found_.rules.push_back(std::move(rule));
   }
 
@@ -53,8 +53,8 @@ class RuleReader {
     found_.hash = hash_text(found_.hash, name);
     for (const Source* source : algorithm.program->user_sources())
       found_.hash = hash_text(found_.hash, source->text);
-    const CollectiveKind kind = algorithm.kind();
-    add({kind, min_bytes, max_bytes, std::move(name), std::move(algorithm)});
+    const CollectiveForm form = algorithm.form();
+    add({form.kind, min_bytes, max_bytes, std::move(name), std::move(algorithm), form.uneven});
   }
 
   void pass_over(const fs::path& path, std::string_view reason) {
@@ -70,7 +70,7 @@ class RuleReader {
     const Schedule& sound = verified->schedule;
     found_.hash = hash_with(found_.hash, hash_of(sound));
     add({sound.kind, sound.min_bytes, sound.max_bytes == 0 ? kAnySize : sound.max_bytes, name_in_report(path),
-         verified});
+         verified, sound.uneven});
   }
 
   void add_table(const fs::path& path) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 namespace collc {
@@ -21,6 +22,18 @@ inline std::vector<Range> to_ranges(const std::vector<int>& numbers) {
     ++ranges.back().end;
   }
   return ranges;
+}
+
+/// The arguments and the result are sorted, and have gaps between their ranges.
+inline std::vector<Range> union_of(const std::vector<Range>& a, const std::vector<Range>& b) {
+  std::vector<Range> all(a.size() + b.size());
+  std::ranges::merge(a, b, all.begin(), {}, &Range::begin, &Range::begin);
+  std::vector<Range> joined;
+  for (const Range range : all) {
+    if (joined.empty() || joined.back().end < range.begin) joined.push_back(range);
+    joined.back().end = std::max(joined.back().end, range.end);
+  }
+  return joined;
 }
 
 }  // namespace collc

@@ -1,6 +1,7 @@
 #include "compiler/topology/lower_bound.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 namespace collc {
@@ -42,6 +43,27 @@ double blocks_across(const Collective& collective, const Routes::Cut& cut) {
   }
 }
 
+/// The same for an uneven call, in elements.
+double elements_across(const Collective& collective, const BlockCounts& counts, const Routes::Cut& cut) {
+  const auto is_inside = [&](int rank) {
+    return rank >= cut.first_rank && rank < cut.first_rank + cut.ranks;
+  };
+  const int ranks = collective.ranks();
+  std::array<double, 2> from{};  // outside and inside
+  for (int rank = 0; rank < ranks; ++rank) {
+    if (collective.kind() != CollectiveKind::alltoall) {
+      from[is_inside(rank) ? 1 : 0] += static_cast<double>(counts.of(rank));
+      continue;
+    }
+    for (int inner = cut.first_rank; !is_inside(rank) && is_inside(inner); ++inner) {
+      from[0] += static_cast<double>(counts.of(rank * ranks + inner));
+      from[1] += static_cast<double>(counts.of(inner * ranks + rank));
+    }
+  }
+  return has_root(collective.kind()) ? from[is_inside(collective.root()) ? 0 : 1]
+                                     : std::max(from[0], from[1]);
+}
+
 /// Among some pairs of ranks that must exchange data; any of them gives a bound.
 double longest_latency(const Collective& collective, Routes& routes) {
   double longest = 0;
@@ -55,13 +77,18 @@ double longest_latency(const Collective& collective, Routes& routes) {
 
 }  // namespace
 
-double lower_bound(const Collective& collective, double block_bytes, Routes& routes) {
-  if (collective.kind() == CollectiveKind::unknown || block_bytes == 0) return 0;
-  double seconds = longest_latency(collective, routes);
+double lower_bound(const Collective& collective, const BlockCounts& counts, std::size_t element_bytes,
+                   Routes& routes) {
+  const auto block_bytes = static_cast<double>(counts.of(0) * element_bytes);
+  if (collective.kind() == CollectiveKind::unknown || (!counts.is_uneven() && block_bytes == 0)) return 0;
+  double seconds = std::ranges::count(counts.uneven(), 0) == 0 ? longest_latency(collective, routes) : 0;
   for (const std::vector<Routes::Cut>& cuts : routes.partitions()) {
     double all_bandwidth = 0;
     for (const Routes::Cut& cut : cuts) {
-      seconds = std::max(seconds, blocks_across(collective, cut) * block_bytes / cut.bandwidth);
+      const double bytes = counts.is_uneven()
+                               ? elements_across(collective, counts, cut) * static_cast<double>(element_bytes)
+                               : blocks_across(collective, cut) * block_bytes;
+      seconds = std::max(seconds, bytes / cut.bandwidth);
       all_bandwidth += cut.bandwidth;
     }
     // Among G groups, each element of an allreduce makes G-1 crossings to be summed, and G-1 to be spread.

@@ -13,6 +13,8 @@ void report_deadlock(const WaitGraph& graph, FindingLog& log);
 void check_races(const WaitGraph& graph, Placement placement, FindingLog& log);
 /// Also infers a missing root, and fills in what the summary says about data.
 void check_result(const WaitGraph& graph, Placement placement, FindingLog& log, Report& report);
+void check_barrier(const WaitGraph& graph, Placement placement, FindingLog& log);
+Contents trace_contents(const WaitGraph& graph, const Collective& collective);
 
 /// " in place" where a file serves both placements, so that a message must say which; else nothing.
 inline std::string placement_suffix(const Schedule& schedule, Placement placement) {

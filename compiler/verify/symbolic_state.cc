@@ -111,6 +111,20 @@ std::map<Value, std::uint32_t> SymbolicState::terms(Value value) const {
   return times;
 }
 
+std::vector<std::vector<Range>> SymbolicState::ranks_in(const std::vector<Value>& values) const {
+  std::vector<std::vector<Range>> in_sums;
+  const auto in = [&](Value value) -> std::vector<Range> {
+    if (is_sum(value)) return in_sums[value - first_input_.back()];
+    if (value == kUninitialised) return {};
+    return {{origin(value).rank, origin(value).rank + 1}};
+  };
+  in_sums.reserve(sums_.size());
+  for (const Sum& parts : sums_) in_sums.push_back(union_of(in(parts.left), in(parts.right)));
+  std::vector<std::vector<Range>> ranks(values.size());
+  std::ranges::transform(values, ranks.begin(), in);
+  return ranks;
+}
+
 Node SymbolicState::doubler_of(Value value, Value term) const {
   std::vector<std::uint32_t> times(value + 1 - first_input_.back());
   const auto times_in = [&](Value part) -> std::uint32_t {

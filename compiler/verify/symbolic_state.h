@@ -50,6 +50,8 @@ class SymbolicState {
 
   /// How often each input, and kUninitialised, occurs in `value`: exact, and too slow but to explain a fault.
   std::map<Value, std::uint32_t> terms(Value value) const;
+  /// For each value, the ranks that have some input in it.
+  std::vector<std::vector<Range>> ranks_in(const std::vector<Value>& values) const;
   /// The step that first added `term` to itself on the way to `value`.
   Node doubler_of(Value value, Value term) const;
   /// The step that read the uninitialised chunk that is in `value`, if any did.

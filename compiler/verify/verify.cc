@@ -60,9 +60,24 @@ Verdict run_checks(const Schedule& schedule, FindingLog& log, Report& report) {
     return Verdict::unchecked;
   }
   for (const Placement placement : schedule.placements()) {
-    check_result(graph, placement, log, report);
+    schedule.kind == CollectiveKind::barrier ? check_barrier(graph, placement, log)
+                                             : check_result(graph, placement, log, report);
     if (log.has_errors()) return Verdict::wrong_result;
   }
+  Collective collective = schedule.collective();
+  if (report.root)
+    collective = Collective(schedule.kind, collective.ranks(), collective.block_chunks(), *report.root);
+  Contents contents = trace_contents(graph, collective);
+  if (schedule.uneven && !contents.names_every_chunk) {
+    log.add({.kind = "wrong-result",
+             .message =
+                 fmt::format("{} needs the size of all that a step moves, but some step moves uninitialised "
+                             "memory, or adds different chunks",
+                             schedule.collective_name()),
+             .place = schedule.place});
+    return Verdict::wrong_result;
+  }
+  report.contents = std::make_shared<const Contents>(std::move(contents));
   return Verdict::ok;
 }
 
@@ -83,6 +98,11 @@ Report verify(const Schedule& schedule) {
   return report;
 }
 
+void complete(Schedule& schedule, const Report& report) {
+  schedule.root = report.root;
+  schedule.contents = report.contents;
+}
+
 void throw_if_unsound(const Schedule& schedule, const Report& report) {
   if (report.sound()) return;
   throw ScheduleError(fmt::format("{}{}: refused: {}", errors_in(report.findings),
@@ -92,7 +112,7 @@ void throw_if_unsound(const Schedule& schedule, const Report& report) {
 VerifiedSchedule require_sound(Schedule schedule) {
   Report report = verify(schedule);
   throw_if_unsound(schedule, report);
-  schedule.root = report.root;
+  complete(schedule, report);
   return {std::move(schedule), std::move(report)};
 }
 

@@ -32,7 +32,8 @@ struct Report {
   Verdict verdict = Verdict::ok;
   std::vector<Finding> findings{};
   Summary summary{};
-  std::optional<int> root{};  ///< as given, or inferred
+  std::optional<int> root{};                   ///< as given, or inferred
+  std::shared_ptr<const Contents> contents{};  ///< null unless the verdict is `ok`
 
   /// Safe to run, though with `unchecked` nobody knows what it should compute.
   bool sound() const { return verdict == Verdict::ok || verdict == Verdict::unchecked; }
@@ -40,7 +41,10 @@ struct Report {
 
 Report verify(const Schedule& schedule);
 
-/// A schedule that is safe to run, with its root filled in.
+/// Fills in the schedule's root and contents.
+void complete(Schedule& schedule, const Report& report);
+
+/// A schedule that is safe to run, and is complete.
 struct VerifiedSchedule {
   Schedule schedule;
   Report report;

@@ -25,12 +25,12 @@ struct Header {
   }
 };
 
-CollectiveKind read_kind(const XmlAttributes& xml, int key) {
+CollectiveForm read_form(const XmlAttributes& xml, int key) {
   const std::string_view name = xml.text_or(key, "custom");
-  if (equal_ignoring_case(name, "custom")) return CollectiveKind::unknown;
-  if (const auto kind = find_collective(name)) return *kind;
-  xml.refuse(key, fmt::format("is none of {}, custom{}", fmt::join(kCollectiveNames, ", "),
-                              did_you_mean(name, kCollectiveNames)));
+  if (equal_ignoring_case(name, "custom")) return {};
+  if (const auto form = find_form(name)) return *form;
+  const std::vector<std::string_view> known = names_of_all_forms();
+  xml.refuse(key, fmt::format("is none of {}, custom{}", fmt::join(known, ", "), did_you_mean(name, known)));
 }
 
 Header read_header(XmlFragment tag, QuirkLog& log) {
@@ -74,7 +74,9 @@ Header read_header(XmlFragment tag, QuirkLog& log) {
   schedule.protocol = xml.text_or(proto, "Simple");
   schedule.channels = xml.integer_or(nchannels, limits::kChannels, 0, limits::kChannels);
   schedule.loop_chunks = xml.integer(nchunksperloop, 1, limits::kBufferChunks);
-  schedule.kind = read_kind(xml, coll);
+  const CollectiveForm form = read_form(xml, coll);
+  schedule.kind = form.kind;
+  schedule.uneven = form.uneven;
   schedule.kind_spelling = xml.text_or(coll, "");
   schedule.in_place = xml.integer_or(inplace, 0, 0, 1) == 1;
   schedule.out_of_place = xml.integer_or(outofplace, schedule.in_place ? 0 : 1, 0, 1) == 1;

@@ -31,11 +31,12 @@ class XmlWriter {
 
   std::string header() const {
     const Schedule& s = schedule_;
-    std::string text = fmt::format(
-        R"(<algo name="{}" proto="{}" nchannels="{}" nchunksperloop="{}" ngpus="{}" coll="{}" )"
-        R"(inplace="{:d}" outofplace="{:d}" minBytes="{}" maxBytes="{}")",
-        xml_escaped(s.name), xml_escaped(s.protocol), s.channels, s.loop_chunks, s.rank_count(),
-        extended_ ? name_of(s.kind) : s.kind_spelling, s.in_place, s.out_of_place, s.min_bytes, s.max_bytes);
+    std::string text =
+        fmt::format(R"(<algo name="{}" proto="{}" nchannels="{}" nchunksperloop="{}" ngpus="{}" coll="{}" )"
+                    R"(inplace="{:d}" outofplace="{:d}" minBytes="{}" maxBytes="{}")",
+                    xml_escaped(s.name), xml_escaped(s.protocol), s.channels, s.loop_chunks, s.rank_count(),
+                    extended_ ? name_of(s.form()) : s.kind_spelling, s.in_place, s.out_of_place, s.min_bytes,
+                    s.max_bytes);
     if (s.root && has_root(s.kind)) text += fmt::format(R"( root="{}")", *s.root);
     if (extended_ && !s.source.empty()) text += fmt::format(R"( source="{}")", xml_escaped(s.source));
     if (extended_ && s.declaration) {

@@ -13,19 +13,35 @@ namespace {
 using detail::Group;
 using Kind = CollectiveKind;
 
-template <class... Arguments>
-void run_collective(const Communicator& communicator, Arguments... arguments) {
+void run_collective(const Communicator& communicator, Kind kind, Input input, Output output, int root = 0,
+                    const Operator& op = ReduceOp::sum) {
   Group& group = Group::of(communicator);
-  group.team().run(group.describe(arguments...));
+  group.team().run(group.describe(kind, input, output, root, op));
 }
 
-template <class... Arguments>
-Request start_collective(const Communicator& communicator, Arguments... arguments) {
+Request start_collective(const Communicator& communicator, Kind kind, Input input, Output output,
+                         int root = 0, const Operator& op = ReduceOp::sum) {
   Group& group = Group::of(communicator);
-  return group.request_for(group.team().start(group.describe(arguments...)));
+  return group.request_for(group.team().start(group.describe(kind, input, output, root, op)));
 }
 
-Input as_input(Output data) { return {data.data, data.count, data.type}; }
+void run_uneven(const Communicator& communicator, Kind kind, Input input, const Counts* sent, Output output,
+                const Counts* received, int root = 0, const Operator& op = ReduceOp::sum) {
+  Group::of(communicator)
+      .with_uneven(kind, input, sent, output, received, root, op,
+                   [](Team& team, const CollectiveCall& call) { team.run(call); });
+}
+
+Request start_uneven(const Communicator& communicator, Kind kind, Input input, const Counts* sent,
+                     Output output, const Counts* received, int root = 0,
+                     const Operator& op = ReduceOp::sum) {
+  Group& group = Group::of(communicator);
+  return group.request_for(
+      group.with_uneven(kind, input, sent, output, received, root, op,
+                        [](Team& team, const CollectiveCall& call) { return team.start(call); }));
+}
+
+Input as_input(Output data) { return {data.data, data.count, data.type, data.opaque_bytes}; }
 
 }  // namespace
 
@@ -65,6 +81,38 @@ void Communicator::scatter(Input input, Output output, int root) {
 void Communicator::alltoall(Input input, Output output) {
   run_collective(*this, Kind::alltoall, input, output);
 }
+void Communicator::scan(Input input, Output output, const Operator& op) {
+  run_collective(*this, Kind::scan, input, output, 0, op);
+}
+void Communicator::exscan(Input input, Output output, const Operator& op) {
+  run_collective(*this, Kind::exscan, input, output, 0, op);
+}
+void Communicator::allreduce(Input input, Output output, const Operator& op) {
+  run_collective(*this, Kind::allreduce, input, output, 0, op);
+}
+void Communicator::reduce(Input input, Output output, int root, const Operator& op) {
+  run_collective(*this, Kind::reduce, input, output, root, op);
+}
+void Communicator::reduce_scatter(Input input, Output output, const Operator& op) {
+  run_collective(*this, Kind::reduce_scatter, input, output, 0, op);
+}
+
+void Communicator::allgatherv(Input input, Output output, const Counts& received) {
+  run_uneven(*this, Kind::allgather, input, nullptr, output, &received);
+}
+void Communicator::gatherv(Input input, Output output, const Counts& received, int root) {
+  run_uneven(*this, Kind::gather, input, nullptr, output, &received, root);
+}
+void Communicator::scatterv(Input input, const Counts& sent, Output output, int root) {
+  run_uneven(*this, Kind::scatter, input, &sent, output, nullptr, root);
+}
+void Communicator::alltoallv(Input input, const Counts& sent, Output output, const Counts& received) {
+  run_uneven(*this, Kind::alltoall, input, &sent, output, &received);
+}
+void Communicator::reduce_scatterv(Input input, const Counts& sent, Output output, const Operator& op) {
+  run_uneven(*this, Kind::reduce_scatter, input, &sent, output, nullptr, 0, op);
+}
+
 void Communicator::barrier() { Group::of(*this).team().barrier(); }
 
 Request Communicator::start_allreduce(Input input, Output output, ReduceOp op) {
@@ -91,6 +139,39 @@ Request Communicator::start_scatter(Input input, Output output, int root) {
 Request Communicator::start_alltoall(Input input, Output output) {
   return start_collective(*this, Kind::alltoall, input, output);
 }
+Request Communicator::start_scan(Input input, Output output, const Operator& op) {
+  return start_collective(*this, Kind::scan, input, output, 0, op);
+}
+Request Communicator::start_exscan(Input input, Output output, const Operator& op) {
+  return start_collective(*this, Kind::exscan, input, output, 0, op);
+}
+Request Communicator::start_allreduce(Input input, Output output, const Operator& op) {
+  return start_collective(*this, Kind::allreduce, input, output, 0, op);
+}
+Request Communicator::start_reduce(Input input, Output output, int root, const Operator& op) {
+  return start_collective(*this, Kind::reduce, input, output, root, op);
+}
+Request Communicator::start_reduce_scatter(Input input, Output output, const Operator& op) {
+  return start_collective(*this, Kind::reduce_scatter, input, output, 0, op);
+}
+
+Request Communicator::start_allgatherv(Input input, Output output, const Counts& received) {
+  return start_uneven(*this, Kind::allgather, input, nullptr, output, &received);
+}
+Request Communicator::start_gatherv(Input input, Output output, const Counts& received, int root) {
+  return start_uneven(*this, Kind::gather, input, nullptr, output, &received, root);
+}
+Request Communicator::start_scatterv(Input input, const Counts& sent, Output output, int root) {
+  return start_uneven(*this, Kind::scatter, input, &sent, output, nullptr, root);
+}
+Request Communicator::start_alltoallv(Input input, const Counts& sent, Output output,
+                                      const Counts& received) {
+  return start_uneven(*this, Kind::alltoall, input, &sent, output, &received);
+}
+Request Communicator::start_reduce_scatterv(Input input, const Counts& sent, Output output,
+                                            const Operator& op) {
+  return start_uneven(*this, Kind::reduce_scatter, input, &sent, output, nullptr, 0, op);
+}
 
 Request Communicator::start_barrier() {
   Group& group = Group::of(*this);
@@ -98,12 +179,20 @@ Request Communicator::start_barrier() {
 }
 
 void Communicator::run(const LoadedSchedule& schedule, Input input, Output output, ReduceOp op) {
+  run(schedule, input, output, Operator(op));
+}
+
+void Communicator::run(const LoadedSchedule& schedule, Input input, Output output, const Operator& op) {
   Group& group = Group::of(*this);
   const auto [plan, call] = group.describe(schedule, input, output, op);
   group.team().run(plan, call);
 }
 
 Request Communicator::start(const LoadedSchedule& schedule, Input input, Output output, ReduceOp op) {
+  return start(schedule, input, output, Operator(op));
+}
+
+Request Communicator::start(const LoadedSchedule& schedule, Input input, Output output, const Operator& op) {
   Group& group = Group::of(*this);
   const auto [plan, call] = group.describe(schedule, input, output, op);
   return group.request_for(group.team().start(plan, call));

@@ -4,7 +4,6 @@
 
 #include "runtime/core/environment.h"
 #include "runtime/core/team_bootstrap.h"
-#include "runtime/engine/call_shape.h"
 
 namespace collc::detail {
 
@@ -19,14 +18,20 @@ Group& Group::of(const Communicator& communicator) {
   return *communicator.group_;
 }
 
-CollectiveCall Group::describe(CollectiveKind kind, Input input, Output output, int root, ReduceOp op) {
+const BlockLayout* Group::layout_of(const collc::Counts* counts) {
+  if (counts != nullptr && !counts->state_) throw UsageError("these collc::Counts have been moved from");
+  return counts != nullptr ? counts->state_.get() : nullptr;
+}
+
+CollectiveCall Group::describe(CollectiveKind kind, Input input, Output output, int root,
+                               const Operator& op) {
   require_root(root, team_->size());
   const CallShape shape = shape_call({kind, team_->size(), 1, root}, team_->rank(), input, output, op);
   return {kind, root, shape.placement, shape.call};
 }
 
 std::pair<BoundPlan&, Call> Group::describe(const collc::LoadedSchedule& schedule, Input input, Output output,
-                                            ReduceOp op) {
+                                            const Operator& op) {
   if (!schedule.state_ || schedule.state_->owner.lock().get() != this)
     throw UsageError("this communicator did not load that schedule");
   const CallShape shape = shape_call(schedule.state_->collective, team_->rank(), input, output, op);
@@ -40,12 +45,13 @@ collc::LoadedSchedule Group::load(const std::function<Schedule(const CompileOpti
   for (const Placement placement : {Placement::out_of_place, Placement::in_place}) {
     VerifiedSchedule verified;
     ranks.require_same_result("the schedule", [&] {
-      // With a root, ranks may differ in placement, so one schedule must serve both.
-      const bool rooted = loaded.state_ && has_root(loaded.state_->collective.kind());
+      // Where ranks may differ in placement, one schedule must serve both.
+      const bool serves_both =
+          loaded.state_ && CollectiveForm{loaded.state_->collective.kind()}.placements_may_differ();
       verified = require_sound(make({.ranks = team_->size(),
                                      .root = root,
                                      .nodes = team_->hosts().nodes,
-                                     .placement = rooted ? Placement::out_of_place : placement}));
+                                     .placement = serves_both ? Placement::out_of_place : placement}));
       return fmt::format("one with the hash {:016x}", hash_of(verified.schedule));
     });
     if (!loaded.state_)

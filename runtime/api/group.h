@@ -5,8 +5,13 @@
 
 #include "collc/communicator.h"
 #include "runtime/core/team.h"
+#include "runtime/engine/uneven_shape.h"
 
 namespace collc::detail {
+
+struct Counts : BlockLayout {
+  using BlockLayout::BlockLayout;
+};
 
 struct LoadedSchedule {
   std::weak_ptr<Group> owner;
@@ -22,10 +27,18 @@ class Group : public std::enable_shared_from_this<Group> {
   Team& team() { return *team_; }
 
   /// These check the caller's arguments, and throw UsageError.
-  CollectiveCall describe(CollectiveKind kind, Input input, Output output, int root = 0,
-                          ReduceOp op = ReduceOp::sum);
+  CollectiveCall describe(CollectiveKind kind, Input input, Output output, int root, const Operator& op);
   std::pair<BoundPlan&, Call> describe(const collc::LoadedSchedule& schedule, Input input, Output output,
-                                       ReduceOp op);
+                                       const Operator& op);
+  /// Calls `use(team, call)`, and returns what that does.
+  template <class Use>
+  auto with_uneven(CollectiveKind kind, Input input, const collc::Counts* sent, Output output,
+                   const collc::Counts* received, int root, const Operator& op, Use use) {
+    require_root(root, team_->size());
+    const UnevenShape uneven({kind, team_->size(), 1, root}, team_->rank(), input, layout_of(sent), output,
+                             layout_of(received), op);
+    return use(*team_, CollectiveCall{kind, root, uneven.shape().placement, uneven.shape().call});
+  }
   Request request_for(Team::Ticket ticket);
 
   /// Collective. `make` gives the schedule for a placement.
@@ -34,6 +47,8 @@ class Group : public std::enable_shared_from_this<Group> {
   std::map<const void*, collc::LoadedSchedule>& spelled() { return spelled_; }
 
  private:
+  static const BlockLayout* layout_of(const collc::Counts* counts);
+
   Team::Owner team_;
   std::map<const void*, collc::LoadedSchedule> spelled_;
 };

@@ -1,136 +1,10 @@
 #include "runtime/check/pattern.h"
 
-#include <fmt/core.h>
+#include <numeric>
 
-#include <algorithm>
-#include <cstring>
-#include <span>
-
-#include "compiler/support/hash.h"
-#include "runtime/kernels/data_type.h"
+#include "runtime/check/element_pattern.h"
 
 namespace collc {
-namespace {
-
-constexpr std::size_t kBatch = 1024;
-
-/// A bijection of 32 bits, cheap enough to vectorise.
-std::uint32_t mix(std::uint32_t x) {
-  x = (x ^ (x >> 16)) * 0x7feb352dU;
-  x = (x ^ (x >> 15)) * 0x846ca68bU;
-  return x ^ (x >> 16);
-}
-
-/// Every whole number up to this is exact in T.
-template <class T>
-constexpr std::uint32_t kExactUpTo = std::is_same_v<T, BFloat16>  ? 256
-                                     : std::is_same_v<T, Float16> ? 2048
-                                                                  : 1 << 24;
-
-}  // namespace
-
-/// Computes in plain scalar code, so that it shares no mistake with the kernels.
-template <class T>
-class Pattern::Typed {
- public:
-  using Wide = decltype(widen(T{}));
-  using Batch = std::array<Wide, kBatch>;
-
-  explicit Typed(const Pattern& pattern) : pattern_(pattern), ranks_(pattern.collective_.ranks()) {}
-
-  /// The batch of `rank`'s input that starts at `index`.
-  void generate(int rank, std::uint64_t index, std::size_t size, Batch& values) const {
-    const auto key = static_cast<std::uint32_t>(hash_with(pattern_.seed_, rank));
-    const auto random = [&](std::size_t i) {
-      return mix(static_cast<std::uint32_t>(index + i) + key +
-                 static_cast<std::uint32_t>((index + i) >> 32) * 0x9e3779b9U);
-    };
-    // Where all ranks at once would overflow the type, each element is the turn of only some.
-    const auto has_turn = [&](std::size_t i, std::uint32_t at_once) {
-      return (rank + index + i) % ((ranks_ + at_once - 1) / at_once) == 0;
-    };
-    const ReduceOp op = pattern_.op_;
-    if constexpr (std::is_integral_v<T>) {
-      const std::uint64_t odd = op == ReduceOp::prod ? 1 : 0;
-      for (std::size_t i = 0; i < size; ++i)
-        values[i] = static_cast<T>(random(i) * 0x10001'0001'0001ULL | odd);
-    } else if (op == ReduceOp::prod) {
-      constexpr std::array<Wide, 4> kFactors{1, -1, 2, -0.5};
-      for (std::size_t i = 0; i < size; ++i) values[i] = kFactors[random(i) % (has_turn(i, 7) ? 4 : 2)];
-    } else if (op == ReduceOp::min || op == ReduceOp::max) {
-      for (std::size_t i = 0; i < size; ++i)
-        values[i] = static_cast<Wide>(random(i) % (2 * kExactUpTo<T>)) - kExactUpTo<T>;
-    } else if (const std::uint32_t each = std::bit_floor(kExactUpTo<T> / ranks_); each >= 4) {
-      for (std::size_t i = 0; i < size; ++i)
-        values[i] = static_cast<Wide>(static_cast<int>(random(i) & (each - 1)) + 1);
-    } else {
-      for (std::size_t i = 0; i < size; ++i)
-        values[i] = has_turn(i, kExactUpTo<T> / 4) ? (random(i) & 3) + 1 : 0;
-    }
-  }
-
-  void fill(int rank, std::byte* input, std::size_t elements) const {
-    Batch values;
-    for (std::size_t start = 0; start < elements; start += kBatch) {
-      const std::size_t size = std::min(kBatch, elements - start);
-      generate(rank, start, size, values);
-      for (std::size_t i = 0; i < size; ++i) {
-        const T value = narrow<T>(values[i]);
-        std::memcpy(input + (start + i) * sizeof(T), &value, sizeof(T));
-      }
-    }
-  }
-
-  /// A rank's input from this element on.
-  using Source = std::pair<int, std::uint64_t>;
-
-  /// Compares `elements` of `buffer`, from `first` on, with the reduction of the sources.
-  Mistakes check(std::span<const Source> sources, const std::byte* buffer, std::size_t first,
-                 std::size_t elements, std::string_view name) const {
-    Mistakes mistakes;
-    Batch wanted;
-    Batch more;
-    std::array<T, kBatch> right;
-    for (std::size_t start = 0; start < elements; start += kBatch) {
-      const std::size_t size = std::min(kBatch, elements - start);
-      generate(sources[0].first, sources[0].second + start, size, wanted);
-      for (const auto& [rank, index] : sources.subspan(1)) {
-        generate(rank, index + start, size, more);
-        combine(wanted, more, size);
-      }
-      const auto divisor =
-          static_cast<decltype(Wide{} + 0)>(pattern_.op_ == ReduceOp::avg ? sources.size() : 1);
-      for (std::size_t i = 0; i < size; ++i)
-        right[i] = divisor == 1 ? narrow<T>(wanted[i]) : narrow<T>(wanted[i] / divisor);
-      const std::byte* found = buffer + (first + start) * sizeof(T);
-      if (std::memcmp(found, right.data(), size * sizeof(T)) == 0) continue;
-      for (std::size_t i = 0; i < size; ++i) {
-        T value;
-        std::memcpy(&value, found + i * sizeof(T), sizeof(T));
-        if (widen(value) == widen(right[i]) || mistakes.count++ > 0) continue;
-        mistakes.first = fmt::format("element {} of {} is {}, but should be {}", first + start + i, name,
-                                     +widen(value), +widen(right[i]));
-      }
-    }
-    return mistakes;
-  }
-
- private:
-  void combine(Batch& into, const Batch& other, std::size_t size) const {
-    using Wrapping = std::conditional_t<std::is_integral_v<T>, std::uint64_t, Wide>;
-    const auto apply = [&](auto operation) {
-      for (std::size_t i = 0; i < size; ++i) into[i] = static_cast<Wide>(operation(into[i], other[i]));
-    };
-    if (pattern_.op_ == ReduceOp::min) return apply([](Wide a, Wide b) { return std::min(a, b); });
-    if (pattern_.op_ == ReduceOp::max) return apply([](Wide a, Wide b) { return std::max(a, b); });
-    if (pattern_.op_ == ReduceOp::prod)
-      return apply([](Wide a, Wide b) { return static_cast<Wrapping>(a) * static_cast<Wrapping>(b); });
-    apply([](Wide a, Wide b) { return static_cast<Wrapping>(a) + static_cast<Wrapping>(b); });
-  }
-
-  const Pattern& pattern_;
-  std::uint32_t ranks_;
-};
 
 Mistakes& Mistakes::operator+=(const Mistakes& other) {
   if (count == 0) first = other.first;
@@ -138,23 +12,73 @@ Mistakes& Mistakes::operator+=(const Mistakes& other) {
   return *this;
 }
 
-Pattern::Pattern(Collective collective, std::size_t count, DataType type, ReduceOp op, std::uint64_t seed)
-    : collective_(std::move(collective)), count_(count), type_(type), op_(op), seed_(seed) {}
-
-std::size_t Pattern::bytes_of(int chunks) const {
-  return chunks / collective_.block_chunks() * count_ * size_of(type_);
+Pattern::Pattern(Collective collective, BlockCounts counts, DataType type, ReduceOp op, std::uint64_t seed)
+    : collective_(std::move(collective)), counts_(std::move(counts)), type_(type), op_(op), seed_(seed) {
+  if (collective_.kind() == CollectiveKind::barrier) {
+    counts_ = 1;
+    type_ = kBarrierType;
+    op_ = kBarrierOp;
+  }
+  before_.resize(counts_.uneven().size() + 1);
+  std::partial_sum(counts_.uneven().begin(), counts_.uneven().end(), before_.begin() + 1);
 }
 
-std::size_t Pattern::input_bytes(int rank) const {
-  return collective_.has_input(rank) ? bytes_of(collective_.input_size(rank)) : 0;
+template <class Visitor>
+auto Pattern::visit_elements(Visitor&& visit) const {
+  return visit_type(type_,
+                    [&]<class T>(T) { return visit(ElementPattern<T>(collective_.ranks(), op_, seed_)); });
 }
 
-std::size_t Pattern::output_bytes(int rank) const {
-  return collective_.has_output(rank) ? bytes_of(collective_.output_size(rank)) : 0;
+std::size_t Pattern::start_in_input(int rank, int block) const {
+  if (!counts_.is_uneven()) return block * counts_.of(0);
+  const int first = collective_.input_chunk(rank, 0) / collective_.block_chunks();
+  return before_[first + block] - before_[first];
+}
+
+std::vector<Extent> Pattern::input_blocks(int rank) const {
+  const int chunks = collective_.block_chunks();
+  std::vector<Extent> blocks;
+  for (int index = 0; collective_.has_input(rank) && index < collective_.input_size(rank); index += chunks)
+    blocks.push_back({static_cast<std::ptrdiff_t>(start_in_input(rank, index / chunks)),
+                      counts_.of(collective_.input_chunk(rank, index) / chunks)});
+  return blocks;
+}
+
+std::vector<Extent> Pattern::output_blocks(int rank) const {
+  const int chunks = collective_.block_chunks();
+  std::vector<Extent> blocks;
+  for (int index = 0; collective_.has_output(rank) && index < collective_.output_size(rank); index += chunks)
+    blocks.push_back({static_cast<std::ptrdiff_t>(elements_in(blocks)),
+                      counts_.of(collective_.output_chunk(rank, index) / chunks)});
+  return blocks;
+}
+
+std::size_t Pattern::elements_in(const std::vector<Extent>& blocks) {
+  return blocks.empty() ? 0 : blocks.back().offset + blocks.back().count;
+}
+
+std::size_t Pattern::bytes_before(int chunk) const {
+  const int block = chunk / collective_.block_chunks();
+  return (counts_.is_uneven() ? before_[block] : block * counts_.of(0)) * size_of(type_);
+}
+
+std::size_t Pattern::largest_bytes() const {
+  if (collective_.kind() == CollectiveKind::barrier) return 0;
+  return counts_.is_uneven() ? largest_buffer(collective_, counts_.uneven()) * size_of(type_)
+                             : bytes_before(collective_.loop_chunks());
+}
+
+Call Pattern::call() const {
+  const bool all_know_counts = CollectiveForm{collective_.kind(), true}.all_know_counts();
+  return {.count = !counts_.is_uneven() ? counts_.of(0)
+                   : all_know_counts    ? before_.back()
+                                        : 0,
+          .type = type_,
+          .op = op_};
 }
 
 void Pattern::fill_input(int rank, std::byte* input) const {
-  visit_type(type_, [&]<class T>(T) { Typed<T>(*this).fill(rank, input, input_bytes(rank) / sizeof(T)); });
+  visit_elements([&](const auto& elements) { elements.fill(rank, input, elements_in(input_blocks(rank))); });
 }
 
 void Pattern::poison_output(int rank, std::byte* output) const {
@@ -163,28 +87,30 @@ void Pattern::poison_output(int rank, std::byte* output) const {
 
 Mistakes Pattern::check_input(int rank, const std::byte* input) const {
   const std::array<std::pair<int, std::uint64_t>, 1> itself{{{rank, 0}}};
-  return visit_type(type_, [&]<class T>(T) {
-    return Typed<T>(*this).check(itself, input, 0, input_bytes(rank) / sizeof(T),
-                                 fmt::format("rank {}'s input", rank));
+  return visit_elements([&](const auto& elements) {
+    return elements.check(itself, input, 0, elements_in(input_blocks(rank)),
+                          fmt::format("rank {}'s input", rank));
   });
 }
 
 Mistakes Pattern::check_output(int rank, const std::byte* output) const {
   Mistakes mistakes;
-  if (collective_.kind() == CollectiveKind::unknown || !collective_.has_output(rank)) return mistakes;
+  if (collective_.kind() == CollectiveKind::unknown) return mistakes;
   const int block_chunks = collective_.block_chunks();
   const std::string name = fmt::format("rank {}'s output", rank);
-  for (int index = 0; index < collective_.output_size(rank); index += block_chunks) {
+  int index = 0;
+  for (const Extent& block : output_blocks(rank)) {
     std::vector<std::pair<int, std::uint64_t>> sources;
     for (const Range ranks : collective_.sources(rank, index)) {
       for (int source = ranks.begin; source < ranks.end; ++source) {
         const int position = collective_.input_index(source, collective_.output_chunk(rank, index)).value();
-        sources.emplace_back(source, position / block_chunks * count_);
+        sources.emplace_back(source, start_in_input(source, position / block_chunks));
       }
     }
-    mistakes += visit_type(type_, [&]<class T>(T) {
-      return Typed<T>(*this).check(sources, output, index / block_chunks * count_, count_, name);
+    mistakes += visit_elements([&](const auto& elements) {
+      return elements.check(sources, output, block.offset, block.count, name);
     });
+    index += block_chunks;
   }
   return mistakes;
 }

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <string>
 
-#include "collc/types.h"
-#include "compiler/schedule/collective.h"
+#include "compiler/schedule/block_counts.h"
+#include "runtime/engine/call.h"
 
 namespace collc {
 
@@ -21,17 +21,22 @@ struct Mistakes {
 /// numbers, or powers of two, so that no partial result needs rounding, even in bfloat16.
 class Pattern {
  public:
-  /// `count` is the elements of a block.
-  Pattern(Collective collective, std::size_t count, DataType type, ReduceOp op, std::uint64_t seed);
+  /// A barrier has its own count, type and operator.
+  Pattern(Collective collective, BlockCounts counts, DataType type, ReduceOp op, std::uint64_t seed);
 
-  /// 0 if the rank has none.
-  std::size_t input_bytes(int rank) const;
-  std::size_t output_bytes(int rank) const;
+  const BlockCounts& counts() const { return counts_; }
+  /// With no buffers and no uneven blocks yet.
+  Call call() const;
+  /// Each block follows the one before. There are none if the rank has no such buffer.
+  std::vector<Extent> input_blocks(int rank) const;
+  std::vector<Extent> output_blocks(int rank) const;
+  std::size_t input_bytes(int rank) const { return elements_in(input_blocks(rank)) * size_of(type_); }
+  std::size_t output_bytes(int rank) const { return elements_in(output_blocks(rank)) * size_of(type_); }
   /// Where the two buffers start when they share memory.
-  std::size_t input_offset(int rank) const { return bytes_of(collective_.input_start(rank)); }
-  std::size_t output_offset(int rank) const { return bytes_of(collective_.output_start(rank)); }
+  std::size_t input_offset(int rank) const { return bytes_before(collective_.input_start(rank)); }
+  std::size_t output_offset(int rank) const { return bytes_before(collective_.output_start(rank)); }
   /// The size, as nccl-tests counts it.
-  std::size_t largest_bytes() const { return bytes_of(collective_.loop_chunks()); }
+  std::size_t largest_bytes() const;
 
   void fill_input(int rank, std::byte* input) const;
   void poison_output(int rank, std::byte* output) const;
@@ -40,12 +45,15 @@ class Pattern {
   Mistakes check_input(int rank, const std::byte* input) const;
 
  private:
-  std::size_t bytes_of(int chunks) const;
-  template <class T>
-  class Typed;
+  static std::size_t elements_in(const std::vector<Extent>& blocks);
+  std::size_t bytes_before(int chunk) const;
+  std::size_t start_in_input(int rank, int block) const;
+  template <class Visitor>
+  auto visit_elements(Visitor&& visit) const;
 
   Collective collective_;
-  std::size_t count_;
+  BlockCounts counts_;
+  std::vector<std::size_t> before_;  ///< the elements of all earlier blocks, if they are uneven
   DataType type_;
   ReduceOp op_;
   std::uint64_t seed_;

@@ -13,6 +13,12 @@ RankBuffers::RankBuffers(const Pattern& pattern, int rank, Placement placement, 
   const bool shared = in_place_ && input_bytes > 0 && output_bytes > 0;
   input_ = first_.get() + (shared ? pattern.input_offset(rank) : 0);
   output_ = second_.get() + (shared ? pattern.output_offset(rank) : 0);
+  call_ = pattern.call();
+  call_.input = input_;
+  call_.output = output_;
+  if (!pattern.counts().is_uneven()) return;
+  uneven_ = {input_blocks_ = pattern.input_blocks(rank), output_blocks_ = pattern.output_blocks(rank)};
+  call_.uneven = &uneven_;
 }
 
 void RankBuffers::write(std::byte* buffer, std::size_t bytes,

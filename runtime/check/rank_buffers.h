@@ -22,7 +22,11 @@ class RankBuffers {
  public:
   /// The pattern must outlive it.
   RankBuffers(const Pattern& pattern, int rank, Placement placement, const BufferMemory& memory = {});
+  RankBuffers(const RankBuffers&) = delete;
+  RankBuffers& operator=(const RankBuffers&) = delete;
 
+  /// It is valid as long as this is.
+  const Call& call() const { return call_; }
   std::byte* input() const { return input_; }
   std::byte* output() const { return output_; }
 
@@ -42,6 +46,10 @@ class RankBuffers {
   std::shared_ptr<std::byte> second_;
   std::byte* input_;
   std::byte* output_;
+  std::vector<Extent> input_blocks_;
+  std::vector<Extent> output_blocks_;
+  UnevenBlocks uneven_;
+  Call call_;
 };
 
 }  // namespace collc

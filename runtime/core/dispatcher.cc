@@ -3,13 +3,18 @@
 namespace collc {
 
 const Dispatcher::Choice& Dispatcher::choose_anew(const CollectiveCall& wanted, std::size_t bytes) {
-  const auto size = static_cast<std::int64_t>(bytes);
+  const CollectiveForm form{wanted.kind, wanted.call.uneven != nullptr};
+  const auto size = form.all_know_counts() ? std::optional(static_cast<std::int64_t>(bytes)) : std::nullopt;
   for (std::size_t index = 0;; ++index) {
-    const Rule& rule = plans_->rules().at(index);
-    if (rule.collective != wanted.kind || size < rule.min_bytes || size > rule.max_bytes) continue;
-    const Choice& choice = bind({index, wanted.root, wanted.placement});
+    if (!plans_->rules().at(index).fits(form, size)) continue;
+    const Choice& choice = bind({index, wanted.root, wanted.placement, form.uneven});
     if (!choice.bound) continue;
-    recent_[static_cast<int>(wanted.kind)] = {&choice, bytes};
+    if (const char* obstacle = obstacle_to(choice.bound->plan->shape, wanted.call)) {
+      plans_->note_unfit(index, obstacle);
+      continue;
+    }
+    if (wanted.call.user_op == nullptr)
+      recent_[static_cast<int>(form.kind)][form.uneven ? 1 : 0] = {&choice, bytes};
     return choice;
   }
 }

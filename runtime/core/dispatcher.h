@@ -30,10 +30,12 @@ class Dispatcher {
   /// The result is valid until the next call. Throws ScheduleError, on all ranks alike, if a user's program
   /// is wrong for this root.
   const Choice& choose(const CollectiveCall& wanted) {
+    const Call& call = wanted.call;
+    const bool uneven = call.uneven != nullptr;
     const std::size_t bytes =
-        wanted.call.count * size_of(wanted.call.type) * (has_rank_blocks(wanted.kind) ? team_.size() : 1);
-    const Recent& recent = recent_[static_cast<int>(wanted.kind)];
-    const bool same = recent.choice != nullptr && recent.bytes == bytes &&
+        call.count * call.element_bytes() * (!uneven && has_rank_blocks(wanted.kind) ? team_.size() : 1);
+    const Recent& recent = recent_[static_cast<int>(wanted.kind)][uneven ? 1 : 0];
+    const bool same = recent.choice != nullptr && recent.bytes == bytes && call.user_op == nullptr &&
                       recent.choice->key.root == wanted.root &&
                       recent.choice->key.placement == wanted.placement;
     return same ? *recent.choice : choose_anew(wanted, bytes);
@@ -52,7 +54,7 @@ class Dispatcher {
   QueuePool& queues_;
   const Membership& team_;
   LruCache<PlanCache::Key, Choice> choices_{PlanCache::kMostPlans};
-  std::array<Recent, kCollectiveNames.size()> recent_{};
+  std::array<std::array<Recent, 2>, kCollectiveNames.size()> recent_{};  ///< even and uneven
 };
 
 }  // namespace collc

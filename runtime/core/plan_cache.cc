@@ -9,10 +9,12 @@
 namespace collc {
 namespace {
 
-/// With a root, only that rank knows the caller's placement, so all compile for one that suits either.
-Placement placement_to_compile(CollectiveKind kind, Placement callers) {
-  if (!has_root(kind)) return callers;
-  return kind == CollectiveKind::broadcast ? Placement::in_place : Placement::out_of_place;
+/// Where ranks may differ in their placement, all compile for the one that serves both with fewer copies.
+Placement placement_to_compile(CollectiveForm form, Placement callers) {
+  using enum CollectiveKind;
+  if (!form.placements_may_differ()) return callers;
+  return form.kind == broadcast || form.kind == barrier || form.kind == allgather ? Placement::in_place
+                                                                                  : Placement::out_of_place;
 }
 
 std::uint64_t hash_of_status(const std::filesystem::path& path) {
@@ -24,8 +26,9 @@ std::uint64_t hash_of_status(const std::filesystem::path& path) {
 
 }  // namespace
 
-std::shared_ptr<const Plan> plan_for(const VerifiedSchedule& verified, int rank, Placement placement) {
-  const PlanShape shape = shape_of(verified.schedule, verified.report.summary.buffering, placement);
+std::shared_ptr<const Plan> plan_for(const VerifiedSchedule& verified, int rank, Placement placement,
+                                     bool uneven) {
+  const PlanShape shape = shape_of(verified.schedule, verified.report.summary.buffering, placement, uneven);
   return std::make_shared<const Plan>(make_plan(verified.schedule, shape, rank, placement));
 }
 
@@ -68,17 +71,19 @@ PlanCache::PlanCache(Hosts hosts, int rank, const std::string& directory)
 
 std::shared_ptr<const Plan> PlanCache::plan(const Key& key) {
   if (const auto* known = plans_.find(key)) return *known;
-  const std::shared_ptr<const Plan>& made =
-      plans_.insert(key, make(rules_[key.rule], key.root, key.placement));
+  const std::shared_ptr<const Plan>& made = plans_.insert(key, make(rules_[key.rule], key));
   if (made) note_outranked(key.rule);
   return made;
 }
 
-std::shared_ptr<const Plan> PlanCache::make(Rule& rule, int root, Placement placement) {
+std::shared_ptr<const Plan> PlanCache::make(Rule& rule, const Key& key) {
+  const auto& [index, root, placement, uneven] = key;
+  const CollectiveForm form{rule.collective, uneven};
   if (const auto* xml = std::get_if<std::shared_ptr<const VerifiedSchedule>>(&rule.source)) {
     const Schedule& schedule = (*xml)->schedule;
-    if (has_root(rule.collective) ? schedule.root == root : schedule.supports(placement))
-      return plan_for(**xml, rank_, placement);
+    if (has_root(rule.collective) ? schedule.root == root
+                                  : form.placements_may_differ() || schedule.supports(placement))
+      return plan_for(**xml, rank_, placement, uneven);
     pass_over(rule, has_root(rule.collective)
                         ? "a call had another root"
                         : fmt::format("a call was {}, and it is not", name_of(placement)));
@@ -89,12 +94,16 @@ std::shared_ptr<const Plan> PlanCache::make(Rule& rule, int root, Placement plac
     const CompileOptions options{.ranks = ranks(),
                                  .root = root,
                                  .nodes = hosts_.nodes,
-                                 .placement = placement_to_compile(rule.collective, placement)};
-    return plan_for(compile(std::get<Algorithm>(rule.source), options), rank_, placement);
+                                 .placement = placement_to_compile(form, placement)};
+    return plan_for(compile(std::get<Algorithm>(rule.source), options), rank_, placement, uneven);
   } catch (const UnmetRequirement& unmet) {
     pass_over(rule, unmet.reason);
     return nullptr;
   }
+}
+
+void PlanCache::note_unfit(std::size_t rule, std::string_view reason) {
+  if (rule < user_rules_) pass_over(rules_[rule], reason);
 }
 
 void PlanCache::pass_over(const Rule& rule, std::string_view reason) {
@@ -105,8 +114,8 @@ void PlanCache::note_outranked(std::size_t winner) {
   const Rule& first = rules_[winner];
   for (std::size_t index = winner + 1; index < user_rules_; ++index) {
     const Rule& rule = rules_[index];
-    if (rule.collective == first.collective && rule.min_bytes >= first.min_bytes &&
-        rule.max_bytes <= first.max_bytes)
+    if (rule.collective == first.collective && (rule.only_uneven || !first.only_uneven) &&
+        rule.min_bytes >= first.min_bytes && rule.max_bytes <= first.max_bytes)
       pass_over(rule, fmt::format("{} comes first", printable(first.name)));
   }
 }

@@ -18,6 +18,7 @@ class PlanCache {
     std::size_t rule;
     int root;
     Placement placement;
+    bool uneven = false;
 
     bool operator==(const Key&) const = default;
   };
@@ -37,10 +38,12 @@ class PlanCache {
   /// Null if the rule does not take this root or placement. Throws ScheduleError if a user's program is wrong
   /// for it.
   std::shared_ptr<const Plan> plan(const Key& key);
+  /// Adds a remark, if the rule is the user's.
+  void note_unfit(std::size_t rule, std::string_view reason);
 
  private:
   int ranks() const { return static_cast<int>(hosts_.node_of.size()); }
-  std::shared_ptr<const Plan> make(Rule& rule, int root, Placement placement);
+  std::shared_ptr<const Plan> make(Rule& rule, const Key& key);
   void pass_over(const Rule& rule, std::string_view reason);
   void note_outranked(std::size_t winner);
 
@@ -53,6 +56,7 @@ class PlanCache {
   LruCache<Key, std::shared_ptr<const Plan>> plans_{kMostPlans};
 };
 
-std::shared_ptr<const Plan> plan_for(const VerifiedSchedule& verified, int rank, Placement placement);
+std::shared_ptr<const Plan> plan_for(const VerifiedSchedule& verified, int rank, Placement placement,
+                                     bool uneven = false);
 
 }  // namespace collc

@@ -45,7 +45,7 @@ class QueuePool {
   ~QueuePool();
 
   /// Every rank finds the same geometry for a shape.
-  Set& suitable_for(const PlanShape& shape);
+  Set& suitable_for(const PlanShape& shape, std::size_t element_bytes);
   Peer& peer(int rank);
   /// For the ranks that share memory with us, who can read it even once we have left.
   void publish(std::string_view notice);

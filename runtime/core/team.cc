@@ -76,14 +76,14 @@ decltype(auto) Team::fail_on_run_error(Action&& action) {
   }
 }
 
-std::shared_ptr<BoundPlan> Team::bind(const VerifiedSchedule& verified, Placement placement) {
+std::shared_ptr<BoundPlan> Team::bind(const VerifiedSchedule& verified, Placement placement, bool uneven) {
   const Schedule& schedule = verified.schedule;
   if (schedule.rank_count() != size()) {
     throw UsageError(fmt::format("{} is a schedule for {}, but there {} {}",
                                  to_string(FileLine{schedule.place.file}),
                                  counted(schedule.rank_count(), "rank"), size() == 1 ? "is" : "are", size()));
   }
-  const std::shared_ptr<const Plan> plan = plan_for(verified, rank(), placement);
+  const std::shared_ptr<const Plan> plan = plan_for(verified, rank(), placement, uneven);
   const Context::Lock lock(own_context());
   return fail_on_run_error([&] { return std::make_shared<BoundPlan>(plan, queues_, membership_); });
 }
@@ -93,6 +93,27 @@ BoundPlan& Team::choose(const CollectiveCall& collective) {
       fail_on_run_error([&]() -> auto& { return dispatcher_->choose(collective); });
   last_rule_ = choice.key.rule;
   return *choice.bound;
+}
+
+BoundPlan& Team::fit(BoundPlan& bound, const Call& call) {
+  const bool suits_any_plan =
+      call.type <= DataType::float64 && call.op <= ReduceOp::max && call.uneven == nullptr;
+  return suits_any_plan ? bound : fit_unusual(bound, call);
+}
+
+BoundPlan& Team::fit_unusual(BoundPlan& bound, const Call& call) {
+  const PlanShape& shape = bound.plan->shape;
+  if (shape.reduces && call.user_op == nullptr) require_applies(call.op, call.type);
+  if (const char* obstacle = obstacle_to(shape, call))
+    throw UsageError(fmt::format("cannot run {}: {}", printable(bound.plan->name), obstacle));
+  const std::size_t element_bytes = wire_bytes(shape, call);
+  if (element_bytes * shape.longest_message <= bound.queues.limits().slot_bytes) return bound;
+  std::shared_ptr<BoundPlan>& wider = bound.for_large_elements[std::bit_ceil(element_bytes)];
+  if (!wider)
+    wider = fail_on_run_error([&] {
+      return std::make_shared<BoundPlan>(bound.plan, queues_, membership_, std::bit_ceil(element_bytes));
+    });
+  return *wider;
 }
 
 Team::Ticket Team::enqueue(BoundPlan& bound, const Call& call) {
@@ -113,31 +134,33 @@ Team::Ticket Team::enqueue(BoundPlan& bound, const Call& call) {
 }
 
 Team::Ticket Team::start(Context::Lock& lock, BoundPlan& bound, const Call& call) {
-  const Ticket ticket = enqueue(bound, call);
+  std::unique_ptr<KeptCall> kept = KeptCall::is_needed_for(call) ? std::make_unique<KeptCall>(call) : nullptr;
+  const Ticket ticket = enqueue(bound, kept ? kept->call() : call);
   if (running_ == &bound) running_owner_ = bound.shared_from_this();
+  (queued_.empty() ? kept_ : queued_.back().kept) = std::move(kept);
   Waiter(context_, lock, *this, ticket).push();
   return ticket;
 }
 
 Team::Ticket Team::start(const CollectiveCall& collective) {
   Context::Lock lock(own_context());
-  return start(lock, choose(collective), collective.call);
+  return start(lock, fit(choose(collective), collective.call), collective.call);
 }
 
 Team::Ticket Team::start(BoundPlan& bound, const Call& call) {
   Context::Lock lock(own_context());
-  return start(lock, bound, call);
+  return start(lock, fit(bound, call), call);
 }
 
 // A short call takes about as long as a few dozen function calls do, so those on its path are inlined here.
 [[gnu::flatten]] void Team::run(const CollectiveCall& collective) {
   Context::Lock lock(own_context());
-  run(lock, choose(collective), collective.call);
+  run(lock, fit(choose(collective), collective.call), collective.call);
 }
 
 [[gnu::flatten]] void Team::run(BoundPlan& bound, const Call& call) {
   Context::Lock lock(own_context());
-  run(lock, bound, call);
+  run(lock, fit(bound, call), call);
 }
 
 void Team::run(Context::Lock& lock, BoundPlan& bound, const Call& call) {
@@ -199,6 +222,7 @@ void Team::begin_queued() {
   queued_.pop_front();
   on_device_ = std::move(next.on_device);
   running_owner_ = std::move(next.bound);
+  kept_ = std::move(next.kept);
   begin_running(*running_owner_, next.call);
 }
 
@@ -218,6 +242,7 @@ bool Team::advance_running() {
 void Team::end_running() {
   on_device_.reset();
   if (running_owner_) running_owner_.reset();
+  if (kept_) kept_.reset();
   is_active_ = false;
   context_.give_back(std::move(memory_));
 }

@@ -7,6 +7,7 @@
 #include "runtime/core/dispatcher.h"
 #include "runtime/core/failure_detector.h"
 #include "runtime/device/device_call.h"
+#include "runtime/engine/kept_call.h"
 
 namespace collc {
 
@@ -49,9 +50,10 @@ class Team {
   const PlanCache& plans() const { return dispatcher_->plans(); }
   /// The position among those rules of the last automatic choice.
   std::size_t last_rule() const { return last_rule_; }
-  std::shared_ptr<BoundPlan> bind(const VerifiedSchedule& verified, Placement placement);
+  std::shared_ptr<BoundPlan> bind(const VerifiedSchedule& verified, Placement placement, bool uneven = false);
 
-  /// They never block. The first takes the automatic choice.
+  /// They never block, and keep a copy of the call's counts and operator. The first takes the automatic
+  /// choice.
   Ticket start(const CollectiveCall& collective);
   Ticket start(BoundPlan& bound, const Call& call);
   /// Whether that call has finished.
@@ -62,12 +64,11 @@ class Team {
   /// `start` and `wait`.
   void run(const CollectiveCall& collective);
   void run(BoundPlan& bound, const Call& call);
-  /// No rank has the result of an allreduce before all have joined it.
   CollectiveCall barrier_call() {
-    return {CollectiveKind::allreduce,
+    return {CollectiveKind::barrier,
             0,
             Placement::in_place,
-            {&barrier_token_, &barrier_token_, 1, DataType::uint8}};
+            {&barrier_token_, &barrier_token_, 1, kBarrierType, kBarrierOp}};
   }
   void barrier() { run(barrier_call()); }
   Ticket calls_started() const { return started_; }
@@ -104,6 +105,7 @@ class Team {
     std::shared_ptr<BoundPlan> bound;
     Call call;
     std::unique_ptr<DeviceCall> on_device;
+    std::unique_ptr<KeptCall> kept{};
   };
 
   Team(Context& context, Membership membership, TeamOptions options, std::shared_ptr<PlanCache> plans);
@@ -113,6 +115,9 @@ class Team {
   template <class Action>
   decltype(auto) fail_on_run_error(Action&& action);
   BoundPlan& choose(const CollectiveCall& collective);
+  /// Throws UsageError if the plan cannot serve the call.
+  BoundPlan& fit(BoundPlan& bound, const Call& call);
+  [[gnu::noinline]] BoundPlan& fit_unusual(BoundPlan& bound, const Call& call);
   Ticket enqueue(BoundPlan& bound, const Call& call);
   Ticket start(Context::Lock& lock, BoundPlan& bound, const Call& call);
   void run(Context::Lock& lock, BoundPlan& bound, const Call& call);
@@ -142,6 +147,7 @@ class Team {
   bool is_active_ = false;
   BoundPlan* running_ = nullptr;
   std::shared_ptr<BoundPlan> running_owner_;  ///< not needed while the caller waits
+  std::unique_ptr<KeptCall> kept_;            ///< nor is this
   std::unique_ptr<HostMemory> memory_;
   std::unique_ptr<DeviceCall> on_device_;
   std::list<Queued> queued_;

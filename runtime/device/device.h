@@ -27,7 +27,6 @@ class Stream : public DeviceKernels {
 
   /// Between the device and the host. Only with pinned memory does it return at once.
   virtual void transfer(const StridedCopy& copy) = 0;
-  virtual void zero(std::byte* data, std::size_t bytes) = 0;
   /// Compiles now what a call of this kind would compile when it runs.
   virtual void load_kernels(DataType type, ReduceOp op) = 0;
 
@@ -69,6 +68,11 @@ class Device {
   virtual IpcHandle export_memory(std::byte* allocation) = 0;
   virtual std::byte* import_memory(const IpcHandle& handle) = 0;
 };
+
+/// Whether devices have kernels for it. The CPU reduces the rest.
+constexpr bool reduces_on_device(DataType type, ReduceOp op) {
+  return type <= DataType::uint16 && (op <= ReduceOp::max || (op == ReduceOp::avg && !is_integer(type)));
+}
 
 /// Whether this machine has a driver. Asking loads it, but does not start it.
 bool has_device_driver();

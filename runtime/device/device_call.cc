@@ -24,17 +24,18 @@ IpcQueues::Geometry ipc_geometry(const PlanShape& shape) {
 
 /// The same on all ranks.
 bool is_worth_a_vote(const Plan& plan, const Call& call, const DeviceTeam& team) {
-  return team.may_use_ipc && team.ranks <= kMostIpcRanks &&
-         call.count * size_of(call.type) * plan.shape.most_blocks >= kLeastIpcBytes &&
+  return team.may_use_ipc && team.ranks <= kMostIpcRanks && call.uneven == nullptr &&
+         (!plan.shape.reduces || reduces_on_device(call.type, call.op)) &&
+         call.count * call.element_bytes() * plan.shape.most_blocks >= kLeastIpcBytes &&
          ipc_geometry(plan.shape).slot_bytes >=
-             std::max(kLeastIpcSlotBytes, sizeof(double) * plan.shape.longest_message);
+             std::max(kLeastIpcSlotBytes, call.element_bytes() * plan.shape.longest_message);
 }
 
 }  // namespace
 
 std::unique_ptr<DeviceCall> DeviceCall::make_if_needed(const Plan& plan, const Call& call, void* stream,
                                                        DeviceTeam& team) {
-  if (call.count == 0) return nullptr;
+  if (call.count == 0 && call.uneven == nullptr) return nullptr;
   Device* input = plan.input_space_blocks > 0 ? device_of(call.input) : nullptr;
   Device* output = plan.output_space_blocks == 0                              ? nullptr
                    : plan.input_space_blocks > 0 && call.output == call.input ? input
@@ -52,11 +53,12 @@ std::unique_ptr<DeviceCall> DeviceCall::make_if_needed(const Plan& plan, const C
 
 bool DeviceCall::qualifies_for_ipc() const {
   // Unlike the CPU's kernels, the device's need their elements aligned.
+  const std::size_t element_bytes = plan_.shape.reduces ? size_of(call_.type) : 1;
   const auto qualifies = [&](int blocks, const Device* device, const void* buffer) {
     return blocks == 0 ||
-           (device != nullptr && reinterpret_cast<std::uintptr_t>(buffer) % size_of(call_.type) == 0);
+           (device != nullptr && reinterpret_cast<std::uintptr_t>(buffer) % element_bytes == 0);
   };
-  return qualifies(plan_.input_space_blocks, input_device_, call_.input) &&
+  return !needs_repacking(plan_, call_) && qualifies(plan_.input_space_blocks, input_device_, call_.input) &&
          qualifies(plan_.output_space_blocks, output_device_, call_.output);
 }
 

@@ -53,7 +53,7 @@ std::byte* IpcQueues::Channel::reserve(std::size_t /*bytes*/, const Message* /*m
 }
 
 void IpcQueues::Channel::commit(std::size_t bytes, CallSignature /*signature*/) {
-  unsent_.emplace_back(queues_.stream_.position(), Notice{next_offset(), bytes});
+  unsent_.emplace_back(queues_.stream_.position(), Notice{next_offset(), bytes, true});
   ++filled_;
 }
 
@@ -71,7 +71,7 @@ void IpcQueues::Channel::release() {
 bool IpcQueues::Channel::read_notice() {
   const std::optional<Notice> notice = receive_short<Notice>(notices_in_, peer_, queues_.signature_);
   if (!notice) return false;
-  if (notice->bytes == 0) {
+  if (!notice->is_full) {
     ++freed_;
   } else {
     arrived_.push_back({queues_.slots_[peer_] + notice->offset, notice->bytes, queues_.signature_});

@@ -53,6 +53,7 @@ class IpcQueues final : public Queues {
     struct Notice {
       std::size_t offset = 0;
       std::size_t bytes = 0;
+      bool is_full = false;
     };
 
     std::size_t next_offset() const;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <utility>
-
 #include "runtime/device/workspace.h"
 
 namespace collc {
@@ -16,20 +14,11 @@ class ResidentMemory final : public DirectMemory {
     return &stream_;
   }
 
-  bool end() override {
-    if (!std::exchange(is_ending_, true)) finish_output();
-    return stream_.is_idle();
-  }
+  bool end() override { return stream_.is_idle(); }
 
  private:
-  void copy(std::byte* dst, const std::byte* src, std::size_t bytes) override {
-    stream_.copy(dst, nullptr, src, bytes);
-  }
-  void zero(std::byte* data, std::size_t bytes) override { stream_.zero(data, bytes); }
-
   DeviceWorkspace& workspace_;
   Stream& stream_;
-  bool is_ending_ = false;
 };
 
 }  // namespace collc

@@ -27,9 +27,9 @@ class StagedMemory final : public CallMemory {
     Stream::Position stored_at = 0;
   };
 
-  std::int64_t stage_of(std::int64_t slice) const;
+  std::int64_t stage_of(std::int64_t slice) const { return slice / stage_slices_; }
   std::size_t offset_of(std::int64_t stage) const { return stage * stage_slices_ * slicing_->slice_bytes; }
-  /// Of each chunk.
+  /// Of the longest chunk.
   std::size_t width_of(std::int64_t stage) const;
   std::byte* address(std::int64_t stage, Operand first) const;
   void load_ahead(ZeroCopySends& zero_copy_sends);
@@ -43,7 +43,6 @@ class StagedMemory final : public CallMemory {
   Call call_;
 
   std::int64_t stage_slices_ = 1;
-  std::int64_t even_stages_ = 0;  ///< the padded slice, if any, is one more
   std::int64_t stages_ = 0;
   std::int64_t buffer_count_ = 0;
   std::size_t buffer_bytes_ = 0;

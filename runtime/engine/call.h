@@ -1,17 +1,44 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 
-#include "collc/types.h"
+#include "collc/operator.h"
+#include "runtime/kernels/data_type.h"
 
 namespace collc {
 
+/// Where a block lies in its buffer, in elements.
+struct Extent {
+  std::ptrdiff_t offset = 0;
+  std::size_t count = 0;
+
+  bool operator==(const Extent&) const = default;
+};
+
+/// An extent for each block of the rank's two buffers. A buffer that the rank lacks has none.
+struct UnevenBlocks {
+  std::span<const Extent> input;
+  std::span<const Extent> output;
+};
+
+/// A barrier moves one token, which may meet itself any number of times.
+inline constexpr DataType kBarrierType = DataType::uint8;
+inline constexpr ReduceOp kBarrierOp = ReduceOp::max;
+
+/// What its pointers refer to must last until the call has finished.
 struct Call {
   const void* input = nullptr;
   void* output = nullptr;
-  std::size_t count = 0;  ///< elements of a block
+  /// Elements of a block. In an uneven call, those of all blocks if every rank knows that, and else 0.
+  std::size_t count = 0;
   DataType type = DataType::float32;
   ReduceOp op = ReduceOp::sum;
+  std::uint32_t opaque_bytes = 0;     ///< of an element, if the type is opaque
+  const Operator* user_op = nullptr;  ///< a function, in place of `op`. The type is then opaque
+  const UnevenBlocks* uneven = nullptr;
+
+  std::size_t element_bytes() const { return type == DataType::opaque ? opaque_bytes : size_of(type); }
 };
 
 }  // namespace collc

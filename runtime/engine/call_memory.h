@@ -6,18 +6,20 @@
 #include "runtime/engine/page_buffer.h"
 #include "runtime/engine/slicing.h"
 #include "runtime/engine/zero_copy_sends.h"
+#include "runtime/kernels/kernels.h"
 
 namespace collc {
 
-/// The kernels of kernels.h for memory that the CPU cannot touch. They run later, in the order of the calls.
+/// The kernels of kernels.h and mean.h for memory that the CPU cannot touch. They run later, in the order of
+/// the calls.
 class DeviceKernels {
  public:
   virtual ~DeviceKernels() = default;
 
   virtual void copy(std::byte* dst, std::byte* twin, const std::byte* src, std::size_t bytes) = 0;
   virtual void reduce(std::byte* dst, std::byte* twin, const std::byte* a, const std::byte* b,
-                      std::size_t bytes, DataType type, ReduceOp op) = 0;
-  virtual void divide(std::byte* data, std::size_t bytes, DataType type, int divisor) = 0;
+                      std::size_t bytes, DataType type, ReduceOp op, Halvings for_avg) = 0;
+  virtual void finish_mean(std::byte* data, std::size_t bytes, DataType type, int terms) = 0;
 };
 
 /// Slices open and close in order. Nothing blocks: false means try again.
@@ -35,8 +37,7 @@ class CallMemory {
   virtual bool end() = 0;
 };
 
-/// Works in the caller's buffers. Only the staging chunks, and a padded copy of what does not divide, are
-/// elsewhere.
+/// Works in the caller's buffers. Only the staging chunks are elsewhere.
 class DirectMemory : public CallMemory {
  public:
   bool open_slice(std::int64_t slice, Frame& frame, ZeroCopySends& zero_copy_sends) final;
@@ -44,40 +45,24 @@ class DirectMemory : public CallMemory {
  protected:
   /// Returns the bytes of workspace that `use_workspace` then needs.
   std::size_t lay_out(const Plan& plan, const Slicing& slicing, const Call& call);
-  /// Also copies the part of the input that needs padding.
-  void use_workspace(std::byte* workspace);
-  void finish_output();
+  void use_workspace(std::byte* workspace) { staging_ = workspace; }
 
  private:
-  virtual void copy(std::byte* dst, const std::byte* src, std::size_t bytes) = 0;
-  virtual void zero(std::byte* data, std::size_t bytes) = 0;
-
-  [[gnu::noinline]] void pad_input();
-  [[gnu::noinline]] void unpad_output();
-  std::size_t padded_block_bytes() const { return slicing_->padded_bytes * plan_->shape.block_chunks; }
-  std::byte* padded(Operand first) const;
-
   const Plan* plan_ = nullptr;
   const Slicing* slicing_ = nullptr;
   std::byte* input_ = nullptr;  ///< written only in place, when it is the output too
   std::byte* output_ = nullptr;
   std::byte* staging_ = nullptr;
   std::size_t staging_bytes_ = 0;  ///< of one slice
-  std::size_t all_staging_bytes_ = 0;
-  std::byte* padded_input_ = nullptr;
-  std::byte* padded_output_ = nullptr;
 };
 
 /// It keeps its workspace from call to call.
 class HostMemory final : public DirectMemory {
  public:
   DeviceKernels* begin(const Plan& plan, const Slicing& slicing, const Call& call) override;
-  bool end() override;
+  bool end() override { return true; }
 
  private:
-  void copy(std::byte* dst, const std::byte* src, std::size_t bytes) override;
-  void zero(std::byte* data, std::size_t bytes) override;
-
   PageBuffer workspace_;
 };
 

@@ -2,19 +2,25 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <string>
 #include <vector>
 
-#include "runtime/engine/call_memory.h"
+#include "runtime/engine/byte_runs.h"
 #include "runtime/engine/pipeline.h"
+#include "runtime/engine/reduction.h"
+#include "runtime/engine/repacked_memory.h"
 #include "runtime/engine/trace.h"
 #include "runtime/engine/zero_copy_sends.h"
-#include "runtime/kernels/kernels.h"
+#include "runtime/kernels/user_kernel.h"
 
 namespace collc {
 
 /// What the messages of a call carry. `number` counts the calls of its ranks.
 CallSignature signature_of(const Plan& plan, const Call& call, std::uint64_t number);
+
+/// Whether the call needs copies of its slices that only the CPU can make.
+bool needs_repacking(const Plan& plan, const Call& call);
 
 class Executor {
  public:
@@ -32,13 +38,18 @@ class Executor {
   void trace_to(Tracer* tracer) { tracer_ = tracer; }
 
   /// `number` counts the calls on these queues. The memory serves no other call until this one is done.
+  /// `obstacle_to` must find none.
   void start(const Call& call, std::uint64_t number, CallMemory& memory);
   /// The same, but short calls go faster.
   void start(const Call& call, std::uint64_t number, HostMemory& memory);
   bool done() const { return done_; }
   CallSignature signature() const { return signature_; }
   /// Does all that can be done now, and says whether that was anything. Throws MismatchError.
-  bool progress() { return is_short_ ? progress_short() : progress_long(); }
+  bool progress() {
+    return path_ == Path::short_even ? progress_short<Path::short_even>()
+           : path_ == Path::general  ? progress_long()
+                                     : progress_short<Path::short_uneven>();
+  }
 
   /// The parts of `progress`, for a caller that wants to choose the interleaving.
   [[gnu::noinline]] bool advance_pipeline();
@@ -49,6 +60,14 @@ class Executor {
   std::vector<Wait> waits() const;
 
  private:
+  /// No queue gains from sending less than this without a copy, so we do not ask.
+  static constexpr std::size_t kLeastZeroCopyBytes = 4096;
+
+  /// A short call has one slice, each step is one plain piece, and none is long enough for a zero-copy send.
+  /// If it is uneven, each step also has one whole block. Knowing that, the compiler leaves out much of the
+  /// general path.
+  enum class Path : std::uint8_t { general, short_even, short_uneven };
+
   struct LaneState {
     const PlanStep* steps;
     int step_count;
@@ -59,38 +78,89 @@ class Executor {
     bool has_message = false;  ///< when it last looked
 
     const PlanStep& step() const { return steps[at.step]; }
+    const Message* peek() {
+      const Message* message = receive_queue->peek();
+      has_message = message != nullptr;
+      return message;
+    }
   };
   /// What depends only on a call's count, type and operator, which programs tend to repeat.
   struct Setup {
-    std::size_t count = 0;
-    DataType type{};
-    ReduceOp op{};
-    Slicing slicing{};
-    bool is_short = false;  ///< one slice, each step in one piece, and too small for zero-copy sends
+    Reduction reduction = Reduction::plain;
+    std::size_t wire_bytes = 0;  ///< of an element
+    bool needs_terms = false;    ///< to combine two operands
+    Path path = Path::general;   ///< in an uneven call, provided that its blocks are short
+    bool streams = false;
     CallSignature first_signature = 0;
     Kernel copy = nullptr;
     Kernel reduce = nullptr;
     Kernel final_copy = nullptr;
     Kernel final_reduce = nullptr;
+    MeanKernel mean = nullptr;
+  };
+  /// What a step comes to in the terms of a Kernel. `dst` is null if there is nothing to do.
+  struct KernelOperands {
+    KernelOperands(const StepTraits& does, const std::byte* received, const std::byte* src, std::byte* stored,
+                   std::byte* sent)
+        : dst(stored),
+          twin(sent),
+          a(does.receives    ? received
+            : does.reads_dst ? stored
+                             : src),
+          b(src) {
+      if (twin == a && !does.reduces()) twin = nullptr;  // the message moves on in its own buffer
+      if (dst == nullptr) std::swap(dst, twin);
+    }
+
+    std::byte* dst;
+    std::byte* twin;
+    const std::byte* a;
+    const std::byte* b;
   };
 
   [[gnu::noinline]] void set_up(const Call& call);
+  void choose_stores(std::size_t output_bytes);
   void reset(const Call& call, std::uint64_t number, CallMemory& memory);
+  [[gnu::noinline]] void begin_long(const Call& call);
+  void begin_slices();
+  [[gnu::noinline]] void repack();
+  template <Path kPath>
+  std::size_t short_width(const PlanStep& step) const;
+  template <Path kPath>
+  void begin_short(const Call& call, HostMemory& memory);
+  template <Path kPath>
   bool progress_short();
   bool progress_long();
-  /// Knowing that a call is short, the compiler leaves out much of these.
-  template <bool kShort>
+  template <Path kPath>
   bool advance(LaneState& lane);
   bool is_released(const LaneState& lane) const;
-  template <bool kShort>
+  template <Path kPath>
   bool transfer_piece(LaneState& lane, const Frame& frame, std::size_t bytes);
-  template <bool kShort>
+  template <Path kPath>
   void compute(const PlanStep& step, const Frame& frame, std::size_t offset, std::size_t bytes,
-               const Message* received, std::byte* outgoing) const;
-  bool run_copies(const std::vector<PlanStep>& copies, const Frame& frame);
-  bool average(const Frame& frame);
+               const Message* received, std::byte* outgoing);
+  Kernel kernel_for(const PlanStep& step, const std::byte* outgoing) const;
+  ReduceOp device_op() const {
+    return call_.op == ReduceOp::avg && !setup_.needs_terms ? ReduceOp::sum : call_.op;
+  }
+  void finish_transfer(LaneState& lane, const Strided& zero_copy, std::size_t bytes, CallSignature signature,
+                       double began);
   [[noreturn, gnu::noinline]] void refuse_message(const LaneState& lane) const;
   std::string name_step(const LaneState& lane) const;
+
+  // These are in executor_chunkwise.cc.
+  [[gnu::noinline]] bool advance_chunkwise(LaneState& lane);
+  CallSignature signature_for(const PlanStep& step) const;
+  bool transfer_chunkwise(LaneState& lane, const Frame& frame, std::size_t bytes);
+  bool are_byte_runs_writable();
+  [[gnu::noinline]] void compute_byte_runs(const PlanStep& step, const Message* received,
+                                           std::byte* outgoing);
+  bool run_copies(const std::vector<PlanStep>& copies, const Frame& frame);
+  bool finish_means(const Frame& frame);
+  [[noreturn, gnu::noinline]] void refuse(const LaneState& lane, const Message& message) const;
+  std::string describe_wrong_count(int block, int peer, std::size_t theirs) const;
+  [[gnu::noinline]] bool pass_counts(LaneState& lane);
+  void learn_counts(const PlanStep& step, const std::byte* counts);
 
   const Plan& plan_;
   QueueLimits limits_;
@@ -99,14 +169,23 @@ class Executor {
   std::vector<LaneState> lanes_;
   Tracer* tracer_ = nullptr;
 
+  Call call_;
   Setup setup_;
+  Slicing slicing_;
   CallMemory* memory_ = nullptr;
   DeviceKernels* device_ = nullptr;
   CallSignature signature_ = 0;
-  bool is_short_ = false;
+  Path path_ = Path::general;
+  bool is_on_host_ = false;  ///< in the caller's own buffers
+  bool is_exchanging_counts_ = false;
   bool done_ = true;
   std::array<Frame, kLargestWindow> frames_{};
   ZeroCopySends zero_copy_sends_;
+
+  std::vector<Extent> extents_;  ///< of an uneven call, as `Plan::blocks`
+  std::vector<ByteRun> byte_runs_;
+  std::unique_ptr<RepackedMemory> repacked_;
+  UserKernel user_kernel_;
 };
 
 }  // namespace collc

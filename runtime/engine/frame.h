@@ -3,31 +3,43 @@
 
 #include <array>
 
-#include "runtime/engine/plan.h"
-#include "runtime/engine/queue.h"
+#include "runtime/engine/slicing.h"
 
 namespace collc {
 
 /// Where the chunks of one slice are.
 struct Frame {
   struct Layout {
-    std::byte* base;
-    std::size_t chunk_stride;
-    std::size_t block_gap;  ///< between the end of a block's last chunk and the next block
+    std::byte* base = nullptr;
+    std::size_t chunk_stride = 0;
+    std::ptrdiff_t block_gap = 0;      ///< below 0 if a block ends before its last chunk would
+    const BlockCut* blocks = nullptr;  ///< in place of those two, for the buffers of an uneven call
   };
 
   std::array<Layout, 3> spaces;
-  std::size_t width;  ///< of each chunk, in this slice
+  std::size_t begin;  ///< of this slice, in its chunks
+  std::size_t width;  ///< of the longest chunk, in this slice
   int block_chunks;
 
   const Layout& layout(Operand operand) const { return spaces[static_cast<int>(operand.space)]; }
 
   /// Of the `later`-th chunk after the operand's first.
+  std::byte* chunk_address(Operand operand, int later) const {
+    const Layout& space = layout(operand);
+    if (space.blocks == nullptr) return address(operand, later);
+    const int chunk = operand.chunk + later;
+    const int blocks_on = block_chunks == 1 ? chunk : chunk / block_chunks;
+    const BlockCut& block = space.blocks[operand.block + blocks_on];
+    return space.base + block.offset + (chunk - blocks_on * block_chunks) * block.chunk_bytes + begin;
+  }
+
+  /// The same, in a call that is not uneven. So is all that follows.
   std::byte* address(Operand operand, int later = 0) const {
     const Layout& space = layout(operand);
     const std::size_t chunk = static_cast<std::size_t>(operand.block) * block_chunks + operand.chunk + later;
     const std::size_t block = later == 0 || space.block_gap == 0 ? operand.block : chunk / block_chunks;
-    return space.base + chunk * space.chunk_stride + block * space.block_gap;
+    return space.base + (static_cast<std::ptrdiff_t>(chunk * space.chunk_stride) +
+                         static_cast<std::ptrdiff_t>(block) * space.block_gap);
   }
 
   /// The same, if the slice is the whole of every chunk and blocks have no gaps.

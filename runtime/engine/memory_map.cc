@@ -25,14 +25,17 @@ bool any_access(const Rank& part, Test test) {
 
 }  // namespace
 
-MemoryMap::MemoryMap(const Schedule& schedule, const Collective& collective, int rank, Placement placement)
+MemoryMap::MemoryMap(const Schedule& schedule, const Collective& collective, int rank, Placement placement,
+                     bool uneven)
     : collective_(collective), rank_(rank) {
   const Rank& part = schedule.ranks[rank];
   const bool call_in_place =
       placement == Placement::in_place && collective.has_input(rank) && collective.has_output(rank);
-  // All ranks must agree on this, yet in a rooted collective only the root knows the placement.
-  const bool shares = schedule.in_place && (!schedule.out_of_place ||
-                                            (placement == Placement::in_place && !has_root(schedule.kind)));
+  // All ranks must agree on this, also where they may differ in their placement.
+  const bool shares =
+      schedule.in_place &&
+      (!schedule.out_of_place ||
+       (placement == Placement::in_place && !CollectiveForm{schedule.kind, uneven}.placements_may_differ()));
   origins_[2] = take_staging(part.scratch_chunks);
   if (shares && schedule.kind != CollectiveKind::unknown) {
     map_shared(part, call_in_place);

@@ -10,7 +10,8 @@ namespace collc {
 /// supplied and safe, and otherwise our own, with a copy in or out.
 class MemoryMap {
  public:
-  MemoryMap(const Schedule& schedule, const Collective& collective, int rank, Placement placement);
+  MemoryMap(const Schedule& schedule, const Collective& collective, int rank, Placement placement,
+            bool uneven);
 
   Operand operator()(ChunkRef location) const;
   int staging_chunks() const { return staging_chunks_; }

@@ -43,11 +43,18 @@ class SliceWindow {
 
   /// Where an array of `kLargestWindow` keeps something for an open slice.
   static std::size_t index_of(std::int64_t slice) { return static_cast<std::size_t>(slice) % kLargestWindow; }
+  /// The same for a lane's slice, which may be part of one that is `as_one`.
+  std::size_t index_of_slice(std::int64_t slice) const { return span_ > 1 ? 0 : index_of(slice); }
 
-  void begin(std::int64_t slices) {
-    slices_ = slices;
+  /// With `as_one`, all slices open and close together, so that no lane waits for another to catch up.
+  void begin(std::int64_t slices, bool as_one = false) {
+    span_ = as_one ? slices : 1;
+    slices_ = as_one ? 1 : slices;
     opened_ = closed_ = 0;
   }
+
+  bool is_as_one() const { return span_ > 1; }
+  bool admits(const LaneCursor& lane) const { return lane.slice < opened_ * span_; }
 
   std::int64_t opened() const { return opened_; }
   std::int64_t closed() const { return closed_; }
@@ -56,13 +63,16 @@ class SliceWindow {
   bool can_open() const { return opened_ < std::min(slices_, closed_ + size_); }
   void open() { lanes_left_[index_of(opened_++)] = lanes_; }
   /// Returns whether that lane was the last.
-  bool finish_lane(std::int64_t slice) { return --lanes_left_[index_of(slice)] == 0; }
+  bool finish_lane(std::int64_t slice) {
+    return slice + 1 >= span_ && --lanes_left_[index_of_slice(slice)] == 0;
+  }
   bool can_close() const { return closed_ < opened_ && lanes_left_[index_of(closed_)] == 0; }
   void close() { ++closed_; }
 
  private:
   int size_;
   int lanes_;
+  std::int64_t span_ = 1;  ///< how many of the lanes' slices make one of ours
   std::int64_t slices_ = 0;
   std::int64_t opened_ = 0;
   std::int64_t closed_ = 0;

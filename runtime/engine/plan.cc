@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "compiler/support/hash.h"
 #include "runtime/engine/memory_map.h"
+#include "runtime/engine/plan_runs.h"
 
 namespace collc {
 namespace {
@@ -41,9 +43,10 @@ PlanStep plan_step(const Step& step, const MemoryMap& memory, const std::vector<
   return planned;
 }
 
-void plan_lanes(const Rank& part, const MemoryMap& memory, Plan& plan) {
+void plan_lanes(const Rank& part, const MemoryMap& memory, RunPlanner& runs, Plan& plan) {
   const QueueNumbers outgoing = number_queues(part, &StepTraits::sends, &Lane::send_peer);
   const QueueNumbers incoming = number_queues(part, &StepTraits::receives, &Lane::recv_peer);
+  int number = 0;
   std::vector<int> positions{0};
   for (const Lane& lane : part.lanes) positions.push_back(positions.back() + (lane.steps.empty() ? 0 : 1));
   for (const Lane& lane : part.lanes) {
@@ -55,7 +58,8 @@ void plan_lanes(const Rank& part, const MemoryMap& memory, Plan& plan) {
     if (lane.uses(&StepTraits::receives))
       planned.in = {lane.recv_peer, incoming.at({lane.recv_peer, lane.channel})};
     planned.steps.reserve(lane.steps.size());
-    for (const Step& step : lane.steps) planned.steps.push_back(plan_step(step, memory, positions));
+    for (const Step& step : lane.steps)
+      runs.describe(planned.steps.emplace_back(plan_step(step, memory, positions)), number++);
   }
 }
 
@@ -82,33 +86,40 @@ void mark_final_stores(Plan& plan) {
   }
 }
 
-void plan_averages(const Collective& collective, Plan& plan) {
+void count_output_terms(const Collective& collective, Plan& plan) {
   for (int block = 0; block < plan.output.count; ++block) {
-    int contributors = 0;
+    int& terms = plan.output_terms.emplace_back();
     for (const Range ranks : collective.sources(plan.rank, block * collective.block_chunks()))
-      contributors += ranks.size();
-    Operand first = plan.output.first;
-    first.block += block;
-    if (contributors > 1) plan.averages.push_back({first, collective.block_chunks(), contributors});
+      terms += ranks.size();
   }
 }
 
 }  // namespace
 
-PlanShape shape_of(const Schedule& schedule, int buffering, Placement placement) {
+PlanShape shape_of(const Schedule& schedule, int buffering, Placement placement, bool uneven) {
   const Collective collective = schedule.collective();
-  PlanShape shape{.block_chunks = collective.block_chunks(),
-                  .most_blocks = collective.loop_chunks() / collective.block_chunks(),
-                  .buffering = buffering,
-                  .hash = hash_of(schedule)};
+  const Contents* contents = schedule.contents.get();
+  const CollectiveForm form{schedule.kind, uneven};
+  PlanShape shape{
+      .block_chunks = collective.block_chunks(),
+      .most_blocks = collective.loop_chunks() / collective.block_chunks(),
+      .buffering = buffering,
+      .uneven = uneven,
+      .exchanges_counts = uneven && contents != nullptr && contents->needs_count_exchange(schedule.kind),
+      .reduces = reduces(schedule.kind) && schedule.kind < CollectiveKind::declared,
+      .is_defined = schedule.kind != CollectiveKind::unknown,
+      .names_every_chunk = contents != nullptr && contents->names_every_chunk,
+      .in_rank_order = contents != nullptr && contents->in_rank_order,
+      .hash = hash_with(hash_of(schedule), uneven)};
   for_each_step(schedule, [&](StepId, const Step& step) {
+    shape.reduces |= step.traits().reduces();
     if (step.traits().sends) shape.longest_message = std::max(shape.longest_message, step.count);
   });
   for (int rank = 0; rank < schedule.rank_count(); ++rank) {
     for (const Placement own : {Placement::out_of_place, Placement::in_place}) {
-      if (own != placement && !has_root(schedule.kind)) continue;
-      shape.most_staging_chunks =
-          std::max(shape.most_staging_chunks, MemoryMap(schedule, collective, rank, own).staging_chunks());
+      if (own != placement && !form.placements_may_differ()) continue;
+      shape.most_staging_chunks = std::max(
+          shape.most_staging_chunks, MemoryMap(schedule, collective, rank, own, uneven).staging_chunks());
     }
     const QueueNumbers outgoing = number_queues(schedule.ranks[rank], &StepTraits::sends, &Lane::send_peer);
     shape.most_send_queues = std::max(shape.most_send_queues, static_cast<int>(outgoing.size()));
@@ -120,7 +131,7 @@ PlanShape shape_of(const Schedule& schedule, int buffering, Placement placement)
 
 Plan make_plan(const Schedule& schedule, const PlanShape& shape, int rank, Placement placement) {
   const Collective collective = schedule.collective();
-  const MemoryMap memory(schedule, collective, rank, placement);
+  const MemoryMap memory(schedule, collective, rank, placement, shape.uneven);
   Plan plan;
   plan.name = schedule.name;
   plan.rank = rank;
@@ -139,17 +150,21 @@ Plan make_plan(const Schedule& schedule, const PlanShape& shape, int rank, Place
 
   const Operand input = memory({Buffer::input, 0});
   const Operand output = memory({Buffer::output, 0});
+  RunPlanner runs(schedule, collective, placement, plan);
   if (plan.input.count > 0 && input != plan.input.first)
-    plan.prologue.push_back(copy_step(plan.input.first, input, input_chunks));
-  for (const InitialCopy& copy : schedule.ranks[rank].copies) {
-    plan.prologue.push_back(
-        copy_step(memory({Buffer::input, copy.input_index}), memory({Buffer::output, copy.output_index}), 1));
+    runs.describe_copy(plan.prologue.emplace_back(copy_step(plan.input.first, input, input_chunks)),
+                       Buffer::input, 0);
+  for (const auto& [from, to, line] : schedule.ranks[rank].copies) {
+    runs.describe_copy(
+        plan.prologue.emplace_back(copy_step(memory({Buffer::input, from}), memory({Buffer::output, to}), 1)),
+        Buffer::input, from);
   }
   if (plan.output.count > 0 && output != plan.output.first)
-    plan.epilogue.push_back(copy_step(output, plan.output.first, output_chunks));
-  plan_lanes(schedule.ranks[rank], memory, plan);
+    runs.describe_copy(plan.epilogue.emplace_back(copy_step(output, plan.output.first, output_chunks)),
+                       Buffer::output, 0);
+  plan_lanes(schedule.ranks[rank], memory, runs, plan);
   mark_final_stores(plan);
-  if (schedule.kind != CollectiveKind::unknown) plan_averages(collective, plan);
+  if (shape.is_defined && shape.reduces) count_output_terms(collective, plan);
   return plan;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,14 @@ struct Operand {
   bool operator==(const Operand&) const = default;
 };
 
+/// Consecutive chunks of one block.
+struct PlanRun {
+  int block = 0;  ///< among `Plan::blocks`
+  int chunk = 0;  ///< the first, within that block
+  int count = 0;
+  Terms terms{};
+};
+
 struct PlanStep {
   StepTraits does;
   Operand src;
@@ -31,6 +40,7 @@ struct PlanStep {
   int id = 0;  ///< in the schedule, for errors and traces
   int source_line = 0;
   bool final_store = false;  ///< writes output that no later step of this rank reads
+  Range runs{};              ///< among `Plan::runs`: which chunks it moves
 };
 
 /// A connection's end. `index` tells apart several to one peer.
@@ -57,14 +67,19 @@ struct PlanShape {
   int queues_per_peer = 1;
   int most_send_queues = 0;  ///< of one rank
   int buffering = 1;
+  bool uneven = false;
+  bool exchanges_counts = false;  ///< some rank passes on a block whose count it does not know
+  bool reduces = false;
+  bool is_defined = false;         ///< the collective is
+  bool names_every_chunk = false;  ///< this and the next as in `Contents`
+  bool in_rank_order = false;
   std::uint64_t hash = 0;
 };
 
 struct Plan {
-  struct Average {
-    Operand first;
-    int count;
-    int divisor;
+  struct Block {
+    int number;  ///< in the collective
+    int source;  ///< as `Collective::source_of_block`
   };
   /// Where some blocks of the caller's data are.
   struct Blocks {
@@ -72,13 +87,28 @@ struct Plan {
     int count = 0;
   };
 
+  std::span<const PlanRun> runs_of(const PlanStep& step) const {
+    return {runs.data() + step.runs.begin, static_cast<std::size_t>(step.runs.size())};
+  }
+  std::size_t callers_chunks() const {
+    return static_cast<std::size_t>(input_space_blocks + output_space_blocks) * shape.block_chunks;
+  }
+  /// Whether slices need nothing of ours, so that any number of them may be under way.
+  bool is_self_contained() const { return staging_chunks == 0 && prologue.empty() && epilogue.empty(); }
+
   std::string name;
   int rank = 0;
   PlanShape shape;
   std::vector<PlanLane> lanes;     ///< none is empty
   std::vector<PlanStep> prologue;  ///< copies, before any lane starts a slice
   std::vector<PlanStep> epilogue;  ///< copies, after all have finished it
-  std::vector<Average> averages;   ///< after those, for the `avg` operator
+  std::vector<PlanRun> runs;
+  /// Only if the plan is uneven: those of the input, those of the output, and those that the rank passes on.
+  std::vector<Block> blocks;
+  std::vector<int> output_terms;  ///< how many ranks contribute to each block; empty if nobody knows
+  /// Whether every chunk lies in the caller's buffers only where there is room for one of its size.
+  bool keeps_to_sizes = true;
+  int longest_step = 0;  ///< in chunks, the copies above included
   int staging_chunks = 0;
   Blocks input;   ///< none if the caller supplies no input
   Blocks output;  ///< none if the call changes no output
@@ -86,8 +116,8 @@ struct Plan {
   int output_space_blocks = 0;
 };
 
-/// `buffering` is from the verifier. In a collective with a root, ranks may differ in their placement.
-PlanShape shape_of(const Schedule& schedule, int buffering, Placement placement);
+/// `buffering` is from the verifier. `uneven` is whether the plan is for uneven calls, and only for those.
+PlanShape shape_of(const Schedule& schedule, int buffering, Placement placement, bool uneven = false);
 
 /// `placement` is the caller's. If the schedule is for the other, the plan copies what it must.
 Plan make_plan(const Schedule& schedule, const PlanShape& shape, int rank, Placement placement);

@@ -1,50 +1,122 @@
 #include "runtime/engine/slicing.h"
 
-#include <algorithm>
+#include <numeric>
 
 namespace collc {
 namespace {
 
 constexpr std::size_t kCacheLine = 64;
-constexpr std::size_t kWidestElement = 8;
-/// Up to here, copying a whole block twice costs less than the extra round trips of a second pass.
-constexpr std::size_t kPadWholeBlockBytes = 4096;
 
-std::size_t rounded_down(std::size_t bytes) {
-  return std::max(kWidestElement, bytes - bytes % (bytes >= kCacheLine ? kCacheLine : kWidestElement));
+/// To whole elements, and if there is room to whole cache lines.
+std::size_t rounded_down(std::size_t bytes, std::size_t element_bytes) {
+  const std::size_t lines = std::lcm(element_bytes, kCacheLine);
+  return std::max(element_bytes, bytes - bytes % (bytes >= lines ? lines : element_bytes));
 }
 
 std::size_t divided_up(std::size_t total, std::size_t part) { return (total + part - 1) / part; }
 
-}  // namespace
-
-std::size_t piece_bytes(int chunks, const QueueLimits& limits) {
-  return rounded_down(limits.slot_bytes / std::max(chunks, 1));
+/// Long chunks start on a multiple of 16 elements, which suits vectors, and makes them at most 0.4% longer.
+std::size_t elements_of_a_chunk(std::size_t count, std::size_t chunks) {
+  constexpr std::size_t kMultiple = 16;
+  const std::size_t least = divided_up(count, chunks);
+  return least * chunks == count || least < 256 * kMultiple ? least
+                                                            : divided_up(least, kMultiple) * kMultiple;
 }
 
-Slicing cut_slices(const PlanShape& shape, const QueueLimits& limits, std::size_t count,
-                   std::size_t element_bytes) {
-  std::size_t widest = piece_bytes(shape.longest_message, limits) * limits.burst;
-  if (shape.most_staging_chunks > 0)
-    widest = std::min(widest, rounded_down(limits.staging_bytes / 2 / shape.most_staging_chunks));
+}  // namespace
 
-  Slicing slicing{.block_bytes = count * element_bytes,
-                  .chunk_bytes = count / shape.block_chunks * element_bytes};
-  if (count % shape.block_chunks != 0) {
-    slicing.padded_bytes = element_bytes;
-    if (slicing.block_bytes <= kPadWholeBlockBytes && slicing.chunk_bytes < widest) {
-      slicing.padded_bytes += slicing.chunk_bytes;
-      slicing.chunk_bytes = 0;
-    }
+std::size_t piece_bytes(int chunks, const QueueLimits& limits, std::size_t element_bytes) {
+  return rounded_down(limits.slot_bytes / std::max(chunks, 1), element_bytes);
+}
+
+BlockCut::BlockCut(Extent extent, int chunks, std::size_t element_bytes)
+    : offset(extent.offset * static_cast<std::ptrdiff_t>(element_bytes)),
+      bytes(extent.count * element_bytes),
+      chunk_bytes(bytes),
+      full_chunks(chunks) {
+  if (chunks == 1 || bytes == 0) return;
+  chunk_bytes = elements_of_a_chunk(extent.count, chunks) * element_bytes;
+  full_chunks = static_cast<int>(bytes / chunk_bytes);
+}
+
+void Slicing::use_elements_of(std::size_t bytes_each, const PlanShape& shape, const QueueLimits& limits) {
+  if (widest_ > 0 && element_bytes == bytes_each) return;
+  element_bytes = bytes_each;
+  widest_ = piece_bytes(shape.longest_message, limits, element_bytes) * limits.burst;
+  if (shape.most_staging_chunks > 0)
+    widest_ =
+        std::min(widest_, rounded_down(limits.staging_bytes / 2 / shape.most_staging_chunks, element_bytes));
+}
+
+void Slicing::cut_longest_chunk() {
+  slice_bytes = std::min(widest_, chunk_bytes);
+  slices = chunk_bytes <= widest_ ? 1 : static_cast<std::int64_t>(divided_up(chunk_bytes, widest_));
+}
+
+void Slicing::cut(const PlanShape& shape, const QueueLimits& limits, std::size_t count,
+                  std::size_t bytes_each) {
+  use_elements_of(bytes_each, shape, limits);
+  even = {{0, count}, shape.block_chunks, element_bytes};
+  uneven.clear();
+  chunk_bytes = even.chunk_bytes;
+  cut_longest_chunk();
+  if (count == 0) slices = 0;
+  const std::size_t shortest = even.part(shape.block_chunks - 1, 0, chunk_bytes);
+  full_slices = shortest == chunk_bytes ? slices : static_cast<std::int64_t>(shortest / slice_bytes);
+}
+
+void Slicing::cut(const PlanShape& shape, const QueueLimits& limits, std::span<const Extent> blocks,
+                  std::size_t bytes_each) {
+  use_elements_of(bytes_each, shape, limits);
+  uneven.clear();
+  chunk_bytes = 0;
+  for (const Extent extent : blocks)
+    chunk_bytes =
+        std::max(chunk_bytes, uneven.emplace_back(extent, shape.block_chunks, element_bytes).chunk_bytes);
+  cut_longest_chunk();
+  full_slices = 0;
+}
+
+void Slicing::pad(int block_chunks) {
+  even.bytes = block_chunks * chunk_bytes;
+  even.full_chunks = block_chunks;
+  full_slices = slices;
+}
+
+Slicing Slicing::with_elements_of(std::size_t bytes_each) const {
+  const auto convert = [&]<class Bytes>(Bytes& bytes) {
+    bytes = bytes / static_cast<Bytes>(element_bytes) * static_cast<Bytes>(bytes_each);
+  };
+  const auto convert_block = [&](BlockCut& block) {
+    convert(block.offset);
+    convert(block.bytes);
+    convert(block.chunk_bytes);
+  };
+  Slicing other = *this;
+  other.element_bytes = bytes_each;
+  convert(other.chunk_bytes);
+  convert(other.slice_bytes);
+  convert_block(other.even);
+  std::ranges::for_each(other.uneven, convert_block);
+  return other;
+}
+
+std::size_t Slicing::width(std::span<const PlanRun> runs, std::int64_t slice) const {
+  std::size_t widest = 0;
+  for (const PlanRun& run : runs)
+    widest = std::max(widest, block(run.block).part(run.chunk, begin(slice), slice_bytes));
+  return widest;
+}
+
+std::size_t Slicing::bytes_in(std::span<const PlanRun> runs, std::size_t begin, std::size_t most) const {
+  std::size_t bytes = 0;
+  for (const PlanRun& run : runs) {
+    const BlockCut& cut = block(run.block);
+    const int full = std::clamp(cut.full_chunks - run.chunk, 0, run.count);
+    bytes +=
+        full * cut.part(0, begin, most) + (full < run.count ? cut.part(run.chunk + full, begin, most) : 0);
   }
-  if (slicing.chunk_bytes <= widest) {
-    slicing.slice_bytes = slicing.chunk_bytes;
-    slicing.even_slices = slicing.chunk_bytes > 0 ? 1 : 0;
-    return slicing;
-  }
-  slicing.slice_bytes = widest;
-  slicing.even_slices = static_cast<std::int64_t>(divided_up(slicing.chunk_bytes, widest));
-  return slicing;
+  return bytes;
 }
 
 }  // namespace collc

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "runtime/engine/call.h"
 #include "runtime/engine/plan.h"
 #include "runtime/engine/queue.h"
 
@@ -14,27 +15,68 @@ namespace collc {
 inline constexpr int kLargestWindow = 8;
 inline int window_of(const Plan& plan) { return plan.staging_chunks > 0 ? 2 : kLargestWindow; }
 
-/// Bytes of each chunk that one message of a step with this `cnt` carries, at most. It suits every type.
-std::size_t piece_bytes(int chunks, const QueueLimits& limits);
+/// Bytes of each chunk that one message of a step with this `cnt` carries, at most.
+std::size_t piece_bytes(int chunks, const QueueLimits& limits, std::size_t element_bytes);
 
-/// A block of 10 elements in 4 chunks: the first 8 run in the caller's memory, 2 to a chunk. The other 2 are
-/// copied out and padded to 4, one to a chunk, and run as a last slice.
-struct Slicing {
-  std::size_t block_bytes = 0;
-  std::size_t chunk_bytes = 0;  ///< of the part that divides evenly
-  std::size_t slice_bytes = 0;  ///< the last slice of that part may be shorter
-  std::int64_t even_slices = 0;
-  std::size_t padded_bytes = 0;  ///< a chunk of the rest; 0 if there is none
+/// How a block divides into chunks: 10 elements into 4 are 3, 3, 3 and 1, and 5 are 2, 2, 1 and 0.
+struct BlockCut {
+  BlockCut() = default;
+  BlockCut(Extent extent, int chunks, std::size_t element_bytes);
 
-  std::int64_t slices() const { return even_slices + (padded_bytes > 0 ? 1 : 0); }
-  std::size_t widest() const { return std::max(slice_bytes, padded_bytes); }
-  std::size_t width(std::int64_t slice) const {
-    return slice == even_slices ? padded_bytes : std::min(slice_bytes, chunk_bytes - slice * slice_bytes);
+  /// How many of the bytes `begin..begin + most` the chunk has.
+  std::size_t part(int chunk, std::size_t begin, std::size_t most) const {
+    const std::size_t size = chunk < full_chunks ? chunk_bytes : chunk == full_chunks ? rest() : 0;
+    return std::min(size - std::min(size, begin), most);
   }
+  std::size_t rest() const { return bytes - full_chunks * chunk_bytes; }
+
+  std::ptrdiff_t offset = 0;  ///< in the caller's buffer, if the call is uneven
+  std::size_t bytes = 0;
+  std::size_t chunk_bytes = 0;
+  int full_chunks = 0;
 };
 
-/// The same on all ranks. `count` is the elements of a block.
-Slicing cut_slices(const PlanShape& shape, const QueueLimits& limits, std::size_t count,
-                   std::size_t element_bytes);
+/// All ranks cut at the same places. In an uneven call, a rank has only as many slices as its own blocks
+/// need.
+/// One serves the calls of one plan.
+struct Slicing {
+  /// `count` is the elements of a block.
+  void cut(const PlanShape& shape, const QueueLimits& limits, std::size_t count, std::size_t bytes_each);
+  /// `blocks` has an extent for each of `Plan::blocks`.
+  void cut(const PlanShape& shape, const QueueLimits& limits, std::span<const Extent> blocks,
+           std::size_t bytes_each);
+  /// Makes all chunks as long as the first, for a schedule that does not say which chunk a step moves.
+  void pad(int block_chunks);
+  /// The same cuts, for elements of another size.
+  Slicing with_elements_of(std::size_t bytes_each) const;
+
+  bool is_uneven() const { return !uneven.empty(); }
+  const BlockCut& block(int index) const { return is_uneven() ? uneven[index] : even; }
+  std::size_t begin(std::int64_t slice) const { return static_cast<std::size_t>(slice) * slice_bytes; }
+  /// Of the longest chunk.
+  std::size_t width(std::int64_t slice) const { return std::min(slice_bytes, chunk_bytes - begin(slice)); }
+  /// Of the longest of these chunks.
+  std::size_t width(std::span<const PlanRun> runs, std::int64_t slice) const;
+  /// How many of the bytes `begin..begin + most` these chunks have together.
+  std::size_t bytes_in(std::span<const PlanRun> runs, std::size_t begin, std::size_t most) const;
+
+  std::size_t element_bytes = 1;
+  std::size_t chunk_bytes = 0;  ///< of the longest chunk
+  std::size_t slice_bytes = 0;
+  std::int64_t slices = 0;
+  std::int64_t full_slices = 0;  ///< the first ones, in which all chunks are equally wide
+  BlockCut even;
+  std::vector<BlockCut> uneven;  ///< as `Plan::blocks`
+
+ private:
+  void use_elements_of(std::size_t bytes_each, const PlanShape& shape, const QueueLimits& limits);
+  void cut_longest_chunk();
+
+  std::size_t widest_ = 0;  ///< that a slice may be
+};
+
+/// Both ends know the sizes, so both leave out a message that would be empty. The first slice has all its
+/// messages, since they also tell a rank that its peer has another count.
+inline bool is_skipped(std::size_t step_width, std::int64_t slice) { return step_width == 0 && slice > 0; }
 
 }  // namespace collc

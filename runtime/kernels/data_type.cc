@@ -1,7 +1,12 @@
 #include "runtime/kernels/data_type.h"
 
-#include <cmath>
+#include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "collc/error.h"
 #include "compiler/support/text.h"
 
 namespace collc {
@@ -13,7 +18,24 @@ DataType parse_type(std::string_view name) {
   return static_cast<DataType>(position_among(kTypeNames, name, "a type"));
 }
 
+void require_applies(ReduceOp op, DataType type) {
+  if (applies(op, type)) return;
+  std::vector<std::string_view> others;
+  for (std::size_t other = 0; other < kOpNames.size(); ++other) {
+    if (applies(static_cast<ReduceOp>(other), type)) others.push_back(kOpNames[other]);
+  }
+  throw UsageError(
+      others.empty()
+          ? fmt::format("{} does not apply to a type of your own; pass a collc::Operator", name_of(op))
+          : fmt::format("{} does not apply to {}, which takes {}", name_of(op), name_of(type),
+                        fmt::join(others, ", ")));
+}
+
 ReduceOp parse_op(std::string_view name) {
+  constexpr std::array<std::string_view, 6> kInFull{"logical_and", "logical_or", "logical_xor",
+                                                    "bitwise_and", "bitwise_or", "bitwise_xor"};
+  if (const auto* found = std::ranges::find(kInFull, name); found != kInFull.end())
+    return static_cast<ReduceOp>(static_cast<int>(ReduceOp::logical_and) + (found - kInFull.begin()));
   return static_cast<ReduceOp>(position_among(kOpNames, name, "an operator"));
 }
 

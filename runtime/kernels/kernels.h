@@ -9,7 +9,7 @@ namespace collc {
 
 /// `dst = a op b`, or for a copy `dst = a`; the same goes to `twin` unless it is null.
 /// Pointers need no alignment. An output may be an input, but may not partly overlap one.
-/// Swapping `a` and `b` changes no bit, even of zeros' signs, so two partners get the same result.
+/// Swapping `a` and `b` changes no value, nor a zero's sign, so two partners get the same result.
 using Kernel = void (*)(std::byte* dst, std::byte* twin, const std::byte* a, const std::byte* b,
                         std::size_t bytes);
 
@@ -17,9 +17,22 @@ using Kernel = void (*)(std::byte* dst, std::byte* twin, const std::byte* a, con
 enum class Stores : bool { cached, streaming };
 
 Kernel copy_kernel(Stores stores = Stores::cached);
-/// For `avg` this is the sum.
+/// Null if the operator does not apply to the type. For `avg` this is the sum; see mean.h.
 Kernel reduce_kernel(DataType type, ReduceOp op, Stores stores = Stores::cached);
 
-void divide(std::byte* data, std::size_t bytes, DataType type, int divisor);
+/// How often each operand is halved.
+struct Halvings {
+  std::uint8_t a = 0;
+  std::uint8_t b = 0;
+
+  bool operator==(const Halvings&) const = default;
+};
+
+/// A Kernel for `dst = a / 2^halvings.a + b / 2^halvings.b`, which overflows only if the result does.
+using MeanKernel = void (*)(std::byte* dst, std::byte* twin, const std::byte* a, const std::byte* b,
+                            std::size_t bytes, Halvings halvings);
+
+/// Null unless the type is real or complex.
+MeanKernel mean_kernel(DataType type);
 
 }  // namespace collc

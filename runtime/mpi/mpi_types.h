@@ -11,7 +11,7 @@ namespace collc {
 
 /// MPI_DATATYPE_NULL and MPI_OP_NULL for what MPI lacks.
 MPI_Datatype to_mpi(DataType type);
-MPI_Op to_mpi(ReduceOp op);
+MPI_Op to_mpi(ReduceOp op, DataType type);
 
 /// Nothing for what we cannot reduce exactly as MPI would.
 std::optional<DataType> type_from_mpi(MPI_Datatype type);

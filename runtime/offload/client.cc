@@ -58,8 +58,11 @@ class OffloadClient::Connection {
 
   Ticket submit(CollectiveKind kind, Input input, Output output, ReduceOp op, int root) {
     require_root(root, ranks_);
+    if (kind == CollectiveKind::barrier || input.type == DataType::opaque || output.type == DataType::opaque)
+      throw UsageError("the offload server takes no barrier, and no elements of your own type");
     const Collective collective(kind, ranks_, 1, has_root(kind) ? root : 0);
     const Call call = shape_call(collective, rank_, input, output, op).call;
+    if (reduces(kind)) require_applies(op, call.type);
     Open request{{kind, call.type, op, collective.root(), call.count, job_},
                  {input.data, collective.has_input(rank_) ? input.count * size_of(call.type) : 0},
                  {static_cast<std::byte*>(output.data),

@@ -18,8 +18,9 @@ std::optional<Header> Header::from(const ucx::Arrival& arrival) {
   if (arrival.header.size() != sizeof(header)) return std::nullopt;
   std::memcpy(&header, arrival.header.data(), sizeof(header));
   const bool valid = header.magic == kMagic && header.kind <= Kind::goodbye &&
-                     header.args.collective < CollectiveKind::declared &&
-                     header.args.type <= DataType::float64 && header.args.op <= ReduceOp::avg;
+                     header.args.collective < CollectiveKind::barrier &&
+                     header.args.type < DataType::opaque && header.args.op <= ReduceOp::maxloc &&
+                     (!reduces(header.args.collective) || applies(header.args.op, header.args.type));
   return valid ? std::optional(header) : std::nullopt;
 }
 

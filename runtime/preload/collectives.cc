@@ -90,8 +90,9 @@ Fallback run_reduction(CommState& state, Function function, CollectiveKind kind,
   const int root = buffers.root;
   const std::optional<DataType> type = type_from_mpi(mpi_type);
   const std::optional<ReduceOp> op = op_from_mpi(mpi_op);
-  if (!op) return "the operator is not MPI_SUM, MPI_PROD, MPI_MIN or MPI_MAX";
-  if (!type) return "the datatype is not float, double, or an integer of 8, 32 or 64 bits";
+  if (!op) return "the operator is not predefined";
+  if (!type) return "the datatype is not one of C's";
+  if (!applies(*op, *type) || to_mpi(*op, *type) == MPI_OP_NULL) return kInvalid;
   const bool has_output = kind != CollectiveKind::reduce || state.rank() == root;
   const bool in_place = sent == MPI_IN_PLACE;
   if (count < 0 || root < 0 || root >= state.size() || (has_output ? received == MPI_IN_PLACE : in_place))

@@ -28,7 +28,8 @@ TypedBuffer::TypedBuffer(const void* buffer, int count, MPI_Datatype type, int b
       blocks_(blocks),
       bytes_(static_cast<std::byte*>(const_cast<void*>(buffer))) {
   if (blocks == 0 || count == 0) return;
-  if (const std::optional<DataType> plain = type_from_mpi(type)) {
+  if (const std::optional<DataType> plain = type_from_mpi(type);
+      plain && !applies(ReduceOp::minloc, *plain)) {
     block_bytes_ = count * size_of(*plain);
     return;
   }

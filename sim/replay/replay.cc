@@ -79,7 +79,7 @@ class Interleaver {
 
 ReplayResult replay(const Schedule& schedule, const ReplayOptions& options) {
   const Pattern pattern(schedule.collective(), options.count, options.type, options.op, options.seed);
-  const PlanShape shape = shape_of(schedule, options.buffering, options.placement);
+  const PlanShape shape = shape_of(schedule, options.buffering, options.placement, options.count.is_uneven());
   MemoryQueues queues(static_cast<std::size_t>(options.buffering) * options.limits.burst,
                       options.seed % 2 == 0);
   std::deque<ReplayedRank> ranks;
@@ -87,9 +87,7 @@ ReplayResult replay(const Schedule& schedule, const ReplayOptions& options) {
     ReplayedRank& rank =
         ranks.emplace_back(make_plan(schedule, shape, id, options.placement), queues, pattern, options);
     rank.buffers.reset();
-    rank.executor.start(
-        {rank.buffers.input(), rank.buffers.output(), options.count, options.type, options.op}, 0,
-        rank.memory);
+    rank.executor.start(rank.buffers.call(), 0, rank.memory);
   }
 
   ReplayResult result;

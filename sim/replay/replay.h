@@ -11,7 +11,7 @@
 namespace collc {
 
 struct ReplayOptions {
-  std::size_t count = 0;  ///< elements of a block
+  BlockCounts count = 0;
   DataType type = DataType::float32;
   ReduceOp op = ReduceOp::sum;
   Placement placement = Placement::out_of_place;
@@ -26,7 +26,8 @@ struct ReplayResult {
   std::vector<std::string> stuck;  ///< if the run could not finish: what each lane waits for
 };
 
-/// The schedule needs sound structure, but may be wrong in any other way.
+/// The schedule needs sound structure, but may be wrong in any other way. For uneven counts, it needs
+/// contents that name every chunk.
 ReplayResult replay(const Schedule& schedule, const ReplayOptions& options);
 
 /// The memory that `replay` needs for all ranks' buffers.

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <map>
 
-#include "runtime/kernels/data_type.h"
-
 namespace collc {
 
-TimingModel::TimingModel(const Schedule& schedule, int buffering, Placement placement, Routes& routes)
+TimingModel::TimingModel(const Schedule& schedule, int buffering, Placement placement, Routes& routes,
+                         bool uneven)
     : routes_(routes) {
-  const PlanShape shape = shape_of(schedule, buffering, placement);
+  const PlanShape shape = shape_of(schedule, buffering, placement, uneven);
   std::map<std::array<int, 3>, Connection> by_ends;
   int lane_number = 0;
   for (int rank = 0; rank < schedule.rank_count(); ++rank) {
@@ -49,17 +48,25 @@ double TimingModel::least_seconds_per_byte() const {
   return busiest / plans_[0].shape.block_chunks;
 }
 
+// The textbook's model has one pass, of whole messages.
 QueueLimits TimingModel::limits() const {
-  constexpr std::size_t kBoundless = std::size_t{1} << 60;
-  return routes_.network().buffering ? routes_.network().buffering->limits : QueueLimits{kBoundless, 1};
+  constexpr std::size_t kBoundless = std::size_t{1} << 62;
+  return routes_.network().buffering ? routes_.network().buffering->limits
+                                     : QueueLimits{kBoundless, 1, kBoundless};
 }
 
-Slicing TimingModel::slicing(std::size_t count, DataType type) const {
-  if (routes_.network().buffering) return cut_slices(plans_[0].shape, limits(), count, size_of(type));
-  // The textbook's model has one pass, of whole messages.
-  const std::size_t chunks = plans_[0].shape.block_chunks;
-  return {.block_bytes = count * size_of(type),
-          .padded_bytes = (count + chunks - 1) / chunks * size_of(type)};
+Slicing TimingModel::slicing(const BlockCounts& counts, std::size_t element_bytes, int rank) const {
+  const Plan& plan = plans_[rank];
+  Slicing slicing;
+  if (plan.shape.uneven) {
+    std::vector<Extent> blocks;
+    for (const Plan::Block& block : plan.blocks) blocks.push_back({0, counts.of(block.number)});
+    slicing.cut(plan.shape, limits(), blocks, element_bytes);
+    return slicing;
+  }
+  slicing.cut(plan.shape, limits(), counts.of(0), element_bytes);
+  if (!plan.shape.names_every_chunk) slicing.pad(plan.shape.block_chunks);
+  return slicing;
 }
 
 }  // namespace collc

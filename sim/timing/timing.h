@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "collc/types.h"
+#include "compiler/schedule/block_counts.h"
 #include "compiler/topology/routes.h"
 #include "runtime/engine/slicing.h"
 #include "runtime/engine/trace.h"
@@ -45,15 +45,17 @@ class TimingModel {
     Routes::Route route{};
   };
 
-  TimingModel(const Schedule& schedule, int buffering, Placement placement, Routes& routes);
+  TimingModel(const Schedule& schedule, int buffering, Placement placement, Routes& routes,
+              bool uneven = false);
 
-  /// `count` is the elements of a block.
-  Prediction predict(std::size_t count, DataType type, Tracer* tracer = nullptr) const;
+  /// The counts must be uneven if the model is, and only then.
+  Prediction predict(const BlockCounts& counts, DataType type, ReduceOp op = ReduceOp::sum,
+                     Tracer* tracer = nullptr) const;
 
   /// Quick, and never above `predict`: for each byte of a block, the time of the busiest link or processor.
   double least_seconds_per_byte() const;
 
-  Slicing slicing(std::size_t count, DataType type) const;
+  Slicing slicing(const BlockCounts& counts, std::size_t element_bytes, int rank = 0) const;
 
  private:
   class Run;

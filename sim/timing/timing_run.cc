@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "runtime/engine/pipeline.h"
+#include "runtime/engine/reduction.h"
 #include "sim/timing/fair_share.h"
 #include "sim/timing/fifo.h"
 #include "sim/timing/timing.h"
@@ -23,18 +24,19 @@ void wait_until(CriticalPath& path, double time) { path.waiting += std::max(0.0,
 
 class TimingModel::Run {
  public:
-  Run(const TimingModel& model, std::size_t count, DataType type, Tracer* tracer)
+  Run(const TimingModel& model, const BlockCounts& counts, std::size_t element_bytes, Tracer* tracer)
       : model_(model), network_(model.routes_.network()), flows_(model.routes_.links()), tracer_(tracer) {
     const PlanShape& shape = model.plans_[0].shape;
     limits_ = model.limits();
-    slicing_ = model.slicing(count, type);
     const int window =
         network_.buffering ? std::max(network_.buffering->window, shape.buffering * limits_.burst) : 0;
 
     for (const Plan& plan : model.plans_) {
-      ranks_.push_back(
-          {.plan = &plan, .first_lane = static_cast<int>(lanes_.size()), .window = SliceWindow(plan)});
-      ranks_.back().window.begin(slicing_.slices());
+      ranks_.push_back({.plan = &plan,
+                        .first_lane = static_cast<int>(lanes_.size()),
+                        .window = SliceWindow(plan),
+                        .slicing = model.slicing(counts, element_bytes, plan.rank)});
+      ranks_.back().window.begin(ranks_.back().slicing.slices, shape.uneven && plan.is_self_contained());
       for (const PlanLane& lane : plan.lanes) lanes_.push_back({.plan = &lane, .rank = plan.rank});
     }
     for (const Connection& connection : model.connections_) {
@@ -83,7 +85,9 @@ class TimingModel::Run {
     int out = -1;
     int in = -1;
     LaneCursor at{};
-    std::size_t bytes = 0;  ///< of each chunk, in the piece under way
+    std::size_t width = 0;  ///< of the step's longest chunk, in this slice
+    std::size_t piece = 0;  ///< how much of that is under way
+    std::size_t bytes = 0;  ///< of all its chunks, in that piece
     bool busy = false;
     double began = 0;
     CriticalPath path{};
@@ -93,6 +97,7 @@ class TimingModel::Run {
     const Plan* plan;
     int first_lane;
     SliceWindow window;
+    Slicing slicing;
     double processor_free = 0;
     CriticalPath path{};  ///< to the last slice that opened or closed
   };
@@ -132,7 +137,9 @@ class TimingModel::Run {
 
   void run_copies(RankState& rank, const std::vector<PlanStep>& copies, std::int64_t slice) {
     double bytes = 0;
-    for (const PlanStep& copy : copies) bytes += static_cast<double>(copy.count * slicing_.width(slice));
+    for (const PlanStep& copy : copies)
+      bytes += static_cast<double>(rank.slicing.bytes_in(rank.plan->runs_of(copy), rank.slicing.begin(slice),
+                                                         rank.slicing.slice_bytes));
     if (bytes > 0) occupy_processor(rank, rank.path, bytes / network_.copy_rate);
   }
 
@@ -157,26 +164,34 @@ class TimingModel::Run {
   void try_lane(int number) {
     LaneState& lane = lanes_[number];
     RankState& rank = ranks_[lane.rank];
-    if (lane.busy || lane.at.slice >= rank.window.opened()) return;
+    if (lane.busy || !rank.window.admits(lane.at)) return;
     const PlanStep& step = lane.plan->steps[lane.at.step];
-    if (step.does.receives && pipes_[lane.in].arrived == 0) return;
-    if (step.does.sends && network_.buffering && pipes_[lane.out].room == 0) return;
+    lane.width = lane.at.slice < rank.slicing.full_slices
+                     ? rank.slicing.width(lane.at.slice)
+                     : rank.slicing.width(rank.plan->runs_of(step), lane.at.slice);
+    const bool skips = is_skipped(lane.width, lane.at.slice);
+    if (!skips && step.does.receives && pipes_[lane.in].arrived == 0) return;
+    if (!skips && step.does.sends && network_.buffering && pipes_[lane.out].room == 0) return;
     if (step.after) {
       LaneState& other = lanes_[rank.first_lane + step.after.lane];
       if (!other.at.releases(lane.at, step.after.step)) return other.dependants.push_back(number);
       if (other.path.total() <= now_ * (1 + kRounding)) follow_later(lane.path, other.path);
     }
     if (lane.at.step == 0) follow_later(lane.path, rank.path);
+    if (skips) return advance_lane(number, 0);
     if (step.does.receives) follow_later(lane.path, pipes_[lane.in].arriving.front());
     start_piece(number, step);
   }
 
   void start_piece(int number, const PlanStep& step) {
     LaneState& lane = lanes_[number];
-    lane.bytes = slicing_.width(lane.at.slice) - lane.at.offset;
+    const RankState& rank = ranks_[lane.rank];
+    lane.piece = lane.width - lane.at.offset;
     if (step.does.sends || step.does.receives)
-      lane.bytes = std::min(lane.bytes, piece_bytes(step.count, limits_));
-    double seconds = static_cast<double>(lane.bytes * step.count) / network_.rate_of(step.does);
+      lane.piece = std::min(lane.piece, piece_bytes(step.count, limits_, rank.slicing.element_bytes));
+    lane.bytes = rank.slicing.bytes_in(rank.plan->runs_of(step),
+                                       rank.slicing.begin(lane.at.slice) + lane.at.offset, lane.piece);
+    double seconds = static_cast<double>(lane.bytes) / network_.rate_of(step.does);
     if (step.does.sends) seconds += pipes_[lane.out].connection->route.overhead;
     if (step.does.receives) seconds += pipes_[lane.in].connection->route.overhead;
     const double end = occupy_processor(ranks_[lane.rank], lane.path, seconds);
@@ -198,7 +213,7 @@ class TimingModel::Run {
     }
     if (step.does.sends) {
       Pipe& pipe = pipes_[lane.out];
-      const auto bytes = static_cast<double>(lane.bytes * step.count);
+      const auto bytes = static_cast<double>(lane.bytes);
       if (pipe.leaving.empty()) flows_.start(lane.out, bytes, now_);
       pipe.leaving.push({bytes, lane.path});
       --pipe.room;
@@ -231,15 +246,20 @@ class TimingModel::Run {
 
   void finish_piece(int number) {
     LaneState& lane = lanes_[number];
-    RankState& rank = ranks_[lane.rank];
+    const RankState& rank = ranks_[lane.rank];
     const PlanStep& step = lane.plan->steps[lane.at.step];
     if (tracer_ != nullptr)
-      tracer_->record(*rank.plan, *lane.plan, step, lane.at.slice, lane.bytes * step.count, lane.began, now_);
+      tracer_->record(*rank.plan, *lane.plan, step, lane.at.slice, lane.bytes, lane.began, now_);
     lane.busy = false;
+    advance_lane(number, lane.piece);
+  }
+
+  void advance_lane(int number, std::size_t piece) {
+    LaneState& lane = lanes_[number];
+    RankState& rank = ranks_[lane.rank];
     to_try_.push(number);
     const std::int64_t slice = lane.at.slice;
-    const auto finished =
-        lane.at.advance(lane.bytes, slicing_.width(slice), static_cast<int>(lane.plan->steps.size()));
+    const auto finished = lane.at.advance(piece, lane.width, static_cast<int>(lane.plan->steps.size()));
     if (finished == LaneCursor::Finished::piece) return;
     for (const int dependant : lane.dependants) to_try_.push(dependant);
     lane.dependants.clear();
@@ -250,10 +270,11 @@ class TimingModel::Run {
 
   Prediction conclude() const {
     constexpr std::size_t kBusiestShown = 3;
-    Prediction prediction{.messages = messages_, .slices = slicing_.slices()};
+    Prediction prediction{.messages = messages_};
     for (const RankState& rank : ranks_) {
       if (!rank.window.is_over()) throw ScheduleError("the schedule never finishes, so it has no time");
       follow_later(prediction.path, rank.path);
+      prediction.slices = std::max(prediction.slices, rank.slicing.slices);
     }
     prediction.seconds = prediction.path.total();
     if (prediction.path.waiting < kRounding * prediction.seconds) prediction.path.waiting = 0;
@@ -278,7 +299,6 @@ class TimingModel::Run {
   FairShare flows_;
   Tracer* tracer_;
   QueueLimits limits_;
-  Slicing slicing_;
   std::vector<RankState> ranks_;
   std::vector<LaneState> lanes_;
   std::vector<Pipe> pipes_;
@@ -288,8 +308,20 @@ class TimingModel::Run {
   std::int64_t messages_ = 0;
 };
 
-Prediction TimingModel::predict(std::size_t count, DataType type, Tracer* tracer) const {
-  return Run(*this, count, type, tracer).run();
+Prediction TimingModel::predict(const BlockCounts& counts, DataType type, ReduceOp op, Tracer* tracer) const {
+  const PlanShape& shape = plans_[0].shape;
+  Prediction prediction = Run(*this, counts, wire_bytes(shape, {.type = type, .op = op}), tracer).run();
+  if (!shape.exchanges_counts) return prediction;
+  // Every chunk first carries one number. Ranks would overlap the two runs a little.
+  const Prediction exchange = Run(*this, shape.block_chunks, sizeof(std::uint64_t), nullptr).run();
+  for (double CriticalPath::*part :
+       {&CriticalPath::latency, &CriticalPath::wire, &CriticalPath::compute, &CriticalPath::waiting})
+    prediction.path.*part += exchange.path.*part;
+  for (Prediction::LinkLoad& link : prediction.busiest_links)
+    link.busy *= prediction.seconds / prediction.path.total();
+  prediction.seconds = prediction.path.total();
+  prediction.messages += exchange.messages;
+  return prediction;
 }
 
 }  // namespace collc

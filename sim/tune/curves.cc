@@ -13,6 +13,7 @@ SizeTimer::SizeTimer(const VerifiedSchedule& verified, Routes& routes)
       least_seconds_per_byte_(model_.least_seconds_per_byte()) {}
 
 std::size_t SizeTimer::count_for(std::int64_t size) const {
+  if (collective_.kind() == CollectiveKind::barrier) return 1;
   return std::max<std::size_t>(count_for_size(collective_, size, DataType::float32), 1);
 }
 
@@ -24,8 +25,8 @@ double SizeTimer::estimate(std::int64_t size) {
   // By now the pipeline is full, and each further slice takes as long as the last.
   constexpr std::int64_t kSteadySlices = 16;
   const std::size_t count = count_for(size);
-  const Slicing slicing = model_.slicing(count, DataType::float32);
-  if (slicing.even_slices <= 3 * kSteadySlices) return seconds_for(count);
+  const Slicing slicing = model_.slicing(count, sizeof(float));
+  if (slicing.slices <= 3 * kSteadySlices) return seconds_for(count);
   const std::size_t unit = kSteadySlices * slicing.slice_bytes / sizeof(float) * collective_.block_chunks();
   if (!steady_) steady_ = {seconds_for(unit), seconds_for(2 * unit)};
   return steady_->first +

@@ -38,7 +38,7 @@ TEST_F(DevicesOnHosts, PassTheirTests) {
 }
 
 TEST_F(Devices, EveryCollectiveIsRightAtTheseCounts) {
-  for (const std::string_view collective : kCollectiveNames) {
+  for (const std::string_view collective : names_of_all_forms()) {
     EXPECT_THAT(
         run(with_driver(fmt::format("for count in 0 1 7 10556587; do\n"
                                     "  mpirun -n 2 collrun {} --memory cuda --count $count -n 1 -w 0\n"

@@ -113,6 +113,7 @@ class Offload : public InDirectory {
 TEST_F(Offload, RunsAnyCollectiveTypeAndCount) {
   serve();
   for (const std::string_view collective : kCollectiveNames) {
+    if (collective == "barrier") continue;  // it has no data to offload
     for (const char* rest :
          {"--count 0", "--count 3 -d int8 -o max", "--count 300001 -d bfloat16 -n 2 -r 1"}) {
       const std::string submit = fmt::format(

@@ -1,6 +1,6 @@
 #include "sim/replay/replay.h"
 
-#include "runtime/kernels/data_type.h"
+#include "compiler/language/evaluate.h"
 #include "tests/support/schedules.h"
 
 namespace collc::test {
@@ -26,12 +26,48 @@ TEST(Replay, RingAndTreeAreRightAtAnyCount) {
 TEST(Replay, EveryTypeAndOperatorIsRight) {
   for (const char* name : {"allreduce/ring", "reduce_scatter/recursive_halving", "scan/doubling"}) {
     const VerifiedSchedule verified = built_in(name, 5);
-    for (std::size_t type = 0; type < kTypeNames.size(); ++type) {
-      for (std::size_t op = 0; op < kOpNames.size(); ++op) {
-        EXPECT_TRUE(replays_right(
-            verified, {.count = 211, .type = static_cast<DataType>(type), .op = static_cast<ReduceOp>(op)}))
-            << kTypeNames[type] << " " << kOpNames[op];
+    for (const auto& [type, op] : all_reductions())
+      EXPECT_TRUE(replays_right(verified, {.count = 211, .type = type, .op = op}))
+          << name_of(type) << " " << name_of(op);
+  }
+}
+
+TEST(Replay, EveryAlgorithmWithRankBlocksServesUnevenCounts) {
+  std::mt19937 random(1);
+  for (const std::string& name : built_in_names()) {
+    const Algorithm algorithm = built_in_algorithm(name);
+    for (int round = 0; round < 48 && has_rank_blocks(algorithm.kind()); ++round) {
+      const int ranks = 1 + round % 7;
+      const Placement called = kPlacements[round / 2 % 2];
+      const VerifiedSchedule verified = compile(algorithm, {.ranks = ranks,
+                                                            .root = round % ranks,
+                                                            .nodes = consecutive_nodes(ranks, 3),
+                                                            .placement = kPlacements[round % 2],
+                                                            .instances = 1 + round % 3});
+      std::vector<std::size_t> counts(algorithm.kind() == CollectiveKind::alltoall ? ranks * ranks : ranks);
+      for (int block = 0; block < std::ssize(counts); ++block) {
+        const bool mirrors = called == Placement::in_place && block % ranks < block / ranks;
+        counts[block] = mirrors ? counts[block % ranks * ranks + block / ranks]
+                                : random() % std::array{1, 3, 40, round < 40 ? 400 : 90'000}[random() % 4];
       }
+      EXPECT_TRUE(replays_right(verified, {.count = BlockCounts(counts),
+                                           .type = round % 5 == 0 ? DataType::int8 : DataType::float32,
+                                           .op = round % 3 == 0 ? ReduceOp::sum : ReduceOp::avg,
+                                           .placement = called,
+                                           .seed = random()}));
+    }
+  }
+}
+
+TEST(Replay, AChunkMayLieWhereTheCallerHasAShorterOne) {
+  // Each rank receives the first chunk into the place of the last, and the second moves garbage besides.
+  const std::string steps = "\n s i0\n r o1\n cpy i0 o0\n re o1 o0\n s i1\n rrc i1 o1";
+  for (const char* more : {"", "\n cpy s0 s1"}) {
+    const VerifiedSchedule verified =
+        require_sound(sketch("allreduce 2\n gpu s=2\n tb 1 1" + steps + more + "\n gpu\n tb 0 0" + steps));
+    for (const std::size_t count : {1, 5, 999, 70'001}) {
+      for (const ReduceOp op : {ReduceOp::sum, ReduceOp::avg})
+        EXPECT_TRUE(replays_right(verified, {.count = count, .op = op}));
     }
   }
 }

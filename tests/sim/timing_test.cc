@@ -72,12 +72,40 @@ TEST(Timing, NeverBeatsTheLowerBound) {
     for (const std::string& name : built_in_names()) {
       const Collective collective = built_in(name, 16).schedule.collective();
       Routes routes(network, 16);
-      const double bound = lower_bound(
-          collective, static_cast<double>(count_for_size(collective, 1 << 20, DataType::int8)), routes);
+      const double bound =
+          lower_bound(collective, count_for_size(collective, 1 << 20, DataType::int8), 1, routes);
       EXPECT_GT(bound, 0) << name << " " << preset;
       EXPECT_GE(predict(name, 16, 1 << 20, network).seconds, bound) << name << " " << preset;
     }
   }
+}
+
+TEST(Timing, OneMoreElementCostsNoSecondPass) {
+  const Network network = load_network("infiniband");
+  for (const char* name :
+       {"allreduce/ring", "allreduce/rabenseifner", "allreduce/tree", "broadcast/scatter_allgather"}) {
+    for (const double bytes : {48.0, 48'000.0, 4'800'000.0})
+      EXPECT_LT(predict(name, 12, bytes + 1, network).seconds,
+                1.02 * predict(name, 12, bytes, network).seconds)
+          << name << " " << bytes;
+  }
+}
+
+TEST(Timing, AnUnevenCallTakesAsLongAsItsBlocksNeed) {
+  const VerifiedSchedule direct = built_in("alltoall/direct", 8);
+  Network network = load_network("ethernet");
+  network.ranks_per_node = 1;
+  Routes routes(network, 8);
+  std::vector<std::size_t> one_huge(64, 1);
+  one_huge[1] = 64 << 20;
+  const BlockCounts counts(one_huge);
+  const Prediction prediction =
+      TimingModel(direct.schedule, direct.report.summary.buffering, Placement::out_of_place, routes, true)
+          .predict(counts, DataType::int8);
+  const double bound = lower_bound(direct.schedule.collective(), counts, 1, routes);
+  EXPECT_GE(prediction.seconds, bound);
+  EXPECT_LT(prediction.seconds, 1.1 * bound);
+  EXPECT_LT(prediction.messages, 56 + (64 << 20) / 50'000) << "empty messages are left out";
 }
 
 TEST(Timing, ExplainsTheCriticalPath) {

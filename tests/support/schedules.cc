@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <iterator>
 #include <span>
 #include <sstream>
@@ -36,6 +37,16 @@ std::string sketched_step(const std::vector<std::string>& words, int position) {
 }
 
 }  // namespace
+
+std::vector<std::pair<DataType, ReduceOp>> all_reductions() {
+  std::vector<std::pair<DataType, ReduceOp>> pairs;
+  for (std::size_t type = 0; type < kTypeNames.size(); ++type) {
+    for (std::size_t op = 0; op < kOpNames.size(); ++op)
+      pairs.emplace_back(static_cast<DataType>(type), static_cast<ReduceOp>(op));
+  }
+  std::erase_if(pairs, [](const auto& pair) { return !applies(pair.second, pair.first); });
+  return pairs;
+}
 
 VerifiedSchedule built_in(std::string_view name, int ranks, Placement placement, int root) {
   return compile(built_in_algorithm(name), {.ranks = ranks, .root = root, .placement = placement});
@@ -91,12 +102,14 @@ std::string text_of(const Report& report) {
 
 ::testing::AssertionResult replays_right(const VerifiedSchedule& verified, ReplayOptions options) {
   options.buffering = verified.report.summary.buffering;
-  if (options.count < 1000) options.limits = {64, 2};
+  const std::size_t count =
+      options.count.is_uneven() ? std::ranges::max(options.count.uneven()) : options.count.of(0);
+  if (count < 1000) options.limits = {64, 2};
   const ReplayResult result = replay(verified.schedule, options);
   if (result.stuck.empty() && result.mistakes.count == 0) return ::testing::AssertionSuccess();
   return ::testing::AssertionFailure()
          << verified.schedule.name << " on " << verified.schedule.rank_count() << " ranks, "
-         << name_of(options.placement) << ", count " << options.count << ", seed " << options.seed << ": "
+         << name_of(options.placement) << ", count " << count << ", seed " << options.seed << ": "
          << (result.stuck.empty() ? result.mistakes.first : result.stuck[0]);
 }
 

@@ -13,6 +13,9 @@ namespace collc::test {
 
 inline constexpr std::array kPlacements{Placement::out_of_place, Placement::in_place};
 
+/// Every type with every operator that applies to it.
+std::vector<std::pair<DataType, ReduceOp>> all_reductions();
+
 VerifiedSchedule built_in(std::string_view name, int ranks, Placement placement = Placement::out_of_place,
                           int root = 0);
 VerifiedSchedule from_source(std::string source, const CompileOptions& options);

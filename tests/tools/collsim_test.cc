@@ -65,7 +65,7 @@ TEST_F(Collsim, TunesWithAUsersAlgorithmAndCopiesIt) {
   ASSERT_THAT(outcome, Exits(0));
   EXPECT_THAT(read("tuned/table-8.toml"), HasSubstr("algorithm = \"algorithms/star/star.coll\""));
   EXPECT_EQ(read("tuned/algorithms/star/shape.coll"), read("src/shape.coll"));
-  EXPECT_EQ(occurrences(read("tuned/table-8.toml"), "min_bytes = 0\n"), 8);
+  EXPECT_EQ(occurrences(read("tuned/table-8.toml"), "min_bytes = 0\n"), 11);
 }
 
 TEST_F(Collsim, ExplainsMistakes) {

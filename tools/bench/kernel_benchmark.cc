@@ -54,11 +54,17 @@ void reduce(benchmark::State& state) {
   state.SetLabel(fmt::format("{} {}", name_of(type), name_of(op)));
 }
 
-BENCHMARK(reduce)
-    ->ArgsProduct({benchmark::CreateDenseRange(0, kTypeNames.size() - 1, 1), {0, 1, 2, 3}})
-    ->Iterations(9)
-    ->UseManualTime()
-    ->Unit(benchmark::kMillisecond);
+void add_all_pairs(benchmark::internal::Benchmark* cases) {
+  for (int type = 0; type < std::ssize(kTypeNames); ++type) {
+    for (int op = 0; op < std::ssize(kOpNames); ++op) {
+      if (static_cast<ReduceOp>(op) != ReduceOp::avg &&
+          applies(static_cast<ReduceOp>(op), static_cast<DataType>(type)))
+        cases->Args({type, op});
+    }
+  }
+}
+
+BENCHMARK(reduce)->Apply(add_all_pairs)->Iterations(9)->UseManualTime()->Unit(benchmark::kMillisecond);
 
 }  // namespace
 }  // namespace collc

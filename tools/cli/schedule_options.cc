@@ -22,7 +22,7 @@ ScheduleOptions::ScheduleOptions(CommandLine& line, Offers offers) {
   }
   if (offers.xml) {
     line.option("--as", "COLLECTIVE", "What XML computes, if it does not say or says otherwise",
-                [this](const std::string& name) { kind_ = parse_collective(name); });
+                [this](const std::string& name) { form_ = parse_form(name); });
   }
   line.flag("--in-place", in_place_, "Input and output share memory");
   line.flag("--out-of-place", out_of_place_, "Input and output are separate");
@@ -51,7 +51,7 @@ CompileOptions ScheduleOptions::compile_options(Progress* progress, int ranks_pe
 
 Schedule ScheduleOptions::load(const std::string& schedule, const CompileOptions& options) const {
   if (!names_xml(schedule)) {
-    if (kind_) throw UsageError(fmt::format("--as is for XML, but {} is an algorithm", printable(schedule)));
+    if (form_) throw UsageError(fmt::format("--as is for XML, but {} is an algorithm", printable(schedule)));
     if (in_place_ && out_of_place_)
       throw UsageError(fmt::format("{} is an algorithm, so give --in-place or --out-of-place, not both",
                                    printable(schedule)));
@@ -64,8 +64,9 @@ Schedule ScheduleOptions::load(const std::string& schedule, const CompileOptions
                                  printable(schedule)));
   }
   Schedule loaded = load_unverified(schedule, options);
-  if (kind_) {
-    loaded.kind = *kind_;
+  if (form_) {
+    loaded.kind = form_->kind;
+    loaded.uneven = form_->uneven;
     loaded.declaration = nullptr;
   }
   if (in_place_ || out_of_place_) {

@@ -38,7 +38,7 @@ class ScheduleOptions {
   int ranks_ = 0;
   int ranks_per_node_ = 0;
   std::optional<int> root_;
-  std::optional<CollectiveKind> kind_;
+  std::optional<CollectiveForm> form_;
   int instances_ = 1;
   bool in_place_ = false;
   bool out_of_place_ = false;

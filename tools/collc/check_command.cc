@@ -53,6 +53,16 @@ Checked check_one(const std::string& spelling, const ScheduleOptions& options, c
   return checked;
 }
 
+std::string describe_blocks(const Checked& checked) {
+  const Contents& contents = *checked.report.contents;
+  if (!contents.names_every_chunk)
+    return "some step moves what is in no block, so it cannot serve uneven counts";
+  return fmt::format(
+      "blocks are {} and {}; uneven counts need {}", contents.forwards_blocks ? "forwarded" : "sent directly",
+      contents.packs_blocks ? "packed together" : "never packed",
+      contents.needs_count_exchange(checked.schedule->kind) ? "an exchange of counts first" : "nothing more");
+}
+
 std::string summary_text(const Checked& checked) {
   const Summary& summary = checked.report.summary;
   std::string text = fmt::format(
@@ -66,8 +76,15 @@ std::string summary_text(const Checked& checked) {
           ? "none"
           : fmt::format("{:.3g} times the size", checked.share_of(summary.most_scratch_chunks)),
       counted(summary.buffering, "message"));
-  if (checked.report.verdict != Verdict::ok || checked.schedule->kind != CollectiveKind::allreduce)
-    return text;
+  if (checked.report.verdict != Verdict::ok) return text;
+  const Contents& contents = *checked.report.contents;
+  const CollectiveKind kind = checked.schedule->kind;
+  if (has_rank_blocks(kind)) text += fmt::format("  {}\n", describe_blocks(checked));
+  if (summary.reduces && kind != CollectiveKind::barrier) {
+    text += contents.in_rank_order ? "  ranks combine in their order, so the operator need not commute\n"
+                                   : "  ranks combine out of their order, so the operator must commute\n";
+  }
+  if (kind != CollectiveKind::allreduce) return text;
   return text + (summary.same_bits ? "  all ranks add in the same order, so they round alike\n"
                                    : "  ranks add in different orders, so they may round differently\n");
 }
@@ -113,6 +130,14 @@ Json to_json(const Checked& checked, const GpuTarget* target) {
                      {"scratch_share", checked.share_of(summary.most_scratch_chunks)},
                      {"buffering", summary.buffering},
                      {"same_bits", checked.report.verdict == Verdict::ok ? Json(summary.same_bits) : Json()}};
+  const Contents* contents = checked.report.contents.get();
+  if (contents == nullptr) return json;
+  json["summary"]["in_rank_order"] = contents->in_rank_order;
+  if (!has_rank_blocks(checked.schedule->kind)) return json;
+  json["summary"].update({{"serves_uneven", contents->names_every_chunk},
+                          {"forwards_blocks", contents->forwards_blocks},
+                          {"packs_blocks", contents->packs_blocks},
+                          {"exchanges_counts", contents->needs_count_exchange(checked.schedule->kind)}});
   return json;
 }
 

@@ -13,7 +13,7 @@ std::vector<std::string> names_for(const std::vector<std::string>& collectives) 
   if (collectives.empty()) return built_in_names();
   std::vector<std::string> names;
   for (const std::string& collective : collectives)
-    std::ranges::copy(built_in_names(parse_collective(collective)), std::back_inserter(names));
+    std::ranges::copy(built_in_names(parse_form(collective).kind), std::back_inserter(names));
   return names;
 }
 

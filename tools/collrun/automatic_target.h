@@ -7,11 +7,16 @@ namespace collc::cli {
 /// A collective by name: each call takes the path that the library's and the preload layer's calls take.
 class AutomaticTarget final : public BenchmarkTarget {
  public:
-  AutomaticTarget(Team& team, CollectiveKind kind, int root, std::vector<Placement> placements)
-      : team_(team), collective_(kind, team.size(), 1, root), placements_(std::move(placements)) {}
+  AutomaticTarget(Team& team, CollectiveForm form, int root, std::vector<Placement> placements)
+      : team_(team),
+        collective_(form.kind, team.size(), 1, root),
+        uneven_(form.uneven),
+        placements_(std::move(placements)) {}
 
   std::string name() const override { return "automatic choice"; }
   Collective collective() const override { return collective_; }
+  bool is_uneven() const override { return uneven_; }
+  bool reduces() const override { return collc::reduces(collective_.kind()); }
   std::vector<Placement> placements() const override { return placements_; }
   std::string choice() const override { return team_.plans().rules()[last_rule_].name; }
 
@@ -23,6 +28,7 @@ class AutomaticTarget final : public BenchmarkTarget {
  private:
   Team& team_;
   Collective collective_;
+  bool uneven_;
   std::vector<Placement> placements_;
   std::size_t last_rule_ = 0;
 };

@@ -6,6 +6,7 @@
 #include "compiler/support/text.h"
 #include "compiler/support/units.h"
 #include "sim/plot/pictures.h"
+#include "tools/cli/counts_option.h"
 #include "tools/cli/schedule_options.h"
 #include "tools/collsim/commands.h"
 #include "tools/collsim/network_options.h"
@@ -18,10 +19,29 @@ namespace {
 std::vector<std::string> expanded(const std::vector<std::string>& spellings) {
   std::vector<std::string> all;
   for (const std::string& spelling : spellings) {
-    const std::optional<CollectiveKind> kind = names_xml(spelling) ? std::nullopt : find_collective(spelling);
-    std::ranges::copy(kind ? built_in_names(*kind) : std::vector{spelling}, std::back_inserter(all));
+    const std::optional<CollectiveForm> form = names_xml(spelling) ? std::nullopt : find_form(spelling);
+    for (const std::string& name : form ? built_in_names(form->kind) : std::vector{spelling})
+      all.push_back(form ? std::string(name_of(*form)) + name.substr(name.find('/')) : name);
   }
   return all;
+}
+
+std::vector<double> time_sizes(const VerifiedSchedule& verified, Routes& routes,
+                               const std::vector<std::int64_t>& sizes, const std::string& counts) {
+  const Schedule& schedule = verified.schedule;
+  std::vector<double> seconds(sizes.size());
+  if (counts.empty() && !schedule.uneven) {
+    const SizeTimer timer(verified, routes);
+    std::ranges::transform(sizes, seconds.begin(), [&](std::int64_t size) { return timer.seconds(size); });
+    return seconds;
+  }
+  const Proportions proportions = Proportions::for_schedule(counts, schedule);
+  const TimingModel model(schedule, verified.report.summary.buffering, schedule.placements()[0], routes,
+                          true);
+  std::ranges::transform(sizes, seconds.begin(), [&](std::int64_t size) {
+    return model.predict(proportions.for_largest_buffer(size / sizeof(float)), DataType::float32).seconds;
+  });
+  return seconds;
 }
 
 std::string table_text(const std::vector<Curve>& curves, const std::vector<std::int64_t>& sizes,
@@ -75,6 +95,8 @@ ExitCode compare_command(CommandLine& line) {
   const ScheduleOptions options(line);
   const NetworkOptions network_options(line);
   const SizeRange range(line);
+  std::string counts;
+  add_counts_option(line, counts);
   line.text("--plot", "FILE", plot_path, "Draw time against size as SVG");
   line.examples({"collsim compare allreduce/ring allreduce/tree mine.coll --ranks 32 --plot x.svg",
                  "collsim compare alltoall --ranks 64 --network infiniband -b 1K -e 16M"});
@@ -99,9 +121,7 @@ ExitCode compare_command(CommandLine& line) {
                                    counted(routes->ranks(), "rank")));
     }
     progress.show(fmt::format("timing {}", printable(spelling)));
-    const SizeTimer timer(verified, *routes);
-    Curve& curve = curves.emplace_back(Curve{spelling, {}});
-    for (const std::int64_t size : sizes) curve.seconds.push_back(timer.seconds(size));
+    curves.push_back({spelling, time_sizes(verified, *routes, sizes, counts)});
   }
 
   constexpr double kRoundingMargin = 1e-6;

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <nlohmann/json.hpp>
@@ -11,6 +11,7 @@
 #include "sim/plot/pictures.h"
 #include "sim/replay/replay.h"
 #include "sim/timing/timing.h"
+#include "tools/cli/counts_option.h"
 #include "tools/cli/schedule_options.h"
 #include "tools/collsim/commands.h"
 #include "tools/collsim/network_options.h"
@@ -25,10 +26,10 @@ class Simulation {
     line.size("--size", size_, "The larger of a rank's input and output (default: 1M)");
     line.integer("--count", "N", count_, 0, std::int64_t{1} << 40,
                  "Or an exact number of elements (a block's, if there are blocks)");
-    line.option("-d,--type", "TYPE",
-                "int8, uint8, int32, uint32, int64, uint64, half, bfloat16, float (default), double",
+    add_counts_option(line, counts_);
+    line.option("-d,--type", "TYPE", fmt::format("{} (default: float)", fmt::join(kTypeNames, ", ")),
                 [this](const std::string& name) { replay_.type = parse_type(name); });
-    line.option("-o,--op", "OP", "sum (default), prod, min, max, avg",
+    line.option("-o,--op", "OP", fmt::format("{} (default: sum)", fmt::join(kOpNames, ", ")),
                 [this](const std::string& name) { replay_.op = parse_op(name); });
     line.integer("--seed", "N", replay_.seed, 0, INT64_MAX,
                  "Chooses the data and the interleaving (default: 1)");
@@ -42,6 +43,7 @@ class Simulation {
     line.exclude("--in-place", "--out-of-place");
     line.examples({"collsim ring8.xml --size 1M",
                    "collsim allreduce/tree --ranks 64 --size 64K --latency 5us --bandwidth 25Gbit",
+                   "collsim alltoall/direct --ranks 16 --counts skewed --size 16M",
                    "collsim allreduce/hierarchical --ranks 256 --network fat-tree --size 64M --no-data"});
     line.parse();
   }
@@ -79,33 +81,57 @@ class Simulation {
     progress.show(fmt::format("verifying {}", counted(schedule_.step_count(), "step")));
     report_ = verify(schedule_);
     if (!no_verify_ || report_.verdict == Verdict::malformed) throw_if_unsound(schedule_, report_);
-    schedule_.root = report_.root;
+    complete(schedule_, report_);
 
     const Collective collective = schedule_.collective();
-    replay_.count = count_.value_or(count_for_size(collective, size_.value_or(1 << 20), replay_.type));
     // Where the verifier stopped early, links must hold everything,
     // so that only the real fault can block a lane.
     replay_.buffering = report_.verdict > Verdict::race ? report_.summary.buffering : 1 << 24;
     placements_ =
         schedule_options_.placements().empty() ? schedule_.placements() : schedule_options_.placements();
-    bytes_ = Pattern(collective, replay_.count, replay_.type, replay_.op, 0).largest_bytes();
+    if (schedule_.kind < CollectiveKind::declared ? reduces(schedule_.kind) : report_.summary.reduces)
+      require_applies(replay_.op, replay_.type);
+    const Pattern pattern(collective, choose_counts(collective), replay_.type, replay_.op, 0);
+    replay_.count = pattern.counts();
+    replay_.type = pattern.call().type;
+    replay_.op = pattern.call().op;
+    schedule_.uneven = replay_.count.is_uneven();
+    bytes_ = pattern.largest_bytes();
     add_line("schedule",
              fmt::format("{}: {}: {}", printable(spelling_), describe(schedule_), name_of(report_.verdict)));
-    add_line("data",
-             fmt::format("{} of {}{}", format_size(static_cast<double>(bytes_)), name_of(replay_.type),
-                         report_.summary.reduces ? fmt::format(", {}", name_of(replay_.op)) : ""));
-    json_ = {{"schedule", spelling_},
-             {"verdict", name_of(report_.verdict)},
-             {"collective", collective.name()},
-             {"ranks", collective.ranks()},
-             {"bytes", bytes_},
-             {"count", replay_.count},
-             {"type", name_of(replay_.type)},
-             {"op", name_of(replay_.op)},
-             {"seed", replay_.seed},
-             {"wrong", nullptr},
-             {"time_us", nullptr},
-             {"lower_bound_us", nullptr}};
+    add_line(
+        "data",
+        fmt::format(
+            "{} of {}{}{}", format_size(static_cast<double>(bytes_)), name_of(replay_.type),
+            report_.summary.reduces ? fmt::format(", {}", name_of(replay_.op)) : "",
+            schedule_.uneven ? fmt::format(" in the largest buffer; counts: {}", printable(counts_)) : ""));
+    json_ = {
+        {"schedule", spelling_},
+        {"verdict", name_of(report_.verdict)},
+        {"collective", schedule_.collective_name()},
+        {"ranks", collective.ranks()},
+        {"bytes", bytes_},
+        {"count", bytes_ / size_of(replay_.type) / (collective.loop_chunks() / collective.block_chunks())},
+        {"type", name_of(replay_.type)},
+        {"op", name_of(replay_.op)},
+        {"seed", replay_.seed},
+        {"wrong", nullptr},
+        {"time_us", nullptr},
+        {"lower_bound_us", nullptr}};
+    if (schedule_.uneven) json_["counts"] = counts_;
+  }
+
+  BlockCounts choose_counts(const Collective& collective) {
+    constexpr std::int64_t kDefaultSize = 1 << 20;
+    if (counts_.empty() && !schedule_.uneven)
+      return count_.value_or(count_for_size(collective, size_.value_or(kDefaultSize), replay_.type));
+    if (counts_.empty()) counts_ = "even";
+    const Proportions proportions = Proportions::for_schedule(counts_, schedule_);
+    if (collective.kind() == CollectiveKind::alltoall)
+      placements_.resize(1);  // in place would need other counts
+    if (count_) return proportions.for_mean_block(*count_);
+    if (!size_ && proportions.as_written()) return *proportions.as_written();
+    return proportions.for_largest_buffer(size_.value_or(kDefaultSize) / size_of(replay_.type));
   }
 
   void require_memory() const {
@@ -166,11 +192,10 @@ class Simulation {
     Tracer tracer;
     const Collective collective = schedule_.collective();
     const Prediction prediction =
-        TimingModel(schedule_, report_.summary.buffering, placements_[0], routes)
-            .predict(replay_.count, replay_.type,
+        TimingModel(schedule_, report_.summary.buffering, placements_[0], routes, schedule_.uneven)
+            .predict(replay_.count, replay_.type, replay_.op,
                      trace_path_.empty() && timeline_path_.empty() ? nullptr : &tracer);
-    const double bound =
-        lower_bound(collective, static_cast<double>(replay_.count * size_of(replay_.type)), routes);
+    const double bound = lower_bound(collective, replay_.count, size_of(replay_.type), routes);
     const double algorithm_rate =
         prediction.seconds > 0 ? static_cast<double>(bytes_) / prediction.seconds * 1e-9 : 0;
     const CriticalPath& path = prediction.path;
@@ -217,6 +242,7 @@ class Simulation {
   std::string spelling_;
   std::optional<std::int64_t> size_;
   std::optional<std::size_t> count_;
+  std::string counts_;
   bool no_data_ = false;
   bool no_verify_ = false;
   std::string trace_path_;

@@ -98,7 +98,7 @@ ExitCode tune_command(CommandLine& line) {
       throw UsageError(fmt::format("to tune one collective, use --collective {}", printable(spelling)));
     copies.add(algorithms.emplace_back(find_algorithm(spelling)));
     if (algorithms.back().kind() >= CollectiveKind::declared)
-      throw UsageError(fmt::format("{} is for none of the eight collectives", printable(spelling)));
+      throw UsageError(fmt::format("{} is for none of the named collectives", printable(spelling)));
   }
 
   const Network network = network_options.network(options.ranks_per_node());

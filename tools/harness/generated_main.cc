@@ -21,8 +21,10 @@ extern "C" int collc_run_main(const steps::Table& table, int argc, char** argv) 
     line.parse();
     VerifiedSchedule verified;
     job.ranks().agree_on_success([&] { verified = require_sound(to_schedule(table)); });
-    cli::ScheduleTarget target(job, verified.schedule.name);
-    for (const Placement placement : verified.schedule.placements()) target.add(verified, placement);
+    cli::ScheduleTarget target(job, verified.schedule.name, !options.proportions.empty());
+    for (const Placement placement : cli::default_placements(verified.schedule.placements(),
+                                                             {verified.schedule.kind, target.is_uneven()}))
+      target.add(verified, placement);
     return sweep(job, target, options, line.json());
   };
   return job.run(

@@ -11,12 +11,15 @@ void ScheduleTarget::add(const VerifiedSchedule& verified, Placement placement) 
   job_.ranks().require_same("the schedule", fmt::format("{} {} (hash {:016x})", in_quotes(schedule.name),
                                                         name_of(placement), hash_of(schedule)));
   job_.ranks().agree_on_success([&] {
+    if (uneven_) Proportions::for_schedule("even", schedule);
     if (schedule.rank_count() == team_.size()) return;
     throw UsageError(fmt::format("{} is a schedule for {}, but this job has {}; start it with `mpirun -n {}`",
                                  printable(name_), counted(schedule.rank_count(), "rank"), team_.size(),
                                  schedule.rank_count()));
   });
-  plans_[static_cast<int>(placement)] = team_.bind(verified, placement);
+  plans_[static_cast<int>(placement)] = team_.bind(verified, placement, uneven_);
+  reduces_ = schedule.kind < CollectiveKind::declared ? collc::reduces(schedule.kind)
+                                                      : verified.report.summary.reduces;
   collective_ = schedule.collective();
 }
 

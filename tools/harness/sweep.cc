@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <climits>
+
 #include "compiler/support/output_file.h"
 #include "compiler/support/units.h"
 #include "runtime/check/rank_buffers.h"
@@ -22,21 +24,25 @@ class Sweep {
     SweepReport report(target_, options_, team_.hosts(), json);
     job_.ranks().require_same("their arguments", options_.spelling());
     job_.ranks().agree_on_success([&] {
-      options_.counts(collective_, options_.types[0]);
+      if (target_.is_uneven())
+        proportions_.emplace(options_.proportions, collective_,
+                             target_.placements()[0] == Placement::in_place);
+      counts_for(reductions()[0].first);
       if (job_.rank() == 0 && !options_.trace_path.empty()) require_writable(options_.trace_path);
       if (options_.on_device && (options_.versus_mpi || options_.shared_buffers))
         throw UsageError("--vs-mpi and --shared-buffers need host memory, so they exclude --memory cuda");
     });
+    if (proportions_)
+      job_.ranks().require_same("the counts",
+                                fmt::format("some with the hash {:016x}", proportions_->hash()));
     device_ = job_.device(options_.on_device);
     if (job_.rank() == 0) report.begin();
-    for (const DataType type : options_.types) {
-      for (const ReduceOp op : reduces(collective_) ? options_.ops : std::vector{ReduceOp::sum}) {
-        for (const std::size_t count : options_.counts(collective_, type)) {
-          std::vector<Row> rows;
-          for (const Placement placement : target_.placements())
-            rows.push_back(measure({.count = count, .type = type, .op = op}, placement));
-          if (job_.rank() == 0) report.add(rows);
-        }
+    for (const auto& [type, op] : reductions()) {
+      for (const BlockCounts& counts : counts_for(type)) {
+        std::vector<Row> rows;
+        for (const Placement placement : target_.placements())
+          rows.push_back(measure({collective_, counts, type, op, ++seed_}, placement));
+        if (job_.rank() == 0) report.add(rows);
       }
     }
     if (!options_.trace_path.empty()) write_trace(job_, tracer_, options_.trace_path, target_.name());
@@ -45,6 +51,18 @@ class Sweep {
   }
 
  private:
+  std::vector<std::pair<DataType, ReduceOp>> reductions() const {
+    if (collective_.kind() == CollectiveKind::barrier) return {{kBarrierType, kBarrierOp}};
+    if (target_.reduces()) return options_.reductions();
+    std::vector<std::pair<DataType, ReduceOp>> moves;
+    for (const DataType type : options_.types) moves.emplace_back(type, ReduceOp::sum);
+    return moves;
+  }
+
+  std::vector<BlockCounts> counts_for(DataType type) const {
+    return options_.counts(collective_, type, proportions_ ? &*proportions_ : nullptr);
+  }
+
   std::shared_ptr<std::byte> allocate(std::size_t bytes) {
     if (options_.shared_buffers) return allocate_shared(team_, bytes);
     std::shared_ptr<std::byte> memory;
@@ -59,14 +77,15 @@ class Sweep {
     return memory;
   }
 
-  Row measure(Call call, Placement placement) {
-    const Pattern pattern(collective_, call.count, call.type, call.op, ++seed_);
+  Row measure(const Pattern& pattern, Placement placement) {
     const RankBuffers buffers(pattern, job_.rank(), placement,
                               {[this](std::size_t bytes) { return allocate(bytes); },
                                device_ != nullptr ? copy_bytes_between_kinds : nullptr});
-    call.input = buffers.input();
-    call.output = buffers.output();
-    Row row{.bytes = pattern.largest_bytes(), .call = call, .placement = placement};
+    const Call& call = buffers.call();
+    Row row{.bytes = pattern.largest_bytes(),
+            .count = count_for_size(collective_, pattern.largest_bytes(), call.type),
+            .call = call,
+            .placement = placement};
     if (options_.checks == 0) buffers.reset();
     if (options_.checks > 0) check(buffers, row);
     time(buffers.input(), device_ != nullptr ? 0 : pattern.input_bytes(job_.rank()), row);
@@ -105,7 +124,8 @@ class Sweep {
                           .warmups = options_.warmups,
                           .samples = options_.iterations};
     if (auto mpi = mpi_call(kProfilingMpi, collective_, job_.rank(), row.call, row.placement);
-        mpi && options_.versus_mpi) {
+        mpi && options_.versus_mpi &&
+        (row.call.uneven == nullptr || row.bytes / size_of(row.call.type) <= INT_MAX)) {
       comparison.candidates.push_back({std::move(mpi), input});
     }
     const std::vector<std::vector<double>> seconds = time_comparison(comparison, job_.ranks());
@@ -120,6 +140,7 @@ class Sweep {
   BenchmarkTarget& target_;
   const SweepOptions& options_;
   Collective collective_;
+  std::optional<Proportions> proportions_;
   Device* device_ = nullptr;
   Tracer tracer_;
   std::uint64_t seed_ = 0;

@@ -36,14 +36,15 @@ SweepOptions::SweepOptions(CommandLine& line) {
   line.size("--size", size_, "Or one size");
   line.integer("--count", "N", count_, 0, kMostElements,
                "Or one number of elements (a block's, if there are blocks)");
+  add_counts_option(line, proportions);
   line.integer("-n,--iters", "N", iterations, 1, kMost,
                "Timed samples, not ranks: those come from mpirun -n (default: 20)");
   line.integer("-w,--warmup,--warmup_iters", "N", warmups, 0, kMost, "Calls before timing (default: 5)");
   line.integer("-c,--check", "N", checks, 0, kMost, "Calls in which every element is checked (default: 1)");
   line.option("-d,--type,--datatype", "TYPE",
-              "int8, uint8, int32, uint32, int64, uint64, half, bfloat16, float (default), double, all",
+              fmt::format("{}, all (default: float)", fmt::join(kTypeNames, ", ")),
               [this](const std::string& name) { types = one_or_all(name, kTypeNames.size(), parse_type); });
-  line.option("-o,--op", "OP", "sum (default), prod, min, max, avg, all",
+  line.option("-o,--op", "OP", fmt::format("{}, all (default: sum)", fmt::join(kOpNames, ", ")),
               [this](const std::string& name) { ops = one_or_all(name, kOpNames.size(), parse_op); });
   line.flag("--vs-mpi", versus_mpi, "Also time MPI's own collective, alternately, on the same buffers");
   line.flag("--shared-buffers", shared_buffers, "Use buffers that peers on the host read in place");
@@ -60,8 +61,31 @@ SweepOptions::SweepOptions(CommandLine& line) {
   line.exclude("--stepbytes", "--stepfactor");
 }
 
-std::vector<std::size_t> SweepOptions::counts(const Collective& collective, DataType type) const {
-  if (count_) return {*count_};
+std::vector<BlockCounts> SweepOptions::counts(const Collective& collective, DataType type,
+                                              const Proportions* uneven) const {
+  if (collective.kind() == CollectiveKind::barrier) return {1};
+  if (count_) return {uneven != nullptr ? uneven->for_mean_block(*count_) : *count_};
+  if (uneven != nullptr && uneven->as_written() && !size_ && !min_bytes_ && !max_bytes_)
+    return {*uneven->as_written()};
+  std::vector<BlockCounts> counts;
+  for (const std::int64_t size : sizes())
+    counts.push_back(uneven != nullptr ? uneven->for_largest_buffer(size / size_of(type))
+                                       : count_for_size(collective, size, type));
+  return counts;
+}
+
+std::vector<std::pair<DataType, ReduceOp>> SweepOptions::reductions() const {
+  std::vector<std::pair<DataType, ReduceOp>> pairs;
+  for (const DataType type : types) {
+    for (const ReduceOp op : ops) {
+      if (applies(op, type)) pairs.emplace_back(type, op);
+    }
+  }
+  if (pairs.empty()) require_applies(ops[0], types[0]);
+  return pairs;
+}
+
+std::vector<std::int64_t> SweepOptions::sizes() const {
   const std::int64_t first =
       size_.value_or(min_bytes_.value_or(std::min<std::int64_t>(8, max_bytes_.value_or(8))));
   const std::int64_t last = size_.value_or(max_bytes_.value_or(min_bytes_.value_or(1 << 20)));
@@ -71,12 +95,12 @@ std::vector<std::size_t> SweepOptions::counts(const Collective& collective, Data
   if (step_bytes_ && (*step_bytes_ == 0 || (last - first) / *step_bytes_ > kMostSizes)) {
     throw UsageError(fmt::format("-i {} gives more than {} sizes", *step_bytes_, kMostSizes));
   }
-  std::vector<std::size_t> counts;
+  std::vector<std::int64_t> sizes;
   for (std::int64_t size = first; size <= last;
        size = step_bytes_ ? size + *step_bytes_ : std::max<std::int64_t>(size * factor_, 1)) {
-    counts.push_back(count_for_size(collective, size, type));
+    sizes.push_back(size);
   }
-  return counts;
+  return sizes;
 }
 
 std::string SweepOptions::spelling() const {
@@ -88,8 +112,8 @@ std::string SweepOptions::spelling() const {
   if (count_) text += fmt::format(" --count {}", *count_);
   text += fmt::format(" -d {} -o {}", types.size() > 1 ? "all" : name_of(types[0]),
                       ops.size() > 1 ? "all" : name_of(ops[0]));
-  return text + (versus_mpi ? " --vs-mpi" : "") + (shared_buffers ? " --shared-buffers" : "") +
-         (trace_path.empty() ? "" : " --trace");
+  return text + (proportions.empty() ? "" : " --counts") + (versus_mpi ? " --vs-mpi" : "") +
+         (shared_buffers ? " --shared-buffers" : "") + (trace_path.empty() ? "" : " --trace");
 }
 
 }  // namespace collc::cli

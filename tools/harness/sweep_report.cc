@@ -26,15 +26,13 @@ std::string microseconds(double seconds) {
 
 }  // namespace
 
-bool reduces(const Collective& collective) {
-  const CollectiveKind kind = collective.kind();
-  return kind == CollectiveKind::allreduce || kind == CollectiveKind::reduce ||
-         kind == CollectiveKind::reduce_scatter || kind >= CollectiveKind::declared;
-}
-
 SweepReport::SweepReport(const BenchmarkTarget& target, const SweepOptions& options, const Hosts& hosts,
                          bool json)
     : target_(target), options_(options), hosts_(hosts), collective_(target.collective()), json_(json) {}
+
+std::string_view SweepReport::collective_name() const {
+  return target_.is_uneven() ? name_of(CollectiveForm{collective_.kind(), true}) : collective_.name();
+}
 
 void SweepReport::begin() const {
   if (json_) return;
@@ -52,7 +50,7 @@ void SweepReport::begin() const {
                               names.size() - placements.size());
   }
   print(fmt::format("# {}: {} on {}, {}; the median of {}\n#{}\n{}\n{}\n{}\n", printable(target_.name()),
-                    printable(collective_.name()), counted(collective_.ranks(), "rank"),
+                    printable(collective_name()), counted(collective_.ranks(), "rank"),
                     counted(std::ssize(hosts_.nodes), "host"), counted(options_.iterations, "sample"),
                     hosts_.any_oversubscribed
                         ? " Ranks outnumber the processors, so times include their taking turns."
@@ -73,8 +71,8 @@ std::string SweepReport::cells(const Row& row) const {
 
 void SweepReport::add(const std::vector<Row>& rows) {
   const Call& call = rows[0].call;
-  std::string line = fmt::format(kLead, " ", rows[0].bytes, call.count, name_of(call.type),
-                                 reduces(collective_) ? name_of(call.op) : "none",
+  std::string line = fmt::format(kLead, " ", rows[0].bytes, rows[0].count, name_of(call.type),
+                                 target_.reduces() ? name_of(call.op) : "none",
                                  has_root(collective_.kind()) ? collective_.root() : -1);
   for (const Row& row : rows) {
     line += cells(row);
@@ -110,7 +108,7 @@ void SweepReport::end_json() const {
   Json rows = Json::array();
   for (const Row& row : rows_) {
     Json& object = rows.emplace_back(Json{{"bytes", row.bytes},
-                                          {"count", row.call.count},
+                                          {"count", row.count},
                                           {"type", name_of(row.call.type)},
                                           {"op", name_of(row.call.op)},
                                           {"in_place", row.placement == Placement::in_place},
@@ -124,7 +122,7 @@ void SweepReport::end_json() const {
     object["speedup"] = row.mpi_seconds ? Json(row.speedup) : Json();
   }
   print_json({{"schedule", target_.name()},
-              {"collective", collective_.name()},
+              {"collective", collective_name()},
               {"ranks", collective_.ranks()},
               {"hosts", hosts_.nodes.size()},
               {"wrong", rows_[0].mistakes ? Json(mistakes_.count) : Json()},

@@ -15,6 +15,7 @@ class SweepReport {
   void end() const;
 
  private:
+  std::string_view collective_name() const;
   std::string cells(const Row& row) const;
   void end_table() const;
   void end_json() const;
@@ -28,8 +29,5 @@ class SweepReport {
   Mistakes mistakes_;
   std::vector<double> speedups_;
 };
-
-/// Whether the operator plays any part.
-bool reduces(const Collective& collective);
 
 }  // namespace collc::cli

@@ -6,10 +6,11 @@ _collc_values() {
   --to) echo cpp goal msccl rccl ;;
   --target) echo msccl rccl ;;
   --transport) echo auto shm tag am rma ;;
-  -d | --type | --datatype) echo int8 uint8 int32 uint32 int64 uint64 half bfloat16 float double ;;
+  -d | --type | --datatype) echo {,u}int{8,16,32,64} bool half bfloat16 float double long_double complex{64,128,_long_double} {int{16,32,64},float,double,long_double}_int {float,double}_pair ;;
+  --counts) echo even random skewed ;;
   --memory) echo host cuda ;;
-  --op) echo sum prod min max avg ;;
-  --as | --collective) echo allreduce reduce broadcast reduce_scatter allgather gather scatter alltoall ;;
+  --op) echo sum prod min max avg {l,b}{and,or,xor} minloc maxloc ;;
+  --as | --collective) echo allreduce reduce broadcast {reduce_scatter,allgather,gather,scatter,alltoall}{,v} scan exscan barrier ;;
   -o | --output | --plot | --trace | --timeline | --token-file) ;;
   *) collc list 2>/dev/null | cut -d' ' -f1 ;;
   esac

@@ -18,6 +18,7 @@ Operation operation_of(ReduceOp op) {
   return op == ReduceOp::prod  ? Operation::prod
          : op == ReduceOp::min ? Operation::min
          : op == ReduceOp::max ? Operation::max
+         : op == ReduceOp::avg ? Operation::mean
                                : Operation::sum;
 }
 
@@ -55,12 +56,6 @@ class CudaStream final : public Stream {
     }
   }
 
-  void zero(std::byte* data, std::size_t bytes) override {
-    const CurrentContext current(device_.context());
-    ++position_;
-    check(driver().cuMemsetD8Async(data, 0, bytes, handle_.get()), "clear memory");
-  }
-
   void copy(std::byte* dst, std::byte* twin, const std::byte* src, std::size_t bytes) override {
     const bool in_words =
         are_aligned(sizeof(std::uint32_t), dst, twin, src) && bytes % sizeof(std::uint32_t) == 0;
@@ -68,17 +63,18 @@ class CudaStream final : public Stream {
   }
 
   void reduce(std::byte* dst, std::byte* twin, const std::byte* a, const std::byte* b, std::size_t bytes,
-              DataType type, ReduceOp op) override {
-    run(operation_of(op), type, dst, twin, a, b, bytes);
+              DataType type, ReduceOp op, Halvings for_avg) override {
+    run(operation_of(op), type, dst, twin, a, b, bytes, KernelKind::argument_for(for_avg));
   }
 
-  void divide(std::byte* data, std::size_t bytes, DataType type, int divisor) override {
-    run(Operation::divide, type, data, nullptr, data, nullptr, bytes, divisor);
+  void finish_mean(std::byte* data, std::size_t bytes, DataType type, int terms) override {
+    run(Operation::finish_mean, type, data, nullptr, data, nullptr, bytes, terms);
   }
 
   void load_kernels(DataType type, ReduceOp op) override {
     const CurrentContext current(device_.context());
-    device_.kernel({operation_of(op), type, true});
+    device_.kernel(reduces_on_device(type, op) ? KernelKind{operation_of(op), type, true}
+                                               : KernelKind{.vectors = true});
   }
 
   Position position() const override { return position_; }
@@ -117,7 +113,7 @@ class CudaStream final : public Stream {
 
   /// In vectors as far as alignment allows, and the rest in elements.
   void run(Operation operation, DataType type, std::byte* dst, std::byte* twin, const std::byte* a,
-           const std::byte* b, std::size_t bytes, int divisor = 0) {
+           const std::byte* b, std::size_t bytes, std::uint64_t argument = 0) {
     const CurrentContext current(device_.context());
     const auto launch = [&](bool vectors, std::size_t begin, std::size_t end) {
       if (begin == end) return;
@@ -125,9 +121,9 @@ class CudaStream final : public Stream {
         return pointer == nullptr ? 0 : reinterpret_cast<std::uint64_t>(pointer + begin);
       };
       const std::size_t units = (end - begin) / (vectors ? KernelKind::kVectorBytes : size_of(type));
-      std::array<std::uint64_t, 5> values{shifted(dst), shifted(twin), shifted(a),
-                                          b != nullptr ? shifted(b) : divisor, units};
-      std::array<void*, 5> parameters{&values[0], &values[1], &values[2], &values[3], &values[4]};
+      std::array<std::uint64_t, 6> values{shifted(dst), shifted(twin), shifted(a),
+                                          shifted(b),   units,         argument};
+      std::array<void*, 6> parameters{&values[0], &values[1], &values[2], &values[3], &values[4], &values[5]};
       const auto blocks =
           static_cast<unsigned>(std::min((units + kBlockThreads - 1) / kBlockThreads, kMostBlocks));
       ++position_;

@@ -5,15 +5,15 @@
 #include <string>
 #include <vector>
 
-#include "collc/types.h"
+#include "runtime/kernels/kernels.h"
 
 namespace collc::cuda {
 
-/// Every kernel takes `(dst, twin, a, b, units)`, and gives the bits that the CPU's does, but for a NaN's
-/// payload.
+/// Every kernel takes `(dst, twin, a, b, units, argument)`, and gives the bits that the CPU's does, but for a
+/// NaN's payload.
 struct KernelKind {
-  /// `divide` has its divisor in place of `b`.
-  enum class Operation : std::uint8_t { copy, sum, prod, min, max, divide };
+  /// The argument of `mean` is its halvings, and that of `finish_mean` its number of terms.
+  enum class Operation : std::uint8_t { copy, sum, prod, min, max, mean, finish_mean };
 
   static constexpr std::size_t kVectorBytes = 16;
 
@@ -24,6 +24,7 @@ struct KernelKind {
 
   auto operator<=>(const KernelKind&) const = default;
 
+  static std::uint64_t argument_for(Halvings halvings) { return halvings.a | halvings.b << 8; }
   static std::vector<KernelKind> all();
   /// Such as "collc_sum_float_vectors".
   std::string name() const;

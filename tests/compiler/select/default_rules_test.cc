@@ -13,7 +13,7 @@ using enum CollectiveKind;
 
 std::string choice(const Nodes& nodes, CollectiveKind kind, std::int64_t bytes) {
   for (const Rule& rule : default_rules(nodes, false)) {
-    if (rule.collective == kind && bytes >= rule.min_bytes && bytes <= rule.max_bytes) return rule.name;
+    if (rule.fits({kind}, bytes)) return rule.name;
   }
   return "none";
 }
@@ -25,14 +25,19 @@ TEST(DefaultRules, CoverEverythingAndRoundAlike) {
     const int ranks = std::transform_reduce(nodes.begin(), nodes.end(), 0, std::plus(),
                                             [](const auto& node) { return static_cast<int>(node.size()); });
     std::set<CollectiveKind> covered;
+    std::set<CollectiveKind> in_order;
     for (const Rule& rule : default_rules(nodes, true)) {
       const VerifiedSchedule verified =
-          compile(built_in_algorithm(rule.name), {.ranks = ranks, .nodes = nodes});
+          compile(built_in_algorithm(rule.name), {.ranks = ranks, .root = ranks / 2, .nodes = nodes});
       EXPECT_EQ(verified.schedule.kind, rule.collective) << rule.name;
       EXPECT_TRUE(verified.report.summary.same_bits) << rule.name;
       if (rule.max_bytes == kAnySize) covered.insert(rule.collective);
+      if (rule.max_bytes == kAnySize && verified.report.contents->in_rank_order)
+        in_order.insert(rule.collective);
     }
     EXPECT_EQ(covered.size(), kCollectiveNames.size());
+    in_order.insert(barrier);
+    EXPECT_EQ(in_order, covered);
   }
 }
 

@@ -136,7 +136,10 @@ class BruteForce {
     if (is_kind({CollectiveKind::allgather, CollectiveKind::gather})) return {{index / block, index % block}};
     if (is_kind({CollectiveKind::alltoall})) return {{index / block, rank * block + index % block}};
     Terms all;
-    for (int r = 0; r < ranks_; ++r)
+    const int end = is_kind({CollectiveKind::scan})     ? rank + 1
+                    : is_kind({CollectiveKind::exscan}) ? rank
+                                                        : ranks_;
+    for (int r = 0; r < end; ++r)
       all.emplace(r, is_kind({CollectiveKind::reduce_scatter}) ? rank * block + index : index);
     return all;
   }
@@ -166,8 +169,12 @@ class BruteForce {
     }
     for (int rank = 0; rank < ranks_; ++rank) {
       if (is_kind({CollectiveKind::reduce, CollectiveKind::gather}) && rank != schedule_.root) continue;
+      if (is_kind({CollectiveKind::exscan}) && rank == 0) continue;
       for (int i = 0; i < size(rank, Buffer::output); ++i) {
-        if (load(address(rank, {Buffer::output, i})) != expected(rank, i)) return false;
+        const Terms found = load(address(rank, {Buffer::output, i}));
+        if (is_kind({CollectiveKind::barrier}) ? !std::ranges::includes(found, expected(rank, i))
+                                               : found != expected(rank, i))
+          return false;
       }
     }
     return true;

@@ -56,14 +56,20 @@ TEST_F(OnDevice, EveryAlgorithmRuns) {
 
 TEST_F(OnDevice, EveryTypeAndOperatorIsRight) {
   const Prepared prepared = prepare("allreduce/ring");
-  for (std::size_t type = 0; type < kTypeNames.size(); ++type) {
-    for (std::size_t op = 0; op < kOpNames.size(); ++op) {
-      const Call call{.count = 4 * kLargeCount / size_of(static_cast<DataType>(type)),
-                      .type = static_cast<DataType>(type),
-                      .op = static_cast<ReduceOp>(op)};
-      EXPECT_TRUE(runs_right(prepared, call, device_memory())) << kTypeNames[type] << " " << kOpNames[op];
-    }
+  for (const auto& [type, op] : all_reductions()) {
+    const Call call{.count = reduces_on_device(type, op) || op <= ReduceOp::avg
+                                 ? 4 * kLargeCount / size_of(type)
+                                 : 20'011,
+                    .type = type,
+                    .op = op};
+    EXPECT_TRUE(runs_right(prepared, call, device_memory())) << name_of(type) << " " << name_of(op);
   }
+}
+
+TEST_F(OnDevice, UnevenCallsRun) {
+  for (const char* name : {"alltoall/direct", "alltoall/bruck", "allgather/ring", "reduce_scatter/ring",
+                           "gather/binomial", "scatter/linear"})
+    EXPECT_TRUE(runs_unevenly(name, device_memory()));
 }
 
 TEST_F(OnDevice, RanksMayDifferInTheirKindOfMemory) {
@@ -126,7 +132,7 @@ TEST_F(OnDevice, KernelsGiveTheBitsOfTheCpu) {
         T y;
         std::memcpy(&x, &a[i], sizeof(T));
         std::memcpy(&y, &b[i], sizeof(T));
-        if (std::memcmp(&a[i], &b[i], sizeof(T)) != 0 && !(std::isnan(widen(x)) && std::isnan(widen(y))))
+        if (std::memcmp(&a[i], &b[i], sizeof(T)) != 0 && (widen(x) == widen(x) || widen(y) == widen(y)))
           return false;
       }
       return true;
@@ -141,20 +147,21 @@ TEST_F(OnDevice, KernelsGiveTheBitsOfTheCpu) {
     });
   }
   const std::array on_device{upload(inputs[0]), upload(inputs[1]), upload(inputs[0]), upload(inputs[0])};
-  for (std::size_t type_number = 0; type_number < kTypeNames.size(); ++type_number) {
-    for (std::size_t op_number = 0; op_number < kOpNames.size(); ++op_number) {
-      const auto type = static_cast<DataType>(type_number);
-      const auto op = static_cast<ReduceOp>(op_number);
+  for (const auto& [type, op] : all_reductions()) {
+    if (!reduces_on_device(type, op)) continue;
+    for (const Halvings halvings : {Halvings{1, 1}, Halvings{0, 3}}) {
       std::vector<std::byte> wanted(kBytes);
-      reduce_kernel(type, op)(wanted.data(), nullptr, inputs[0].data(), inputs[1].data(), kBytes);
+      op == ReduceOp::avg
+          ? mean_kernel(type)(wanted.data(), nullptr, inputs[0].data(), inputs[1].data(), kBytes, halvings)
+          : reduce_kernel(type, op)(wanted.data(), nullptr, inputs[0].data(), inputs[1].data(), kBytes);
       stream->reduce(on_device[2].get(), on_device[3].get(), on_device[0].get(), on_device[1].get(), kBytes,
-                     type, op);
+                     type, op, halvings);
       stream->synchronize();
       EXPECT_TRUE(same_or_both_nan(type, download<std::byte>(on_device[3], kBytes), wanted))
           << name_of(type) << " " << name_of(op);
       if (op == ReduceOp::avg) {
-        divide(wanted.data(), kBytes, type, 3);
-        stream->divide(on_device[2].get(), kBytes, type, 3);
+        finish_mean(wanted.data(), kBytes, type, 5);
+        stream->finish_mean(on_device[2].get(), kBytes, type, 5);
         stream->synchronize();
       }
       EXPECT_TRUE(same_or_both_nan(type, download<std::byte>(on_device[2], kBytes), wanted))

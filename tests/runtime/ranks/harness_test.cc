@@ -6,7 +6,8 @@ namespace {
 
 class CorruptingTarget final : public cli::ScheduleTarget {
  public:
-  CorruptingTarget(cli::Job& job, bool corrupts) : ScheduleTarget(job, "corrupted"), corrupts_(corrupts) {}
+  CorruptingTarget(cli::Job& job, bool corrupts)
+      : ScheduleTarget(job, "corrupted", false), corrupts_(corrupts) {}
 
   void run(const Call& call, Placement placement) override {
     ScheduleTarget::run(call, placement);

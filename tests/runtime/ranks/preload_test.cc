@@ -56,13 +56,14 @@ class Preload : public ::testing::Test {
 
   /// Makes one call, drawn from `shared_`, both ways. Ours has its buffers on the device, if one is given.
   void compare_one(MPI_Comm comm, Device* device = nullptr) {
-    const std::array<std::pair<MPI_Datatype, void (*)(Bytes&, std::mt19937&)>, 6> types{
+    const std::array<std::pair<MPI_Datatype, void (*)(Bytes&, std::mt19937&)>, 7> types{
         {{MPI_FLOAT, fill_as<float>},
          {MPI_DOUBLE, fill_as<double>},
          {MPI_INT, fill_as<int>},
          {MPI_UNSIGNED_LONG, fill_as<std::uint64_t>},
          {MPI_SIGNED_CHAR, fill_as<signed char>},
-         {MPI_SHORT, fill_as<short>}}};
+         {MPI_SHORT, fill_as<short>},
+         {MPI_AINT, fill_as<long>}}};
     const std::array<MPI_Op, 4> ops{MPI_SUM, MPI_PROD, MPI_MIN, MPI_MAX};
     const int ranks = size_of(comm);
     const auto kind = static_cast<CollectiveKind>(shared_() % 8);

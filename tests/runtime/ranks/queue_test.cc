@@ -34,13 +34,13 @@ TEST_F(Links, CarryEveryTypeAndOperatorInUnalignedBuffers) {
     return std::shared_ptr<std::byte>(pages, pages.get() + 3);
   };
   const Prepared prepared = prepare("allreduce/rabenseifner");
-  for (std::size_t type = 0; type < kTypeNames.size(); ++type) {
-    for (std::size_t op = 0; op < kOpNames.size(); ++op) {
-      EXPECT_TRUE(runs_right(
-          prepared, {.count = 20'011, .type = static_cast<DataType>(type), .op = static_cast<ReduceOp>(op)},
-          {unaligned}));
-    }
-  }
+  for (const auto& [type, op] : all_reductions())
+    EXPECT_TRUE(runs_right(prepared, {.count = 20'011, .type = type, .op = op}, {unaligned}));
+}
+
+TEST_F(Links, CarryUnevenAndEmptyBlocks) {
+  for (const char* name : {"alltoall/direct", "alltoall/bruck", "allgather/ring", "reduce_scatter/ring"})
+    EXPECT_TRUE(runs_unevenly(name, {[&](std::size_t bytes) { return allocate_shared(team_, bytes); }}));
 }
 
 TEST_F(Links, SendFromSharedBuffersInPlace) {
@@ -139,14 +139,14 @@ TEST_F(Alone, Soak) {
   std::vector<Prepared> all;
   for (const std::string& name : built_in_names())
     all.push_back(prepare(name, kPlacements[all.size() % 2], static_cast<int>(all.size()) % size()));
+  const auto reductions = all_reductions();
   std::mt19937 shared(1);
   std::mt19937 own(rank());
   double settled = 0;
   for (int call = 0; call < calls; ++call) {
     const std::size_t count = shared() % (shared() % 200 == 0 ? 100'000 : 300);
-    const Call drawn{.count = count,
-                     .type = static_cast<DataType>(shared() % kTypeNames.size()),
-                     .op = static_cast<ReduceOp>(shared() % kOpNames.size())};
+    const auto [type, op] = reductions[shared() % reductions.size()];
+    const Call drawn{.count = count, .type = type, .op = op};
     if (own() % 1000 == 0) std::this_thread::sleep_for(std::chrono::microseconds(own() % 5000));
     ASSERT_TRUE(runs_right(all[shared() % all.size()], drawn)) << "call " << call;
     if (call == calls / 2) settled = resident_mib();

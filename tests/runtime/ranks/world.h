@@ -57,18 +57,34 @@ class World : public ::testing::Test {
         placement);
   }
 
-  ::testing::AssertionResult runs_right(const Prepared& prepared, Call call,
+  ::testing::AssertionResult runs_right(const Prepared& prepared, const Call& call,
                                         const BufferMemory& memory = {}) {
     const Pattern pattern(prepared.collective, call.count, call.type, call.op, ++seed_);
     const RankBuffers buffers(pattern, rank(), prepared.placement, memory);
     buffers.reset();
-    call.input = buffers.input();
-    call.output = buffers.output();
-    team_.run(*prepared.bound, call);
+    team_.run(*prepared.bound, buffers.call());
     const Mistakes mistakes = buffers.check();
     if (mistakes.count == 0) return ::testing::AssertionSuccess();
     return ::testing::AssertionFailure() << prepared.bound->plan->name << " " << name_of(prepared.placement)
                                          << ", count " << call.count << ": " << mistakes.first;
+  }
+
+  /// Some blocks are empty, some short, and some of several slices.
+  ::testing::AssertionResult runs_unevenly(std::string_view name, const BufferMemory& memory) {
+    const VerifiedSchedule verified = built_in(name, size());
+    std::vector<std::size_t> counts(verified.schedule.kind == CollectiveKind::alltoall ? size() * size()
+                                                                                       : size());
+    for (std::size_t block = 0; block < counts.size(); ++block)
+      counts[block] = std::array{300'007, 0, 5, 20'000, 1}[block % 5];
+    const Pattern pattern(verified.schedule.collective(), BlockCounts(counts), DataType::float32,
+                          ReduceOp::avg, ++seed_);
+    const RankBuffers buffers(pattern, rank(), Placement::out_of_place, memory);
+    buffers.reset();
+    team_.run(*team_.bind(verified, Placement::out_of_place, true), buffers.call());
+    team_.barrier();
+    const Mistakes mistakes = buffers.check();
+    return mistakes.count == 0 ? ::testing::AssertionSuccess()
+                               : ::testing::AssertionFailure() << name << ": " << mistakes.first;
   }
 
   double resident_at_start_ = resident_mib();

@@ -19,7 +19,7 @@
 #include "runtime/device/cuda/driver.h"
 #include "runtime/device/cuda/ptx.h"
 #include "runtime/kernels/data_type.h"
-#include "runtime/kernels/kernels.h"
+#include "runtime/kernels/mean.h"
 
 namespace collc::cuda {
 
@@ -168,15 +168,20 @@ Result enqueue_kernel(KernelKind kind, void** parameters, StreamHandle stream) {
   const std::size_t unit_bytes = kind.vectors ? KernelKind::kVectorBytes : size_of(kind.type);
   const std::size_t bytes = value(4) * unit_bytes;
   std::array<std::byte*, 4> buffers{};
-  for (int i = 0; i < (kind.operation == Operation::divide ? 3 : 4); ++i) {
+  for (int i = 0; i < 4; ++i) {
     if (value(i) == 0) continue;
     if (value(i) % unit_bytes != 0) return kMisalignedAddress;
     buffers[i] = backing_of(*static_cast<void**>(parameters[i]), bytes);
     if (buffers[i] == nullptr) return kInvalidValue;
   }
   ++state().kernels;
-  stream_of(stream).work.emplace_back([kind, buffers, bytes, divisor = static_cast<int>(value(3))] {
-    if (kind.operation == Operation::divide) return divide(buffers[0], bytes, kind.type, divisor);
+  stream_of(stream).work.emplace_back([kind, buffers, bytes, argument = static_cast<int>(value(5))] {
+    if (kind.operation == Operation::finish_mean) return finish_mean(buffers[0], bytes, kind.type, argument);
+    if (kind.operation == Operation::mean) {
+      return mean_kernel(kind.type)(
+          buffers[0], buffers[1], buffers[2], buffers[3], bytes,
+          {static_cast<std::uint8_t>(argument), static_cast<std::uint8_t>(argument >> 8)});
+    }
     const auto op =
         static_cast<ReduceOp>(static_cast<int>(kind.operation) - static_cast<int>(Operation::sum));
     (kind.operation == Operation::copy ? copy_kernel() : reduce_kernel(kind.type, op))(

@@ -40,7 +40,8 @@ TEST_F(Installation, TheLibrariesExportOnlyThePublicNames) {
       run("nm -DC --defined-only $BUILD/lib/libcollc.so $BUILD/lib/libcollc_offload.so | grep ' [A-Za-z] ' > "
           "all\n"
           "grep -c Communicator all; ! grep -vE "
-          "'collc::(Communicator|DirectoryBootstrap|Request|OffloadClient|Ticket|steps|[A-Za-z]*Error)' all");
+          "'collc::(Communicator|Counts|DirectoryBootstrap|Request|OffloadClient|Ticket|steps|[A-Za-z]*Error)"
+          "' all");
   EXPECT_THAT(outcome, Exits(0));
   EXPECT_THAT(run("ldd $BUILD/lib/libcollc_offload.so $BUILD/bin/collc $BUILD/bin/collsim | grep libmpi"),
               Exits(1));

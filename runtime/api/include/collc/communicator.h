@@ -2,7 +2,9 @@
 #pragma once
 
 #include <collc/bootstrap.h>
+#include <collc/counts.h>
 #include <collc/error.h>
+#include <collc/operator.h>
 #include <collc/types.h>
 
 #if __has_include(<mpi.h>) && !defined(COLLC_NO_MPI)
@@ -89,7 +91,8 @@ struct CommunicatorOptions {
 /// communicator and its requests. After a failed run, every call throws that error again.
 ///
 /// A call is in place if the smaller buffer is this rank's block of the larger, or the two are the same.
-/// Except where there is a root, ranks must agree on that. Any other overlap is a UsageError.
+/// Ranks must agree on that, except with a root, uneven counts or `exscan`. Any other overlap is a
+/// UsageError.
 class Communicator {
  public:
 #ifdef MPI_VERSION
@@ -118,8 +121,21 @@ class Communicator {
   void gather(Input input, Output output, int root);
   void scatter(Input input, Output output, int root);
   void alltoall(Input input, Output output);
+  void scan(Input input, Output output, const Operator& op = ReduceOp::sum);
+  void exscan(Input input, Output output, const Operator& op = ReduceOp::sum);
   void barrier();
   void run(const LoadedSchedule& schedule, Input input, Output output, ReduceOp op = ReduceOp::sum);
+
+  void allreduce(Input input, Output output, const Operator& op);
+  void reduce(Input input, Output output, int root, const Operator& op);
+  void reduce_scatter(Input input, Output output, const Operator& op);
+  void run(const LoadedSchedule& schedule, Input input, Output output, const Operator& op);
+
+  void allgatherv(Input input, Output output, const Counts& received);
+  void gatherv(Input input, Output output, const Counts& received, int root);
+  void scatterv(Input input, const Counts& sent, Output output, int root);
+  void alltoallv(Input input, const Counts& sent, Output output, const Counts& received);
+  void reduce_scatterv(Input input, const Counts& sent, Output output, const Operator& op = ReduceOp::sum);
 
   /// Only the root's output matters in reduce and gather, and only its input in scatter.
   Request start_allreduce(Input input, Output output, ReduceOp op = ReduceOp::sum);
@@ -130,8 +146,26 @@ class Communicator {
   Request start_gather(Input input, Output output, int root);
   Request start_scatter(Input input, Output output, int root);
   Request start_alltoall(Input input, Output output);
+  /// Rank r gets the reduction over ranks 0 to r; in `exscan`, to r - 1, and rank 0's output does not matter.
+  Request start_scan(Input input, Output output, const Operator& op = ReduceOp::sum);
+  Request start_exscan(Input input, Output output, const Operator& op = ReduceOp::sum);
   Request start_barrier();
   Request start(const LoadedSchedule& schedule, Input input, Output output, ReduceOp op = ReduceOp::sum);
+
+  /// With a function of your own, the buffers may have any type whose bytes make whole elements of it.
+  Request start_allreduce(Input input, Output output, const Operator& op);
+  Request start_reduce(Input input, Output output, int root, const Operator& op);
+  Request start_reduce_scatter(Input input, Output output, const Operator& op);
+  Request start(const LoadedSchedule& schedule, Input input, Output output, const Operator& op);
+
+  /// The uneven forms. What lies between the blocks of an output stays as it is. Only the root's counts
+  /// matter in gatherv and scatterv. Two ranks that disagree on a block's count get a MismatchError.
+  Request start_allgatherv(Input input, Output output, const Counts& received);
+  Request start_gatherv(Input input, Output output, const Counts& received, int root);
+  Request start_scatterv(Input input, const Counts& sent, Output output, int root);
+  Request start_alltoallv(Input input, const Counts& sent, Output output, const Counts& received);
+  Request start_reduce_scatterv(Input input, const Counts& sent, Output output,
+                                const Operator& op = ReduceOp::sum);
 
   /// Calls on CUDA memory follow the work that this `cudaStream_t` has when they start. At first it is the
   /// default stream. This is not collective. Once a call has finished, any stream may use its buffers.
