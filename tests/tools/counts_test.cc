@@ -53,6 +53,8 @@ TEST_F(Counts, AMistakeIsToldWithItsLine) {
               ExitsSaying(2, "c.csv:3: error: the count \"-3\" is negative"));
   EXPECT_THAT(simulate("allgather/ring", "1,2"),
               ExitsSaying(2, "1 row of 2 counts, but 3 ranks need one row or one column of 3"));
+  EXPECT_THAT(simulate("allgather/ring", "1;2.000;3"), ExitsSaying(2, "may be 2 or 2000"));
+  EXPECT_THAT(simulate("allgather/ring", "rank,count\n0,\n1,\n2,"), ExitsSaying(2, "second column is empty"));
   EXPECT_THAT(simulate("allgather/ring", ""), ExitsSaying(2, "0 rows"));
   EXPECT_THAT(simulate("allgather/ring", "1,\"2,3"), ExitsSaying(2, "never closed"));
   EXPECT_THAT(simulate("alltoall/direct", "1,2,3\n4,5,6\n7,8"),

@@ -41,10 +41,9 @@ bool is_label(const std::string& cell) {
 
 /// Whether these count from 0 or from 1, as a program's row and column headings do.
 bool is_numbering(std::span<const std::string> cells) {
-  const std::optional<std::int64_t> first = cells.empty() ? std::nullopt : parse_integer(cells[0]);
-  std::int64_t next = first.value_or(-1);
+  double next = cells.empty() ? -1 : parse_number(cells[0]).value_or(-1);
   return (next == 0 || next == 1) &&
-         std::ranges::all_of(cells, [&](const std::string& cell) { return parse_integer(cell) == next++; });
+         std::ranges::all_of(cells, [&](const std::string& cell) { return parse_number(cell) == next++; });
 }
 
 class CountsReader {
@@ -83,7 +82,11 @@ class CountsReader {
   }
 
   void drop_headings() {
-    while (rows_.size() > 1 && is_heading(rows_[0].cells)) rows_.erase(rows_.begin());
+    std::size_t headings = 0;
+    for (; rows_.size() > 1 && is_heading(rows_[0].cells); rows_.erase(rows_.begin()))
+      headings = rows_[0].cells.size();
+    if (headings == 2 && width() == 1)
+      refuse(rows_[0].line, "there are two headings, but the second column is empty");
     std::vector<std::string> first_column;
     for (const CsvRow& row : rows_) first_column.push_back(row.cells[0]);
     const bool is_one_too_wide =
@@ -110,6 +113,9 @@ class CountsReader {
     const std::optional<double> number = cell.empty() ? 0 : parse_number(cell);
     if (!number || *number != std::floor(*number))
       refuse(line, fmt::format("the count {} is not a whole number", in_quotes(cell)));
+    if (cell.size() <= 7 && cell.ends_with(".000") && *number >= 1000)
+      refuse(line, fmt::format("the count {} may be {} or {}; write it without the point", in_quotes(cell),
+                               *number / 1000, *number));
     if (*number < 0 || *number > kMostElements)
       refuse(line, fmt::format("the count {} is {}", in_quotes(cell),
                                *number < 0 ? "negative" : "above the limit of 2^40"));
