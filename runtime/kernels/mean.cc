@@ -23,7 +23,7 @@ void convert_each(std::byte* dst, const std::byte* src, std::size_t count, Conve
   for (std::size_t i = 0; i < count; ++i) {
     From from;
     std::memcpy(&from, src + i * sizeof(From), sizeof(From));
-    const auto to = static_cast<To>(convert(from));
+    const auto to = static_cast<To>(convert(from));  // NOLINT(bugprone-signed-char-misuse): it is a number
     std::memcpy(dst + i * sizeof(To), &to, sizeof(To));
   }
 }

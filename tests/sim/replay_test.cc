@@ -1,5 +1,7 @@
 #include "sim/replay/replay.h"
 
+#include <fmt/core.h>
+
 #include "compiler/language/evaluate.h"
 #include "tests/support/schedules.h"
 
@@ -63,8 +65,8 @@ TEST(Replay, AChunkMayLieWhereTheCallerHasAShorterOne) {
   // Each rank receives the first chunk into the place of the last, and the second moves garbage besides.
   const std::string steps = "\n s i0\n r o1\n cpy i0 o0\n re o1 o0\n s i1\n rrc i1 o1";
   for (const char* more : {"", "\n cpy s0 s1"}) {
-    const VerifiedSchedule verified =
-        require_sound(sketch("allreduce 2\n gpu s=2\n tb 1 1" + steps + more + "\n gpu\n tb 0 0" + steps));
+    const VerifiedSchedule verified = require_sound(
+        sketch(fmt::format("allreduce 2\n gpu s=2\n tb 1 1{0}{1}\n gpu\n tb 0 0{0}", steps, more)));
     for (const std::size_t count : {1, 5, 999, 70'001}) {
       for (const ReduceOp op : {ReduceOp::sum, ReduceOp::avg})
         EXPECT_TRUE(replays_right(verified, {.count = count, .op = op}));

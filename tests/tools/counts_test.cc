@@ -20,12 +20,10 @@ class Counts : public InDirectory {
 
 TEST_F(Counts, AListIsReadAsSpreadsheetsSaveIt) {
   for (const char* text :
-       {"1500,0,20", "1500\n0\n20\n",
-        "\xef\xbb\xbf"
-        "1500;0;20;\r\n;;;\r\n",
-        "count\r1500\r0\r20\r", "1500\t0\t20", "sep=;\n1.500;0;20,00", "\"1,500\",\"0\",\"20\"",
-        "1.5E+03, 0.0, 20", "1500 0  20", "rank,count\n0,1500\n1,0\n2,20",
-        "# from a run\na,b,c\n1500,,20\n\n", "rank 0;1 500\nrank 1;0\nrank 2;20", ",0\n0,1500\n1,0\n2,20"}) {
+       {"1500,0,20", "1500\n0\n20\n", "\ufeff1500;0;20;\r\n;;;\r\n", "count\r1500\r0\r20\r", "1500\t0\t20",
+        "sep=;\n1.500;0;20,00", "\"1,500\",\"0\",\"20\"", "1.5E+03, 0.0, 20", "1500 0  20",
+        "rank,count\n0,1500\n1,0\n2,20", "# from a run\na,b,c\n1500,,20\n\n",
+        "rank 0;1 500\nrank 1;0\nrank 2;20", ",0\n0,1500\n1,0\n2,20"}) {
     const Outcome outcome = simulate("gather/linear", text, "--root 1");
     ASSERT_THAT(outcome, Exits(0)) << text;
     EXPECT_EQ(outcome.json()["bytes"], 1520) << text;
