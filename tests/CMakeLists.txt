@@ -32,10 +32,17 @@ target_link_options(stand_in_driver PRIVATE LINKER:--version-script=${CMAKE_CURR
 set_target_properties(stand_in_driver PROPERTIES
   OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/cuda)
 
+# Time limits are there to end a test that hangs. Under sanitizers, synthesis and simulation take ten times as long.
+if(COLLC_SANITIZERS)
+  set(time_limit 2400)
+else()
+  set(time_limit 600)
+endif()
+
 collc_test_program(unit_tests
   FOLDERS algorithms compiler compiler/* runtime/check runtime/kernels runtime/planner sim
   LIBRARIES collc_export collc_import collc_planner GTest::gmock_main hwy::hwy pugixml::pugixml rapidcheck)
-gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT ${time_limit})
 
 if(COLLC_WITH_MPI)
   # This one runs under mpirun, started by tests in runtime/ and tools/.
