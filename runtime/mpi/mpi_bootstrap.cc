@@ -13,7 +13,14 @@
 #include "runtime/core/context.h"
 
 namespace collc {
-namespace {
+
+void check_mpi(int code, std::string_view action) {
+  if (code == MPI_SUCCESS) return;
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  if (PMPI_Error_string(code, text.data(), &length) != MPI_SUCCESS) length = 0;
+  throw RunError(fmt::format("MPI could not {}: {}", action, std::string_view(text.data(), length)));
+}
 
 void keep_mpi_moving() {
   int finalized = 0;  // a Communicator may outlive MPI
@@ -23,16 +30,6 @@ void keep_mpi_moving() {
   constexpr int kUnlikelyTag = 32'749;
   int found = 0;
   check_mpi(PMPI_Iprobe(0, kUnlikelyTag, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE), "probe");
-}
-
-}  // namespace
-
-void check_mpi(int code, std::string_view action) {
-  if (code == MPI_SUCCESS) return;
-  std::array<char, MPI_MAX_ERROR_STRING> text{};
-  int length = 0;
-  if (PMPI_Error_string(code, text.data(), &length) != MPI_SUCCESS) length = 0;
-  throw RunError(fmt::format("MPI could not {}: {}", action, std::string_view(text.data(), length)));
 }
 
 // Open MPI leaves our component out for the hint, and the PMPI layer knows the name.
@@ -147,7 +144,10 @@ std::vector<std::string> MpiBootstrap::collect(std::string_view mine, bool every
 
 Team::Owner MpiBootstrap::connect(Consensus& ranks, TeamOptions options) {
   set_timeout(options.timeout);
-  options.on_idle = keep_mpi_moving;
+  options.on_idle = [others = std::move(options.on_idle)] {
+    keep_mpi_moving();
+    if (others) others();
+  };
   return Team::connect(ranks, std::move(options));
 }
 

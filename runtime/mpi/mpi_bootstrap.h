@@ -9,6 +9,10 @@ namespace collc {
 /// Throws RunError unless `code` is MPI_SUCCESS.
 void check_mpi(int code, std::string_view action);
 
+/// Drives MPI's progress engine once. A rank may leave an MPI call with messages still queued, which a peer
+/// needs in order to leave it too.
+void keep_mpi_moving();
+
 /// A duplicate on which MPI runs its own algorithms, even under the drop-in. Making it is collective.
 class PlainMpiCommunicator {
  public:
@@ -38,8 +42,7 @@ class MpiBootstrap final : public Bootstrap {
   /// Every rank's bytes on rank 0, and nothing on the others.
   std::vector<std::string> gather(std::string_view mine);
 
-  /// Collective. While the team waits it lets MPI move its own messages, which a peer may need before it can
-  /// join.
+  /// Collective. While the team waits it keeps MPI moving, as well as calling the options' `on_idle`.
   Team::Owner connect(Consensus& ranks, TeamOptions options);
 
  private:

@@ -27,6 +27,12 @@ def test_every_collective_beside_mpi4py():
 
 
 @needs_mpi
+@pytest.mark.parametrize("starter", ["collc", "mpi4py"])
+def test_a_waiting_rank_keeps_mpi_moving(starter):
+    assert "received hello" in run(*MPIRUN, "/usr/bin/python3", RANKS / "mpi_progress.py", starter)
+
+
+@needs_mpi
 def test_every_collective_on_two_hosts(cluster):
     assert cluster(2, 2, "numpy_collectives.py").count("of 4 is done") == 4
 

@@ -49,10 +49,7 @@ Consensus& Job::ranks() {
 }
 
 Team& Job::team() {
-  if (!team_) {
-    mpi().set_timeout(options_.timeout);
-    team_ = Team::connect(ranks(), options_);
-  }
+  if (!team_) team_ = mpi().connect(ranks(), options_);
   return *team_;
 }
 

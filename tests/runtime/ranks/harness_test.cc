@@ -29,5 +29,23 @@ TEST(Harness, CatchesOneCorruptedElementOnOneRank) {
   EXPECT_EQ(cli::sweep(job, target, options, false), cli::kWrong);
 }
 
+// After a call of MPI's own, one rank may wait for us while a peer still needs its part of that call.
+TEST(Harness, KeepsMpiMovingWhileTheTeamWaits) {
+  cli::Job job;
+  int idle_calls = 0;
+  job.options() = {.timeout = 10, .on_idle = [&] { ++idle_calls; }};
+  Team& team = job.team();
+  int value = job.rank() == 0 ? 42 : 0;
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (job.rank() == 1) MPI_Irecv(&value, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, &request);
+  team.barrier();
+  if (job.rank() == 0) MPI_Ssend(&value, 1, MPI_INT, 1, 0, MPI_COMM_WORLD);
+  team.barrier();
+  if (job.rank() != 1) return;
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  EXPECT_EQ(value, 42);
+  EXPECT_GT(idle_calls, 0);
+}
+
 }  // namespace
 }  // namespace collc::test

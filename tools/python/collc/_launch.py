@@ -36,7 +36,7 @@ def _from_mpirun() -> Job:
     if not was_running:
         # After an exception, peers may never come to MPI_Finalize. To leave without it makes mpirun end them.
         atexit.register(lambda: None if hasattr(sys, "last_value") else _mpi.finish())
-    return Job(rank, size, _mpi.allgather)
+    return Job(rank, size, _mpi.allgather, _mpi.progress)
 
 
 def from_launcher() -> Job:
