@@ -12,9 +12,11 @@
 namespace collc::test {
 namespace {
 
+/// GCC 12's LeakSanitizer can misread a plug-in's thread-local block and crash, unless it leaves them alone.
 constexpr std::string_view kScript = R"(set -e
 export SOURCE='{0}' BUILD='{1}' PATH='{1}/bin:{1}/tests:{0}/tools':$PATH TMPDIR=$PWD/.tmp
 export LSAN_OPTIONS="suppressions=$SOURCE/tests/support/leaks.supp:print_suppressions=0:fast_unwind_on_malloc=0"
+LSAN_OPTIONS+=:intercept_tls_get_addr=0
 {2}
 )";
 
