@@ -41,10 +41,10 @@ TEST_F(Rdma, OnlyTheFeaturesOfTheTransportAreAskedFor) {
   }
 }
 
-TEST_F(Rdma, GatherListsAreOnlyForTcp) {
+TEST_F(Rdma, SeveralChunksArePackedAndNotGathered) {
   const std::string call = "allgather/recursive_doubling --transport am --size 16M -n 1 -w 0";
   EXPECT_EQ(counts_of(call, "", 4)["gather_lists"], 0);
-  EXPECT_GT(counts_of(call, "UCX_TLS=tcp", 4)["gather_lists"], 0);
+  EXPECT_EQ(counts_of(call, "UCX_TLS=tcp", 4)["gather_lists"], 0);
 }
 
 TEST_F(Rdma, ErrorHandlingGivesWayToRendezvous) {

@@ -25,12 +25,27 @@ class SeveralHosts : public OnCluster, public ::testing::WithParamInterface<cons
 
 TEST_P(OneHost, PassesTheLinkTests) { EXPECT_THAT(run(link_tests("mpirun -n 3", GetParam())), Exits(0)); }
 
+TEST_P(OneHost, OneTeamsFailureLeavesTheOthersConnected) {
+  EXPECT_THAT(run(fmt::format("TRANSPORT={} UCX_KEEPALIVE_INTERVAL=0.1s mpirun -n 2 rank_tests "
+                              "--gtest_filter='Alone.ATeamOutlives*'",
+                              GetParam())),
+              Exits(0));
+}
+
 TEST_P(SeveralHosts, PassTheLinkTestsOnTwoOfTwo) {
   EXPECT_THAT(run(link_tests("cluster 2 2", GetParam())), Exits(0));
 }
 
 TEST_P(SeveralHosts, PassTheLinkTestsOnFourOfOne) {
   EXPECT_THAT(run(link_tests("cluster 4 1", GetParam())), Exits(0));
+}
+
+TEST_P(SeveralHosts, OneTeamsFailureLeavesTheOthersConnected) {
+  // Small socket buffers keep the failing team's sends from finishing.
+  EXPECT_THAT(run(fmt::format("cluster 2 1 env TRANSPORT={} UCX_KEEPALIVE_INTERVAL=0.1s UCX_TCP_SNDBUF=16K "
+                              "UCX_TCP_RCVBUF=64K rank_tests --gtest_filter='Alone.ATeamOutlives*'",
+                              GetParam())),
+              Exits(0));
 }
 
 const auto kName = [](const auto& tested) { return std::string(tested.param); };

@@ -37,7 +37,14 @@ EndpointTable::EndpointTable(ProcessId self, const ucx::Context::Needs& needs)
     : self_(self), context_(start_ucx(needs)), worker_(context_) {}
 
 ucx::Endpoint& UcxPeer::endpoint() {
-  if (endpoint_) return *endpoint_;
+  while (!endpoint_ || endpoints_made_ <= endpoints_dropped_by_peer_) {
+    if (endpoint_) retired_.push_back(std::move(endpoint_));
+    connect();
+  }
+  return *endpoint_;
+}
+
+void UcxPeer::connect() {
   if (loss_ || !has_address()) throw PeerLostError(loss_.value_or("its address is not known"));
   constexpr std::size_t kForAnEndpoint =
       4;  // over TCP, a socket each way, and room for a peer that comes meanwhile
@@ -52,7 +59,23 @@ ucx::Endpoint& UcxPeer::endpoint() {
     loss_ = fmt::format("{} (do UCX_TLS and UCX_NET_DEVICES allow a way to it?)", error.what());
     throw PeerLostError(*loss_);
   }
-  return *endpoint_;
+  ++endpoints_made_;
+}
+
+void UcxPeer::reconnect() {
+  endpoint_.reset();
+  retired_.clear();
+  post({.kind = Envelope::Kind::dropped, .number = endpoints_made_});
+}
+
+void UcxPeer::note_dropped(std::uint64_t count) {
+  endpoints_dropped_by_peer_ = std::max(endpoints_dropped_by_peer_, count);
+  is_alive_ = false;
+  try {
+    if (is_connected()) endpoint();  // only an endpoint tells of the peer's loss
+  } catch (const RunError&) {
+    // Its next use meets the same error.
+  }
 }
 
 const std::string& UcxPeer::transports() {
@@ -61,7 +84,7 @@ const std::string& UcxPeer::transports() {
 }
 
 void UcxPeer::post(std::string message) {
-  if (std::exchange(is_alive_, false)) disconnect();  // it waits to hear what has become of its call
+  if (std::exchange(is_alive_, false)) reconnect();  // it waits to hear what has become of its call
   post({.kind = Envelope::Kind::post}, std::move(message));
 }
 

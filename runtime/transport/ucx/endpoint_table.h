@@ -1,6 +1,7 @@
 #pragma once
 
 #include <unordered_map>
+#include <vector>
 
 #include "runtime/transport/ucx/envelope.h"
 #include "runtime/transport/ucx/outbox.h"
@@ -24,11 +25,15 @@ class UcxPeer final : public Peer {
   void set_address(const std::string& address) { address_ = address; }
   /// Throws PeerLostError, or RunError if this process lacks the descriptors.
   ucx::Endpoint& endpoint();
+  std::uint64_t endpoints_made() const { return endpoints_made_; }
   /// What UCX chose, as `ucx::Endpoint::transports` has it.
   const std::string& transports();
   bool is_over_tcp() { return transports().starts_with("tcp/"); }
-  /// Drops the endpoint, and with it UCX's hold on any buffer. Its next use makes another.
-  void disconnect() { endpoint_.reset(); }
+  /// Drops the endpoint, and with it UCX's hold on any buffer, and tells the peer so through a new one.
+  void reconnect();
+  /// The peer has dropped its first `count` endpoints to us. UCX pairs its n-th with our n-th, and would
+  /// break ours at the next keep-alive, under whichever team uses it then. So we move on to an unpaired one.
+  void note_dropped(std::uint64_t count);
   /// It has posted something. If our endpoint is broken, that is then only because the peer dropped its end.
   void note_alive() { is_alive_ = loss().has_value(); }
 
@@ -36,9 +41,14 @@ class UcxPeer final : public Peer {
   bool awaits_data = false;
 
  private:
+  void connect();
+
   EndpointTable& table_;
   std::string address_;
   std::unique_ptr<ucx::Endpoint> endpoint_;
+  std::vector<std::unique_ptr<ucx::Endpoint>> retired_;  ///< kept, since they may have messages under way
+  std::uint64_t endpoints_made_ = 0;
+  std::uint64_t endpoints_dropped_by_peer_ = 0;
   std::string transports_;
   std::optional<std::string> loss_;
   bool is_alive_ = false;

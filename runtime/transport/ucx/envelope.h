@@ -27,6 +27,7 @@ struct Envelope {
     post,
     exiting,  ///< with a `number` of 1, the sender waits to hear that all its data has arrived
     arrived,
+    dropped,  ///< the sender has closed its first `number` endpoints to the receiver
   };
 
   Kind kind = Kind::data;

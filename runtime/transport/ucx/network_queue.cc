@@ -72,26 +72,24 @@ SendQueue::Ticket NetworkQueue::send(const ucx::Payload& payload, std::size_t by
 }
 
 void NetworkQueue::commit(std::size_t bytes, CallSignature signature) {
+  send_slot(sent_).is_zero_copy = false;
   send({send_slot(sent_).staging.data(), bytes}, bytes, signature);
 }
 
+// UCX copies a gather list through small buffers on both sides, where one copy of ours lets it use RDMA. Over
+// TCP a failed call could not take its memory back: UCX crashes on a half-sent fragment, whether its endpoint
+// is closed or its memory freed.
 bool NetworkQueue::prefers_zero_copy(const Strided& data) const {
-  constexpr std::size_t kLeastRun = 4096;  // below this, a copy costs less than an entry in a gather list
-  // UCX copies a gather list through small buffers on both sides. One copy of ours lets it use RDMA.
-  return data.width >= kLeastRun && (data.is_one_run() || peer().is_over_tcp());
+  constexpr std::size_t kLeastBytes = 4096;
+  return data.width >= kLeastBytes && data.is_one_run() && !peer().is_over_tcp();
 }
 
 SendQueue::Ticket NetworkQueue::send_zero_copy(const Strided& data, CallSignature signature) {
   Send& next = send_slot(sent_);
   setup_.buffers.give_back(next.staging);
-  if (data.is_one_run()) {
-    ucp_mem_h memory = setup_.call_buffers.registration_of({data.first, data.bytes()});
-    return send({.data = data.first, .count = data.bytes(), .memory = memory}, data.bytes(), signature);
-  }
-  next.gather_list.clear();
-  for (int i = 0; i < data.count; ++i)
-    next.gather_list.push_back({const_cast<std::byte*>(data.first + i * data.stride), data.width});
-  return send({next.gather_list.data(), next.gather_list.size(), ucp_dt_make_iov()}, data.bytes(), signature);
+  next.is_zero_copy = true;
+  ucp_mem_h memory = setup_.call_buffers.registration_of({data.first, data.bytes()});
+  return send({.data = data.first, .count = data.bytes(), .memory = memory}, data.bytes(), signature);
 }
 
 // The receiver takes in whatever it has given credit for, whichever step it is at, so urgency changes
@@ -146,14 +144,15 @@ void NetworkQueue::release() {
   peer().post(envelope(Envelope::Kind::credit));
 }
 
-bool NetworkQueue::is_sending() {
-  return std::ranges::any_of(sends_, [](Send& send) { return send.request.status() == UCS_INPROGRESS; });
+bool NetworkQueue::reads_callers_memory() {
+  return std::ranges::any_of(
+      sends_, [](Send& send) { return send.is_zero_copy && send.request.status() == UCS_INPROGRESS; });
 }
 
 bool NetworkQueue::close() {
-  const auto is_receiving = [](Receive& receive) { return receive.request.status() == UCS_INPROGRESS; };
-  if (is_sending() || trailer_request_.status() == UCS_INPROGRESS ||
-      std::ranges::any_of(receives_, is_receiving))
+  const auto is_under_way = [](auto& transfer) { return transfer.request.status() == UCS_INPROGRESS; };
+  if (std::ranges::any_of(sends_, is_under_way) || trailer_request_.status() == UCS_INPROGRESS ||
+      std::ranges::any_of(receives_, is_under_way))
     return false;
   for (Receive& receive : receives_) setup_.buffers.give_back(receive.buffer);
   return true;

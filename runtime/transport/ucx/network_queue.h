@@ -48,8 +48,8 @@ class NetworkQueue : public SendQueue, public ReceiveQueue {
   /// For the end of a call: whether all that was sent will arrive even if nobody drives UCX.
   bool drain();
 
-  /// Whether UCX may still be reading the caller's memory.
-  bool is_sending();
+  /// Whether a zero-copy send is unfinished.
+  bool reads_callers_memory();
   /// For a queue that is of no more use. True once it may be destroyed; call it until then.
   virtual bool close();
 
@@ -57,7 +57,7 @@ class NetworkQueue : public SendQueue, public ReceiveQueue {
   struct Send {
     Envelope envelope;
     PageBuffer staging;
-    std::vector<ucp_dt_iov_t> gather_list;
+    bool is_zero_copy = false;
     ucx::Request request;
     std::uint64_t bytes_before = 0;  ///< of all earlier messages
   };

@@ -1,6 +1,8 @@
 // The sender puts each message into a ring that the receiver registered once. A finished put says nothing
 // about the target's memory, and puts land in any order, so the sender flushes before it announces the
 // message.
+#include <map>
+
 #include "runtime/transport/ucx/network_queue.h"
 
 namespace collc {
@@ -9,11 +11,6 @@ namespace {
 class RmaQueue final : public NetworkQueue {
  public:
   using NetworkQueue::NetworkQueue;
-
-  /// A put takes one run of bytes.
-  bool prefers_zero_copy(const Strided& data) const override {
-    return data.is_one_run() && NetworkQueue::prefers_zero_copy(data);
-  }
 
   void open_for_receiving() override {
     if (ring_) return;
@@ -25,7 +22,7 @@ class RmaQueue final : public NetworkQueue {
   /// word.
   bool close() override {
     if (!NetworkQueue::close()) return false;
-    target_.reset();
+    targets_.clear();
     if (peer_rank() >= 0 && !std::exchange(has_closed_, true)) peer().post(envelope(Envelope::Kind::closed));
     return !ring_ || peer_has_closed_ || peer().loss();
   }
@@ -33,19 +30,23 @@ class RmaQueue final : public NetworkQueue {
  private:
   std::size_t offset_of(std::uint64_t number) const { return number % window() * setup_.slot_bytes; }
 
-  bool can_send() override {
-    if (!target_ && !offer_.empty()) target_.emplace(endpoint(), offer_);
-    return target_.has_value();
+  bool can_send() override { return !offer_.empty(); }
+
+  /// A key serves only the endpoint that unpacked it, and a put may still use an earlier one.
+  const ucx::RemoteMemory& target_through(const ucx::Endpoint& to) {
+    return targets_.try_emplace(peer().endpoints_made(), to, offer_).first->second;
   }
 
   void start(Send& send, const ucx::Payload& payload) override {
     const ucp_request_param_t parameters = payload.parameters();
+    ucx::Endpoint& to = endpoint();
+    const ucx::RemoteMemory& target = target_through(to);
     // The flush covers the put, and fails with it, so the put's own request can go.
-    ucx::Request put(ucp_put_nbx(endpoint().get(), payload.data, payload.count,
-                                 target_.value().address() + offset_of(send.envelope.number), target_->key(),
+    ucx::Request put(ucp_put_nbx(to.get(), payload.data, payload.count,
+                                 target.address() + offset_of(send.envelope.number), target.key(),
                                  &parameters));
     check(put.status());
-    send.request = endpoint().flush();
+    send.request = to.flush();
   }
 
   bool is_finished(Send& send) override {
@@ -72,7 +73,7 @@ class RmaQueue final : public NetworkQueue {
 
   std::optional<ucx::MappedMemory> ring_;
   std::string offer_;
-  std::optional<ucx::RemoteMemory> target_;
+  std::map<std::uint64_t, ucx::RemoteMemory> targets_;  ///< by the number of the endpoint
   bool has_closed_ = false;
   bool peer_has_closed_ = false;
 };

@@ -28,9 +28,9 @@ std::vector<int> MemberQueues::receivers() const {
 void MemberQueues::abandon_sends() {
   std::set<UcxPeer*> stuck;
   for (const auto& [id, queue] : queues_) {
-    if (queue->is_sending()) stuck.insert(&queue->peer());
+    if (queue->reads_callers_memory()) stuck.insert(&queue->peer());
   }
-  for (UcxPeer* peer : stuck) peer->disconnect();
+  for (UcxPeer* peer : stuck) peer->reconnect();
   sending_.clear();
 }
 
@@ -60,6 +60,7 @@ void UcxTransport::dispatch(const ucx::Arrival& arrival) {
     inbox_.push_back({&sender, std::string(static_cast<const char*>(arrival.data), arrival.bytes)});
     return;
   }
+  if (envelope.kind == Envelope::Kind::dropped) return sender.note_dropped(envelope.number);
   sender.awaits_data = false;  // either it has all of ours, or it wants no more
   // One that does not wait may be gone already.
   if (envelope.kind == Envelope::Kind::exiting && envelope.number == 1)

@@ -22,8 +22,8 @@ class MemberQueues {
   bool drain();
   /// The ranks of the sends that are not finished.
   std::vector<int> receivers() const;
-  /// For a failed call, whose buffers the caller may now free. Peers that have not taken their data are
-  /// dropped.
+  /// For a failed call, whose buffers the caller may now free. An endpoint that still reads them is
+  /// replaced.
   void abandon_sends();
 
  private:

@@ -81,6 +81,33 @@ TEST_F(Alone, AFastSenderCannotGrowASlowReceiver) {
   EXPECT_LT(resident_mib() - before, 16);
 }
 
+// A failed team takes its sends back from an endpoint that all teams share. Any harm to the peer's end of
+// that shows at UCX's next keep-alive.
+TEST_F(Alone, ATeamOutlivesOthersThatFailWhileSending) {
+  using namespace std::chrono_literals;
+  const Prepared ring = prepare("allreduce/ring");
+  const auto fail_while_sending = [&](int sender) {
+    const Team::Owner failing = Team::connect(ranks_, {.transport = chosen_transport(), .timeout = 0.2});
+    const VerifiedSchedule verified = built_in("allreduce/ring", size(), Placement::in_place);
+    const auto plan =
+        failing->bind(failing->load("", [&] { return verified.schedule; }), Placement::in_place);
+    std::vector<float> data(16 << 20);
+    failing->set_timeout(60);
+    failing->run(*plan, {data.data(), data.data(), data.size()});
+    failing->set_timeout(0.2);
+    if (rank() != sender) return std::this_thread::sleep_for(1s);
+    EXPECT_THROW(failing->run(*plan, {data.data(), data.data(), data.size()}), TimeoutError);
+  };
+  for (const int sender : {0, 0, 1}) {
+    fail_while_sending(sender);
+    for (int call = 0; call < 10; ++call) {
+      ASSERT_TRUE(runs_right(ring, {.count = 1000}));
+      std::this_thread::sleep_for(20ms);
+      for (int i = 0; i < 50; ++i) team_.barrier();  // UCX looks at its clock only now and then
+    }
+  }
+}
+
 TEST_F(Alone, MemoryIsBoundedWhateverTheSize) {
   constexpr std::size_t kCount = 10'556'587;
   const auto memory = allocate_pages(2 * kCount * sizeof(float));
