@@ -87,12 +87,11 @@ TEST_F(Alone, ATeamOutlivesOthersThatFailWhileSending) {
   using namespace std::chrono_literals;
   const Prepared ring = prepare("allreduce/ring");
   const auto fail_while_sending = [&](int sender) {
-    const Team::Owner failing = Team::connect(ranks_, {.transport = chosen_transport(), .timeout = 0.2});
+    const Team::Owner failing = Team::connect(ranks_, {.transport = chosen_transport(), .timeout = 60});
     const VerifiedSchedule verified = built_in("allreduce/ring", size(), Placement::in_place);
     const auto plan =
         failing->bind(failing->load("", [&] { return verified.schedule; }), Placement::in_place);
     std::vector<float> data(16 << 20);
-    failing->set_timeout(60);
     failing->run(*plan, {data.data(), data.data(), data.size()});
     failing->set_timeout(0.2);
     if (rank() != sender) return std::this_thread::sleep_for(1s);
