@@ -8,6 +8,7 @@
 #include "collc/error.h"
 #include "compiler/language/limits.h"
 #include "compiler/language/parser.h"
+#include "compiler/support/command_files.h"
 #include "compiler/support/text.h"
 #include "compiler/support/text_file.h"
 
@@ -87,6 +88,8 @@ const Module& Program::import(const Module& importer, const std::string& path, S
     // Past a symbolic link, "a/../b" is not "b".
     source =
         read_source(identity_of(file.lexically_normal()) == known->first ? file.lexically_normal() : file);
+  } catch (const FileClash&) {
+    throw;  // the command line is at fault, not the program
   } catch (const UsageError& error) {
     fail_at(position, error.what());
   }

@@ -5,15 +5,19 @@
 #include <unistd.h>
 
 #include "collc/error.h"
+#include "compiler/support/command_files.h"
 #include "compiler/support/text.h"
 
 namespace collc {
 
 namespace fs = std::filesystem;
 
-OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
+OutputFile::OutputFile(fs::path path, Link link) : path_(std::move(path)) {
   std::error_code ignored;
-  const fs::file_status status = fs::status(path_, ignored);
+  const bool replaces_link = link == Link::replace && fs::is_symlink(path_, ignored);
+  const fs::file_status status =
+      replaces_link ? fs::file_status(fs::file_type::not_found) : fs::status(path_, ignored);
+  if (!is_standard_output(path_)) CommandFiles::note_output(path_);
   if (is_standard_output(path_)) {
     if (std::fflush(stdout) == 0) file_ = Descriptor(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
   } else if (path_ == "/dev/stderr" || path_.parent_path() == "/dev/fd") {
@@ -73,6 +77,9 @@ void OutputFile::fail() const {
 bool is_standard_output(const fs::path& path) { return path == "-" || path == "/dev/stdout"; }
 
 void require_writable(const fs::path& path) {
+  if (is_standard_output(path)) return;
+  CommandFiles::note_planned_output(path);
+  const CommandFiles only_a_trial;
   std::error_code ignored;
   if (!fs::is_fifo(path, ignored)) OutputFile{path};  // a pipe's reader would take that for the end
 }
@@ -81,6 +88,13 @@ void write_file(const fs::path& path, std::string_view text) {
   OutputFile file(path);
   file.write(text);
   file.commit();
+}
+
+void remove_file(const fs::path& path) {
+  CommandFiles::require_no_input(path);
+  std::error_code error;
+  fs::remove(path, error);
+  if (error) throw UsageError(fmt::format("cannot remove {}: {}", printable(path.string()), error.message()));
 }
 
 void make_directory(const fs::path& path) {

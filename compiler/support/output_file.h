@@ -10,11 +10,15 @@
 
 namespace collc {
 
-/// A file that appears whole at `commit`, or not at all. Failures throw UsageError.
+/// A file that appears whole at `commit`, or not at all. Failures throw UsageError, as does a file that
+/// the command has read or written already: see `CommandFiles`.
 /// "-" is standard output; it, pipes and devices are written directly.
 class OutputFile {
  public:
-  explicit OutputFile(std::filesystem::path path);
+  /// What happens if the path is a symbolic link.
+  enum class Link : bool { follow, replace };
+
+  explicit OutputFile(std::filesystem::path path, Link link = Link::follow);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
@@ -38,9 +42,10 @@ class OutputFile {
 };
 
 bool is_standard_output(const std::filesystem::path& path);
-/// To fail before long work, not after it.
+/// To fail before long work, not after it. Call it once for each output.
 void require_writable(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::string_view text);
+void remove_file(const std::filesystem::path& path);
 
 /// Makes the directory and its parents.
 void make_directory(const std::filesystem::path& path);

@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "collc/error.h"
+#include "compiler/support/command_files.h"
 #include "compiler/support/descriptor.h"
 #include "compiler/support/file_line.h"
 #include "compiler/support/text.h"
@@ -65,6 +66,7 @@ TextFile read_text_file(const std::filesystem::path& path, std::int64_t most_byt
   };
   const Descriptor file(uninterrupted([&] { return open(path.c_str(), O_RDONLY | O_CLOEXEC); }));
   if (!file) throw cannot_read();
+  CommandFiles::note_input(path);
 
   std::string bytes;
   std::error_code is_a_pipe;

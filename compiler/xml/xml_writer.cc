@@ -5,8 +5,11 @@
 
 #include <deque>
 
+#include "compiler/schedule/limits.h"
+#include "compiler/support/command_files.h"
 #include "compiler/support/output_file.h"
 #include "compiler/support/text.h"
+#include "compiler/support/text_file.h"
 #include "compiler/xml/xml_reader.h"
 
 namespace collc {
@@ -107,16 +110,45 @@ void write_ranks(XmlWriter& writer, Range ranks, OutputFile& file) {
   file.close();
 }
 
+/// Whether it is one rank's part of a schedule, or else has nothing to lose.
+bool may_be_replaced(const std::filesystem::directory_entry& entry) {
+  if (entry.is_symlink()) return true;  // what it points to stays
+  if (!entry.is_regular_file()) return false;
+  const CommandFiles read_to_be_replaced;
+  const std::string text = read_text_file(entry.path(), limits::kScheduleBytes).text;
+  const std::size_t rank = text.find("<gpu", text.find("<algo"));
+  return text.empty() || (rank != std::string::npos && rank == text.rfind("<gpu"));
+}
+
+/// The rank files that the new ones will not replace, but that a reader would take with them.
+std::vector<std::filesystem::path> stale_rank_files(const std::filesystem::path& directory, int rank_count) {
+  std::vector<std::filesystem::path> stale;
+  for (const auto& entry : std::filesystem::directory_iterator(directory)) {
+    const std::optional<int> rank = rank_of_file(entry.path());
+    if (!rank) continue;
+    CommandFiles::require_no_input(entry.path());
+    if (!may_be_replaced(entry)) {
+      throw UsageError(fmt::format(
+          "{} would be lost: it is named like a rank file, but is none; move it, or choose another "
+          "directory",
+          printable(entry.path().string())));
+    }
+    if (*rank >= rank_count || entry.path().filename() != rank_file_name(*rank))
+      stale.push_back(entry.path());
+  }
+  return stale;
+}
+
 void write_rank_files(XmlWriter& writer, int rank_count, const std::filesystem::path& directory) {
   make_directory(directory);
+  const std::vector<std::filesystem::path> stale = stale_rank_files(directory, rank_count);
   std::deque<OutputFile> files;
   for (int rank = 0; rank < rank_count; ++rank) {
-    write_ranks(writer, {rank, rank + 1}, files.emplace_back(directory / rank_file_name(rank)));
+    write_ranks(writer, {rank, rank + 1},
+                files.emplace_back(directory / rank_file_name(rank), OutputFile::Link::replace));
   }
+  for (const std::filesystem::path& path : stale) remove_file(path);
   for (OutputFile& file : files) file.commit();
-  for (const auto& entry : std::filesystem::directory_iterator(directory)) {
-    if (rank_of_file(entry.path()).value_or(0) >= rank_count) std::filesystem::remove(entry.path());
-  }
 }
 
 }  // namespace

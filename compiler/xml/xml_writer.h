@@ -11,7 +11,7 @@ namespace collc {
 enum class XmlExtensions : bool { omit, keep };
 
 /// Writes one file, or a file for each rank if `path` ends in "/" or is a directory.
-/// Nothing changes on disk unless all was written, and rank files of an earlier schedule are removed.
+/// Nothing changes on disk unless all was written. A directory's earlier schedule is replaced as a whole.
 void write_schedule(const Schedule& schedule, const std::filesystem::path& path,
                     XmlExtensions extensions = XmlExtensions::keep);
 

@@ -40,6 +40,11 @@ void require_picture_format(const std::filesystem::path& path) {
   converted(Svg().finish({1, 1}), picture_format_of(path));
 }
 
+void require_writable_picture(const std::filesystem::path& path) {
+  require_picture_format(path);
+  require_writable(path);
+}
+
 void write_picture(const std::filesystem::path& path, std::string_view svg) {
   write_file(path, converted(svg, picture_format_of(path)));
 }

@@ -40,6 +40,8 @@ std::string draw_trees(const Fabric& fabric, std::span<const std::vector<int>> t
 /// To fail before long work: throws UsageError if `write_picture` does not know the extension, or lacks the
 /// converter for it.
 void require_picture_format(const std::filesystem::path& path);
+/// That check and `require_writable`, once for each picture.
+void require_writable_picture(const std::filesystem::path& path);
 
 /// The extension, in any letter case, picks the format: .svg (as does none, or "-"), or through
 /// `rsvg-convert`, .png, .pdf, .ps or .eps. The file appears whole or not at all.

@@ -111,3 +111,11 @@ def test_long_work_lets_other_threads_run_and_ends_at_ctrl_c():
         pytest.fail("it was not interrupted")
     time.sleep(0.05)
     assert collc.check("allreduce/ring", 2).ok
+
+
+def test_a_file_that_one_call_read_may_be_written_by_a_later_one(tmp_path):
+    path = tmp_path / "a.xml"
+    collc.compile("allreduce/ring", 3).save(path)
+    assert collc.compile(path).ranks == 3
+    collc.compile("allreduce/ring", 4).save(path)
+    assert collc.compile(path).ranks == 4

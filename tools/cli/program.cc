@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "collc/error.h"
+#include "compiler/support/command_files.h"
 #include "compiler/support/output_file.h"
 #include "compiler/support/text.h"
 
@@ -94,6 +95,7 @@ ExitCode run_program(const Program& program, int argc, const char* const* argv) 
   CommandLine line(is_named ? program.name + " " + first : program.name,
                    is_named ? command->summary : program.summary, arguments);
   if (!is_named && program.commands.size() > 1) line.append_help(list_commands(program));
+  const CommandFiles files;
   try {
     if (command == program.commands.end()) refuse_command(program, line, first);
     return command->run(line);

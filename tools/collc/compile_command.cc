@@ -26,7 +26,7 @@ ExitCode compile_command(CommandLine& line) {
                  "collc compile allreduce/tree --set arity=4 --ranks 64 --in-place -o tree/",
                  "collc compile mine.coll --ranks 16 --ranks-per-node 8 --target rccl -o mine.xml"});
   line.parse();
-  check_output(line, algorithm, path);
+  check_output(line, path);
   if (names_xml(algorithm)) {
     throw UsageError(fmt::format("{} is not a .coll file; for XML there are `collc check` and `collc export`",
                                  printable(algorithm)));

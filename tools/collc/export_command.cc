@@ -38,7 +38,7 @@ ExitCode export_command(CommandLine& line) {
                  "collc export theirs.xml --to rccl -o for-rccl.xml",
                  "collc export allgather/bruck --ranks 12 --to goal --size 64K -o bruck.goal"});
   line.parse();
-  check_output(line, spelling, path);
+  check_output(line, path);
   if (!function.empty() && format != "cpp") throw UsageError("--function goes with --to cpp");
   if (size && format != "goal") throw UsageError("--size goes with --to goal");
   if (xml.has_settings() && (format == "cpp" || format == "goal"))

@@ -52,7 +52,7 @@ ExitCode graph_command(CommandLine& line) {
       {"collc graph ring8.xml -o ring8.svg", "collc graph allreduce/tree --ranks 15 --chunk 0 -o tree.png"});
   line.parse();
   const std::string format = picture_format(path);
-  check_output(line, spelling, path);
+  check_output(line, path);
 
   std::optional<Progress> progress(std::in_place);
   Schedule schedule = options.load(spelling, options.compile_options(&*progress));

@@ -84,7 +84,7 @@ class PlanCommand {
     require_root(options.root, options.ranks);
     if (rank_ >= options.ranks)
       throw UsageError(fmt::format("--rank is {}, but the ranks are 0 to {}", rank_, options.ranks - 1));
-    if (!path_.empty()) check_output(line_, "", path_);
+    if (!path_.empty()) check_output(line_, path_);
     const JobLayout layout{is_round_robin_ ? dealt_out(options) : options.nodes, false,
                            groupings_within_hosts(options)};
     NetworkModel model = layout.hosts() > 1 ? model_from_environment() : NetworkModel();

@@ -120,11 +120,10 @@ class SynthCommand {
   void check_outputs() const {
     if (size() < 1 || size() > std::int64_t{1} << 40)
       throw UsageError(fmt::format("--size {} is not within 1 byte and 1 TiB", size()));
-    check_output(line_, network_.name(), path_, Sources::may_be_written);
+    check_output(line_, path_, Sources::may_be_written);
     if (writes_source() && output_.has_settings())
       throw UsageError("--min-bytes, --max-bytes and --proto are for XML, not for a .coll file");
-    if (!is_directory_name(path_) && !is_standard_output(path_)) require_writable(path_);
-    if (!plot_path_.empty()) require_picture_format(plot_path_);
+    if (!plot_path_.empty()) require_writable_picture(plot_path_);
   }
 
   int all_ranks() {

@@ -4,20 +4,19 @@
 
 #include "compiler/support/output_file.h"
 #include "compiler/support/text.h"
+#include "compiler/xml/xml_writer.h"
 #include "tools/cli/schedule_options.h"
 
 namespace collc::cli {
 
-void check_output(const CommandLine& line, const std::string& input, const std::string& output,
-                  Sources sources) {
+void check_output(const CommandLine& line, const std::string& output, Sources sources) {
   if (line.json() && is_standard_output(output))
     throw UsageError("--json needs standard output for itself; give -o a file");
-  std::error_code missing;
-  if (std::filesystem::equivalent(input, output, missing) ||
-      (sources == Sources::are_kept && output.ends_with(".coll"))) {
+  if (sources == Sources::are_kept && output.ends_with(".coll")) {
     throw UsageError(
         fmt::format("writing {} would overwrite a source; choose another name", printable(output)));
   }
+  if (!is_directory_name(output)) require_writable(output);
 }
 
 void report_written(const CommandLine& line, const std::string& path, const Schedule& schedule,

@@ -11,9 +11,8 @@ namespace collc::cli {
 /// Files that end in .coll.
 enum class Sources : std::uint8_t { are_kept, may_be_written };
 
-/// Throws UsageError if writing to `output` would destroy `input`, or get in the way of --json.
-void check_output(const CommandLine& line, const std::string& input, const std::string& output,
-                  Sources sources = Sources::are_kept);
+/// Throws UsageError if `output` cannot be written, or would get in the way of --json.
+void check_output(const CommandLine& line, const std::string& output, Sources sources = Sources::are_kept);
 
 /// Tells what was written, unless that went to standard output itself.
 void report_written(const CommandLine& line, const std::string& path, const Schedule& schedule,

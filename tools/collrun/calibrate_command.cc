@@ -126,6 +126,7 @@ ExitCode calibrate_command(Job& job, CommandLine& line) {
   });
   Probes probes(job);
   const std::string text = measure_network(job, probes);
+  job.require_no_input(path);
   job.ranks().agree_on_success([&] {
     if (job.rank() != 0) return;
     write_file(path, text);

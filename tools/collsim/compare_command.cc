@@ -123,7 +123,7 @@ ExitCode compare_command(CommandLine& line) {
   line.examples({"collsim compare allreduce/ring allreduce/tree mine.coll --ranks 32 --plot x.svg",
                  "collsim compare alltoall --ranks 64 --network infiniband -b 1K -e 16M"});
   line.parse();
-  if (!plot_path.empty()) require_picture_format(plot_path);
+  if (!plot_path.empty()) require_writable_picture(plot_path);
 
   CurvePlot plot{.curves = {}, .sizes = range.sizes()};
   std::string collective;

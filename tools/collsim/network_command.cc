@@ -69,12 +69,9 @@ ExitCode network_command(CommandLine& line) {
   line.parse();
   const bool converts = is_standard_output(path) ||
                         equal_ignoring_case(std::filesystem::path(path).extension().string(), ".toml");
-  if (!path.empty() && !converts) require_picture_format(path);
+  if (!path.empty()) converts ? require_writable(path) : require_writable_picture(path);
   if (line.json() && is_standard_output(path))
     throw UsageError("--json needs standard output for itself; give -o a file");
-  if (std::error_code missing; std::filesystem::equivalent(options.name(), path, missing))
-    throw UsageError(
-        fmt::format("writing {} would overwrite a source; choose another name", printable(path)));
 
   if (ranks == 0) ranks = options.ranks_to_show(ranks_per_node);
   const Routes& routes = options.routes(ranks, ranks_per_node);

@@ -51,10 +51,9 @@ class Simulation {
                    "collsim allreduce/hierarchical --ranks 256 --network fat-tree --size 64M --no-data"});
     line.parse();
     for (const std::string& path : {timeline_path_, plot_path_}) {
-      if (path.empty()) continue;
-      require_picture_format(path);
-      require_writable(path);
+      if (!path.empty()) require_writable_picture(path);
     }
+    if (!trace_path_.empty()) require_writable(trace_path_);
   }
 
   ExitCode run() {

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "compiler/support/command_files.h"
 #include "compiler/support/text.h"
 #include "compiler/support/units.h"
 
@@ -58,6 +59,12 @@ Device* Job::device(bool wanted) {
   Device* opened = nullptr;
   ranks().agree_on_success([&] { opened = wanted ? &open_device(position) : nullptr; });
   return opened;
+}
+
+void Job::require_no_input(const std::string& path) {
+  const std::vector<std::string> paths =
+      ranks().gather_results([&] { return rank() == 0 ? std::filesystem::absolute(path).string() : ""; });
+  ranks().agree_on_success([&] { CommandFiles::require_no_input(rank() == 0 ? path : paths[0]); });
 }
 
 bool Job::speaks() {

@@ -31,6 +31,9 @@ class Job {
   /// Collective. The ranks of a host take its GPUs in turn. Null on a rank that wants none.
   Device* device(bool wanted = true);
   int rank() { return mpi().rank(); }
+  /// Collective. Rank 0 writes outputs, but cannot tell alone whether one is a file that another rank has
+  /// read.
+  void require_no_input(const std::string& path);
 
   /// Runs the program on this rank. One rank tells of an error, and a failed run ends the whole job.
   int run(Program program, int argc, const char* const* argv);

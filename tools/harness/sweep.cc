@@ -32,6 +32,7 @@ class Sweep {
       if (options_.on_device && (options_.versus_mpi || options_.shared_buffers))
         throw UsageError("--vs-mpi and --shared-buffers need host memory, so they exclude --memory cuda");
     });
+    if (!options_.trace_path.empty()) job_.require_no_input(options_.trace_path);
     if (proportions_)
       job_.ranks().require_same("the counts",
                                 fmt::format("some with the hash {:016x}", proportions_->hash()));

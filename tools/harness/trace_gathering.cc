@@ -50,6 +50,7 @@ void write_trace(Job& job, Tracer& tracer, const std::string& path, std::string_
   for (const std::string& bytes : job.mpi().gather(as_bytes(tracer.events()))) {
     std::ranges::copy(from_bytes<TraceEvent>(bytes), std::back_inserter(events));
   }
+  job.require_no_input(path);  // ranks read some schedules only when a call needs them
   job.ranks().agree_on_success([&] {
     if (job.rank() != 0) return;
     write_file(path, chrome_trace(events, title));

@@ -4,6 +4,7 @@
 
 #include "compiler/export/graphviz.h"
 #include "compiler/schedule/limits.h"
+#include "compiler/support/command_files.h"
 #include "compiler/support/output_file.h"
 #include "compiler/support/text.h"
 #include "compiler/support/units.h"
@@ -247,6 +248,7 @@ ToolchainReply serve(const ToolchainRequest& request) {
                                                                       {"synthesise", &Server::synthesise},
                                                                       {"write", &Server::write}};
   if (request.function == "algorithms") return {built_in_names()};
+  const CommandFiles files;
   return (Server(request).*functions.at(request.function))();
 }
 
