@@ -1,8 +1,10 @@
 // A tuning table: which algorithm to use for each collective and size. `collsim tune` writes it.
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <limits>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -21,9 +23,20 @@ struct TuningTable {
     std::string algorithm;   ///< a built-in name, or a path from the table's directory
   };
 
+  struct Sizes {
+    std::int64_t smallest;
+    std::int64_t largest;
+
+    Sizes joined(Sizes other) const {
+      return {std::min(smallest, other.smallest), std::max(largest, other.largest)};
+    }
+  };
+
   int ranks = 0;
   std::string network;  ///< what it was tuned for; only for people to read
   std::vector<Choice> choices{};
+  /// The sizes that were timed. Beyond them the rows only extrapolate.
+  std::map<CollectiveKind, Sizes> tried{};
 
   /// Tables for different numbers of ranks can share a directory.
   std::string file_name() const { return "table-" + std::to_string(ranks) + ".toml"; }
@@ -32,5 +45,8 @@ struct TuningTable {
 /// Throws UsageError.
 TuningTable parse_table(const TextFile& file);
 std::string to_toml(const TuningTable& table);
+
+/// The later table's rows, and the earlier one's for collectives and sizes that only it has tried.
+TuningTable updated(const TuningTable& earlier, const TuningTable& later);
 
 }  // namespace collc

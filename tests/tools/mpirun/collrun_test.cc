@@ -18,6 +18,27 @@ void expect_rows(const Outcome& outcome, std::size_t rows) {
   for (const nlohmann::json& row : report["rows"]) EXPECT_EQ(row["wrong"], 0);
 }
 
+TEST_F(Collrun, WritesNoTraceOverWhatAnyRankReads) {
+  ASSERT_THAT(run("mkdir mine; collc compile allreduce/ring --ranks 2 -o mine/s.xml; cp mine/s.xml copy.xml"),
+              Exits(0));
+  const std::string schedule = read("copy.xml");
+  for (const char* job :
+       {"-n 2 collrun mine/s.xml --size 8 --trace mine/s.xml",
+        "-n 2 -x COLLC_SCHEDULES=mine collrun allreduce --size 8 --trace mine/s.xml",
+        "-n 1 collrun copy.xml --size 8 --trace mine/s.xml : -n 1 collrun mine/s.xml --size 8 --trace t"}) {
+    EXPECT_THAT(run(fmt::format("mpirun {}", job)), ExitsSaying(2, "would overwrite a source")) << job;
+    EXPECT_EQ(read("mine/s.xml"), schedule) << job;
+  }
+}
+
+TEST_F(Collrun, TuningKeepsTheRowsOfOtherCollectives) {
+  ASSERT_THAT(run("mkdir tuned; for kind in gather scatter; do mpirun -n 2 -x COLLC_SCHEDULES=tuned collrun "
+                  "tune --size 256 --collective $kind -o tuned/; done"),
+              Exits(0));
+  EXPECT_EQ(occurrences(read("tuned/table-2.toml"), "algorithm = \"gather/"), 1);
+  EXPECT_EQ(occurrences(read("tuned/table-2.toml"), "algorithm = \"scatter/"), 1);
+}
+
 TEST_F(Collrun, RingAndTreeAreRightAtAnyCount) {
   for (const char* name : {"allreduce/ring", "allreduce/tree"}) {
     for (const int ranks : {1, 2, 3, 8}) {

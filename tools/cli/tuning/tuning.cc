@@ -2,7 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "compiler/support/output_file.h"
 #include "compiler/support/text.h"
 #include "sim/tune/design_search.h"
 #include "sim/tune/tuner.h"
@@ -55,11 +54,6 @@ CollectiveKind Tuning::add_users(const std::string& spelling) {
   return verified->schedule.kind;
 }
 
-void Tuning::require_writable(const TuningTable& table) const {
-  make_directory(directory_);
-  collc::require_writable(std::filesystem::path(directory_) / table.file_name());
-}
-
 std::vector<CollectiveKind> Tuning::collectives() const {
   std::vector<CollectiveKind> kinds(wanted_.begin(), wanted_.end());
   for (std::size_t i = 0; wanted_.empty() && i < kCollectiveNames.size(); ++i)
@@ -81,6 +75,13 @@ std::vector<Entrant> Tuning::entrants(CollectiveKind kind) {
         {algorithm.name, [algorithm, options = silent(*options_)] { return compile(algorithm, options); }});
   }
   return all;
+}
+
+void Tuning::write(TuningTable& table) const {
+  for (const CollectiveKind kind : collectives()) {
+    if (kind != CollectiveKind::barrier) table.tried[kind] = {sizes().front(), sizes().back()};
+  }
+  files_.write(directory_, table);
 }
 
 void Tuning::report(const TuningTable& table) const {

@@ -1,6 +1,8 @@
 // What `collsim tune` and `collrun tune` share: their options, the candidates, and the table.
 #pragma once
 
+#include <set>
+
 #include "sim/tune/race.h"
 #include "tools/cli/size_range.h"
 #include "tools/cli/tuning/table_directory.h"
@@ -14,13 +16,16 @@ class Tuning {
   /// Reads the built-in algorithms and the user's files. The arguments must outlive it.
   void load(const CompileOptions& options, const Routes& routes);
   /// To fail before long work.
-  void require_writable(const TuningTable& table) const;
+  void require_writable(const TuningTable& table) const {
+    TableDirectory::require_writable(directory_, table);
+  }
 
   std::vector<CollectiveKind> collectives() const;
   std::vector<std::int64_t> sizes() const { return range_.sizes(); }
   std::vector<Entrant> entrants(CollectiveKind kind);
 
-  void write(const TuningTable& table) const { files_.write(directory_, table); }
+  /// It may rename the files that the table names.
+  void write(TuningTable& table) const;
   void report(const TuningTable& table) const;
 
  private:
