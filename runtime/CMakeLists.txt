@@ -36,5 +36,6 @@ else()
 endif()
 
 set(server_sources offload/client_manager.cc offload/server.cc)
-collc_library(client FOLDER offload EXCEPT ${server_sources} PUBLIC collc_transport Threads::Threads)
+collc_library(client FOLDER offload EXCEPT ${server_sources} PUBLIC collc_transport Threads::Threads
+  PRIVATE PkgConfig::SODIUM)
 collc_library(server SOURCES ${server_sources} PUBLIC collc_client collc_core)

@@ -1,51 +1,50 @@
-// A plain TCP exchange in front of the UCX listener. UCX 1.13 aborts if its listener reads bytes that are not
-// its own, so that listener is open only while a client that has shown the token is on its way to it.
+// The server's side of the handshake, in front of the UCX listener. UCX 1.13 aborts if its listener reads
+// bytes that are not its own, so that listener is open only while a client that has the token is on its way
+// to it.
 #pragma once
 
 #include <functional>
 #include <list>
 
 #include "compiler/support/descriptor.h"
-#include "runtime/offload/address.h"
+#include "runtime/offload/handshake.h"
 
 namespace collc::offload {
 
-inline constexpr std::size_t kLongestToken = 1024;
 /// For each stage of connecting.
 inline constexpr double kArrivalSeconds = 5;
 
-/// The file's text without surrounding space. Throws UsageError.
-std::string read_token(const std::string& path);
-/// UCX shows a listener 64 bits from the client before any connection exists. These are derived from the
-/// token, so that a stranger cannot make UCX allocate anything.
-std::uint64_t client_id_for(std::string_view token);
-
-/// The server's side. Nothing blocks.
+/// Nothing blocks.
 class AuthListener {
  public:
-  /// Throws UsageError if it cannot listen.
-  AuthListener(const Address& address, std::string token);
+  /// Called for each client that has the token, with the pass that it will show. Gives the port to send it
+  /// to.
+  using Invite = std::function<int(std::uint64_t pass)>;
 
-  /// `open_listener` is called for each client with the right token, and gives the port to send it to.
-  void progress(const std::function<int()>& open_listener);
+  /// Throws UsageError if it cannot listen.
+  AuthListener(const Address& address, const Token& token);
+
+  void progress(const Invite& invite);
 
  private:
   struct Applicant {
     explicit Applicant(int descriptor);
 
+    /// Returns false if it will say no more.
+    bool listen();
+    bool tell(std::string_view bytes) const;
+
     Descriptor socket;
     double deadline;
     std::string said;
+    std::optional<Handshake> handshake;  ///< once both sides have opened
   };
 
-  bool is_done_with(Applicant& applicant, const std::function<int()>& open_listener) const;
+  bool is_done_with(Applicant& applicant, const Invite& invite) const;
 
+  Token token_;
   Descriptor socket_;
-  std::string token_;
   std::list<Applicant> applicants_;
 };
-
-/// The client's side: shows the token, and returns where the UCX listener is. Throws RunError.
-Address authenticate(const Address& address, std::string_view token, double timeout);
 
 }  // namespace collc::offload

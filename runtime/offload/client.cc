@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <cstring>
+#include <list>
 #include <map>
 #include <mutex>
 #include <thread>
@@ -8,12 +9,13 @@
 
 #include "collc/offload.h"
 #include "compiler/support/clock.h"
+#include "compiler/support/environment.h"
 #include "compiler/support/hash.h"
 #include "compiler/support/text.h"
 #include "compiler/support/units.h"
 #include "runtime/engine/call_shape.h"
 #include "runtime/kernels/data_type.h"
-#include "runtime/offload/auth_listener.h"
+#include "runtime/offload/handshake.h"
 #include "runtime/offload/outbox.h"
 #include "runtime/offload/uneven_request.h"
 
@@ -21,21 +23,36 @@ namespace collc {
 
 using offload::Header;
 
+namespace {
+
+/// From the job's name, or else from what its launcher calls it. 0 if there is neither.
+std::uint64_t job_id(std::string name) {
+  for (const char* variable : {"PMIX_NAMESPACE", "TORCHELASTIC_RUN_ID"}) {
+    if (name.empty()) name = environment_variable(variable);
+  }
+  if (name.empty() && !environment_variable("SLURM_JOB_ID").empty())
+    name = environment_variable("SLURM_JOB_ID") + "." + environment_variable("SLURM_STEP_ID");
+  return name.empty() ? 0 : hash_text(0, name);
+}
+
+}  // namespace
+
 class OffloadClient::Connection {
  public:
+  /// UCX starts before the handshake, since the server's invitation soon expires.
   explicit Connection(const OffloadOptions& options)
       : address_(offload::Address::resolve(options.address, options.rank)),
-        token_(offload::read_token(options.token_file)),
+        token_(offload::Token::read(options.token_file)),
         timeout_(options.timeout.count()),
-        job_(options.job.empty() ? 0 : hash_text(0, options.job)),
-        worker_(std::make_shared<const ucx::Context>(ucx::Context::Needs{ucx::Context::Use::sockets}),
-                offload::client_id_for(token_)) {
+        job_(job_id(options.job)),
+        context_(std::make_shared<const ucx::Context>(ucx::Context::Needs{ucx::Context::Use::sockets})),
+        admission_(authenticate(address_, token_, timeout_)),
+        worker_(context_, admission_.pass) {
     worker_.on_arrival([this](const ucx::Arrival& arrival) { receive(arrival); });
     ucp_ep_params_t parameters{};
     parameters.field_mask = UCP_EP_PARAM_FIELD_FLAGS | UCP_EP_PARAM_FIELD_SOCK_ADDR;
     parameters.flags = UCP_EP_PARAMS_FLAGS_CLIENT_SERVER | UCP_EP_PARAMS_FLAGS_SEND_CLIENT_ID;
-    const offload::Address listener = authenticate(address_, token_, timeout_);
-    parameters.sockaddr = listener.for_ucx();
+    parameters.sockaddr = admission_.listener.for_ucx();
     try {
       endpoint_ = std::make_unique<ucx::Endpoint>(worker_, parameters);
     } catch (const RunError& error) {
@@ -46,7 +63,12 @@ class OffloadClient::Connection {
       if (!worker_.progress()) worker_.sleep(kLongestSleep);
       if (ranks_ == 0) check_server(true);
     }
-    mover_ = std::jthread([this](const std::stop_token& stop) { move_data(stop); });
+    try {
+      mover_ = std::jthread([this](const std::stop_token& stop) { move_data(stop); });
+    } catch (const std::system_error& error) {
+      say_goodbye();
+      throw RunError(fmt::format("cannot start the offload client's thread: {}", error.code().message()));
+    }
   }
 
   ~Connection() {
@@ -199,12 +221,13 @@ class OffloadClient::Connection {
 
   void send_submitted() {
     const std::lock_guard lock(mutex_);
-    for (Open& request : submitted_) {
+    // One at a time, so that each is in just one place if memory runs out.
+    for (; !submitted_.empty(); submitted_.pop_front()) {
+      Open& request = submitted_.front();
       const Header::Kind kind = request.counts.empty() ? Header::Kind::request : Header::Kind::uneven_request;
       outbox_.send(*endpoint_, {.kind = kind, .number = next_number_, .args = request.args}, request.input);
       open_.emplace(next_number_++, std::move(request));
     }
-    submitted_.clear();
   }
 
   void settle_answered() {
@@ -250,9 +273,11 @@ class OffloadClient::Connection {
   }
 
   offload::Address address_;
-  std::string token_;
+  offload::Token token_;
   double timeout_;
   std::uint64_t job_;
+  std::shared_ptr<const ucx::Context> context_;
+  offload::Admission admission_;
   int rank_ = 0;
   int ranks_ = 0;
 
@@ -267,7 +292,7 @@ class OffloadClient::Connection {
   bool awaits_echo_ = false;
 
   std::mutex mutex_;  ///< guards the next two
-  std::vector<Open> submitted_;
+  std::list<Open> submitted_;
   std::exception_ptr failure_;
   std::jthread mover_;
 };

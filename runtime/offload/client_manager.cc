@@ -56,8 +56,7 @@ ClientManager::ClientManager(const ServerOptions& options, int rank, int ranks)
       rank_(rank),
       ranks_(ranks),
       address_(Address::resolve(options.address, rank)),
-      token_(read_token(options.token_file)),
-      auth_listener_(std::in_place, address_, token_),
+      auth_listener_(std::in_place, address_, Token::read(options.token_file)),
       worker_(std::make_shared<const ucx::Context>(ucx::Context::Needs{ucx::Context::Use::sockets})) {
   worker_.on_arrival([this](const ucx::Arrival& arrival) { receive(arrival); });
 }
@@ -68,25 +67,22 @@ ClientManager::~ClientManager() {
   for (const auto& [handle, client] : clients_) client->endpoint.reset();
 }
 
-int ClientManager::expect_client() {
+int ClientManager::expect_client(std::uint64_t pass) {
   if (!listener_) {
     const Address any_port = address_.with_port(0);
     listener_.emplace(
         worker_, any_port.for_ucx(),
         [this](ucp_conn_request_h request, std::optional<std::uint64_t> id) { admit(request, id); });
-    expected_ = 0;
   }
-  ++expected_;
-  expected_until_ = clock_seconds() + kArrivalSeconds;
+  passes_[pass] = clock_seconds() + kArrivalSeconds;
   return listener_->port();
 }
 
 void ClientManager::admit(ucp_conn_request_h request, std::optional<std::uint64_t> client_id) {
-  if (client_id != client_id_for(token_) ||
+  if (!client_id || passes_.erase(*client_id) == 0 ||
       std::ssize(clients_) >= options_.max_connections + kTurnedAwayAtOnce) {
     return listener_->reject(request);
   }
-  --expected_;
   ucp_ep_params_t parameters{};
   parameters.field_mask = UCP_EP_PARAM_FIELD_CONN_REQUEST;
   parameters.conn_request = request;
@@ -136,6 +132,7 @@ void ClientManager::take_request(const std::shared_ptr<Client>& client, const He
   while (client->early.erase(client->next_number) > 0) ++client->next_number;
   if (const auto known = client->forewarnings.extract({header.number, header.args.job}))
     return client->refuse(header.number, known.mapped());
+  if (dismiss_rivals(client, header.number)) return;
   Job job{.client = client,
           .number = header.number,
           .args = header.args,
@@ -148,6 +145,27 @@ void ClientManager::take_request(const std::shared_ptr<Client>& client, const He
   }
   job.fetch = worker_.take(arrival, job.is_uneven ? job.counts.data() : job.input.data());
   enqueue(std::move(job));
+}
+
+/// If two clients under one job's name come to the same request, nothing tells which of them the other ranks'
+/// data is for. Then both go. Returns whether that is so.
+bool ClientManager::dismiss_rivals(const std::shared_ptr<Client>& client, std::uint64_t number) {
+  const auto is_rival = [&](const auto& entry) {
+    const std::shared_ptr<Client>& other = entry.second;
+    const auto is_its_request = [&](const Job& job) { return job.client == other && job.number == number; };
+    return other != client && other->state == Client::State::welcome && other->job == client->job &&
+           (other->next_number == number || std::ranges::any_of(queue_, is_its_request));
+  };
+  const auto rival = std::ranges::find_if(clients_, is_rival);
+  if (rival == clients_.end()) return false;
+  const std::string reason = "two clients of one job claim the same rank; give each job a name of its own";
+  for (Job& job : queue_) {
+    if (job.client == rival->second || job.client == client) job.fault = reason;
+  }
+  note_failure(client, number, reason);
+  dismiss(*client, reason);
+  dismiss(*rival->second, reason);
+  return true;
 }
 
 void ClientManager::enqueue(Job job) {
@@ -266,9 +284,10 @@ void ClientManager::disconnect(const std::shared_ptr<Client>& client) {
 
 bool ClientManager::progress() {
   bool happened = false;
-  if (auth_listener_) auth_listener_->progress([this] { return expect_client(); });
+  if (auth_listener_) auth_listener_->progress([this](std::uint64_t pass) { return expect_client(pass); });
   while (worker_.progress()) happened = true;
-  if (expected_ <= 0 || clock_seconds() > expected_until_) listener_.reset();
+  std::erase_if(passes_, [](const auto& pass) { return clock_seconds() > pass.second; });
+  if (passes_.empty()) listener_.reset();
   abandoned_.remove_if([](Job& job) { return job.fetch.status() != UCS_INPROGRESS; });
   for (auto entry = clients_.begin(); entry != clients_.end();) {
     const std::shared_ptr<Client> client = entry->second;
@@ -304,8 +323,7 @@ void ClientManager::fail(std::uint64_t number, const std::set<std::uint64_t>& na
     return refuse_first(reason);
   for (const auto& [handle, client] : clients_) {
     for (const std::uint64_t name : names) {
-      // A client of release 1.0 names its job only in its requests.
-      const bool may_belong = client->job == name || (client->job == 0 && client->next_number == 0);
+      const bool may_belong = client->job == name || client->state == Client::State::stranger;
       if (may_belong && client->next_number <= number && client->forewarnings.size() < kMostForewarnings)
         client->forewarnings[{number, name}] = reason;
     }

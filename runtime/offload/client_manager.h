@@ -63,11 +63,12 @@ class ClientManager {
   void dismiss_all(const std::string& reason);
 
  private:
-  int expect_client();
+  int expect_client(std::uint64_t pass);
   void admit(ucp_conn_request_h request, std::optional<std::uint64_t> client_id);
   void receive(const ucx::Arrival& arrival);
   void greet(Client& client);
   void take_request(const std::shared_ptr<Client>& client, const Header& header, const ucx::Arrival& arrival);
+  bool dismiss_rivals(const std::shared_ptr<Client>& client, std::uint64_t number);
   void make_room(Job& job, std::size_t sent_bytes);
   void make_room_for_uneven(Job& job, std::size_t sent_bytes) const;
   void read_counts(Job& job) const;
@@ -83,15 +84,14 @@ class ClientManager {
   int rank_;
   int ranks_;
   Address address_;
-  std::string token_;
   std::optional<AuthListener> auth_listener_;
   ucx::Worker worker_;
   std::list<Job> queue_;      ///< each client's in the order of their numbers
   std::list<Job> abandoned_;  ///< UCX may still be writing to their buffers
   std::map<ucp_ep_h, std::shared_ptr<Client>> clients_;
   std::optional<ucx::Listener> listener_;
-  int expected_ = 0;  ///< clients that have shown the token, but not yet connected
-  double expected_until_ = 0;
+  /// Of clients that have proved the token, but not yet connected, each with its deadline.
+  std::map<std::uint64_t, double> passes_;
 };
 
 }  // namespace collc::offload

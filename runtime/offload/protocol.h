@@ -29,7 +29,7 @@ struct Header {
   static constexpr std::uint32_t kMagic = 0x31'63'6c'63;  // "clc1"; the digit is the protocol's version
 
   enum class Kind : std::uint8_t {
-    hello,  ///< with the job, unless the client is of release 1.0
+    hello,  ///< with the job
     welcome,
     dismissal,  ///< of the connection, with the reason
     request,    ///< with the input

@@ -101,8 +101,9 @@ void Server::decide(const std::vector<Status>& all) {
           rank, all[rank].number + 1));
     }
     if (all[rank].args.job != oldest->args.job)
-      return refuse(
-          fmt::format("the clients of ranks {} and {} belong to different jobs", oldest - all.begin(), rank));
+      return refuse(fmt::format(
+          "the clients of ranks {} and {} belong to different jobs; if they are one, give them one name",
+          oldest - all.begin(), rank));
     if (all[rank].args != oldest->args || all[rank].is_uneven != oldest->is_uneven) {
       return refuse(fmt::format("the clients disagree: rank {} has {}, but rank {} has {}",
                                 oldest - all.begin(), to_string(oldest->args, oldest->is_uneven), rank,

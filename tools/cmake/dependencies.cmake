@@ -24,6 +24,7 @@ if(PKG_CONFIG_FOUND)
 endif()
 if(UCX_FOUND)
   pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.1)
+  pkg_check_modules(SODIUM REQUIRED IMPORTED_TARGET libsodium>=1.0.16)
 endif()
 # FindMPI fails outright on an Open MPI whose wrapper names headers that are not installed.
 find_program(COLLC_MPI_WRAPPER NAMES ${MPI_C_COMPILER} mpicc HINTS ${MPI_HOME} ENV MPI_HOME PATH_SUFFIXES bin NO_CACHE)

@@ -28,7 +28,7 @@ ExitCode serve_command(Job& job, CommandLine& line) {
   std::optional<std::int64_t> max_request;
   line.text("--listen", "HOST:PORT", options.address,
             "Rank r listens on PORT + r; a PORT alone is on loopback");
-  line.text("--token-file", "FILE", options.token_file, "Holds the secret that clients must show");
+  line.text("--token-file", "FILE", options.token_file, "Holds the secret that clients must have");
   line.size("--max-request", max_request, "The largest input or output (default: 1G)");
   line.integer("--max-queue", "N", options.max_queue, 1, 1 << 16,
                "Requests and uncollected results on a rank (default: 16)");

@@ -37,7 +37,8 @@ class Submission {
     line.text("--connect", "HOST:PORT", client_options_.address, "This client's server rank");
     line.integer("--rank", "R", client_options_.rank, 0, limits::kRanks - 1, "Add this to the port");
     line.text("--token-file", "FILE", client_options_.token_file, "Holds the server's secret");
-    line.text("--job", "NAME", client_options_.job, "Requests of different jobs are never matched");
+    line.text("--job", "NAME", client_options_.job,
+              "Keeps jobs apart (default: what the launcher calls the job)");
     line.integer("--count", "N", count_, 0, std::int64_t{1} << 40,
                  "Elements (a block's, if there are blocks)");
     line.option("--collective", "NAME", "allreduce (default), alltoall, ...",

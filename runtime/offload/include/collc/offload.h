@@ -39,7 +39,7 @@ struct OffloadOptions {
   int rank = 0;  ///< added to the port
   /// The server counts as lost if it says nothing for this long while requests are open. 0 is never.
   std::chrono::duration<double> timeout{60};
-  /// The same on all clients of a job. If jobs share a server, this keeps their data apart.
+  /// The same on all clients of a job; it keeps jobs apart. By default, what the launcher calls the job.
   std::string job{};
 };
 
