@@ -146,11 +146,15 @@ void DataflowBuilder::end_round() {
   round_ = kNoRound;
 }
 
-void DataflowBuilder::record(int from, int to, Transfer::Operand operand, bool is_kept, const Pieces& sent) {
-  if ((moves_ += std::ssize(sent)) > budget_.run_moves) {
+void DataflowBuilder::count_moves(std::int64_t runs) {
+  if ((moves_ += runs) > budget_.run_moves) {
     throw ProgramFault(fmt::format("the program moves more than the limit of {} of chunks",
                                    counted(budget_.run_moves, "run")));
   }
+}
+
+void DataflowBuilder::record(int from, int to, Transfer::Operand operand, bool is_kept, const Pieces& sent) {
+  count_moves(std::ssize(sent));
   const int channel =
       dense_channels_.try_emplace(channel_, static_cast<int>(dense_channels_.size())).first->second;
   flow_.channels = static_cast<int>(dense_channels_.size());

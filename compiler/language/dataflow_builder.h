@@ -32,6 +32,9 @@ class DataflowBuilder {
   void send(int from, int to);
   void reduce(int from, int to);
   void fold(std::vector<int> from, int to);
+  /// In place of those three: only counts the least that so many hops add to the runs moved.
+  void count_hops(std::int64_t hops) { count_moves(hops * std::ssize(selected_)); }
+  std::int64_t moves() const { return moves_; }
 
   bool in_round() const { return round_ != kNoRound; }
   void begin_round() { round_ = rounds_++; }
@@ -66,6 +69,7 @@ class DataflowBuilder {
   void read(int rank, std::string_view purpose, bool latest, Pieces& pieces) const;
   void add(Pieces& sum, const Pieces& term, int rank);
   void store(int rank, const Pieces& pieces, bool accumulates);
+  void count_moves(std::int64_t runs);
   void record(int from, int to, Transfer::Operand operand, bool is_kept, const Pieces& sent);
   std::vector<int> members(RankSets::Id contributors, ChunkId chunk);
   std::string name_chunk(ChunkId chunk) const;

@@ -64,6 +64,12 @@ Datum Datum::slice(LongRange positions) const {
   return Datum(List::slice(std::get<std::shared_ptr<const List>>(value_), positions));
 }
 
+Datum Datum::joined(const Datum& other, std::string_view what) const {
+  if (!other.is_list()) other.refuse(what, "a list");
+  using Pointer = std::shared_ptr<const List>;
+  return Datum(List::join(std::get<Pointer>(value_), std::get<Pointer>(other.value_)));
+}
+
 const RankTree& Datum::tree(std::string_view what) const {
   if (const auto* tree = std::get_if<std::shared_ptr<const RankTree>>(&value_)) return **tree;
   refuse(what, "a tree");

@@ -94,6 +94,8 @@ class Datum {
   /// These two are for a list, and within its length. They cost little, however long it or the result is.
   Datum item(std::int64_t position) const;
   Datum slice(LongRange positions) const;
+  /// This list, and then the other.
+  Datum joined(const Datum& other, std::string_view what) const;
   const RankTree& tree(std::string_view what) const;
   /// The integer itself, or all integers of a list and the lists in it.
   std::vector<std::int64_t> flattened(std::string_view what) const;

@@ -76,8 +76,7 @@ Datum Interpreter::enter(const Module::Definition& function, std::vector<std::op
                          SourcePosition position, const Datum& as_value) {
   // Calls whose bodies nest deeply could fill the stack before they reach the limit on their number.
   constexpr std::ptrdiff_t kMostStackBytes = 4 << 20;
-  const std::ptrdiff_t stack_used = stack_base_ - static_cast<const std::byte*>(__builtin_frame_address(0));
-  if (frames_.size() > limits::kCallDepth || stack_used > kMostStackBytes) {
+  if (frames_.size() > limits::kCallDepth || stack_used() > kMostStackBytes) {
     fail(position, fmt::format("calls nest too deeply (the limit is {}); does {} recurse without end?",
                                limits::kCallDepth, function.syntax->name));
   }

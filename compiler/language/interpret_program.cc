@@ -75,8 +75,29 @@ DataflowBuilder& Interpreter::run() {
 
 void Interpreter::blame(const DataflowBuilder::WrongResult& wrong) {
   to_blame_ = &wrong;
+  is_rehearsed_ = true;
   run();
   fail(program_.algorithm().position, wrong.message, FaultKind::wrong_result);
+}
+
+/// Keeping the books up to the limit on moves takes gigabytes, and counting them takes none. So a program
+/// that turns out to be large first runs again from its start, only to count.
+void Interpreter::rehearse_if_large() {
+  constexpr std::int64_t kLargeShareOfLimit = 256;
+  constexpr std::ptrdiff_t kMostStackBytes = 256 << 10;  // the rehearsal's calls come on top
+  if (is_rehearsed_ || builder_->moves() <= eval_options_.budget.run_moves / kLargeShareOfLimit ||
+      stack_used() > kMostStackBytes)
+    return;
+  is_rehearsed_ = true;
+  EvalOptions quiet = eval_options_;
+  quiet.print = nullptr;
+  Interpreter rehearsal(program_, quiet);
+  rehearsal.is_rehearsal_ = true;
+  rehearsal.run();
+}
+
+std::ptrdiff_t Interpreter::stack_used() const {
+  return stack_base_ - static_cast<const std::byte*>(__builtin_frame_address(0));
 }
 
 void Interpreter::initialise(const Module& module) {

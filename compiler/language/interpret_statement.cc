@@ -7,6 +7,13 @@
 #include "compiler/support/text.h"
 
 namespace collc {
+namespace {
+
+const char* tree_role(const syntax::Transfer& transfer) {
+  return transfer.reduces ? "what follows \"up\"" : "what follows \"down\"";
+}
+
+}  // namespace
 
 Interpreter::Outcome Interpreter::execute(const syntax::Block& block) {
   const Scope scope(locals_);
@@ -118,8 +125,38 @@ Interpreter::Outcome Interpreter::perform(const syntax::Transfer& transfer, Sour
   const Datum to = transfer.to ? evaluate(*transfer.to) : Datum();
   if (is_at_blamed_statement()) throw ProgramFault(to_blame_->message, FaultKind::wrong_result);
   dataflow.select(chunks.runs("a chunk"), {transfers_run_++, line_in_main(position)});
-  route(transfer, from, to);
+  if (is_rehearsal_) {
+    dataflow.count_hops(least_hops(transfer, from, to));
+  } else {
+    route(transfer, from, to);
+    rehearse_if_large();
+  }
   return std::nullopt;
+}
+
+/// A hop from a rank to itself does not count. It goes by runs of ranks, so a ring costs the same at any
+/// length.
+std::int64_t Interpreter::least_hops(const syntax::Transfer& transfer, const Datum& from,
+                                     const Datum& to) const {
+  using Route = syntax::Transfer::Route;
+  if (transfer.route == Route::tree) return std::ssize(from.tree(tree_role(transfer)).top_down()) - 1;
+  std::int64_t hops = 0;
+  if (transfer.route == Route::along) {
+    std::optional<std::int64_t> previous;
+    for (const LongRange run : from.runs("a rank on the path")) {
+      if (run.size() == 0) continue;  // it stands for a number that is no rank
+      hops += run.size() - (previous.value_or(run.begin) == run.begin ? 1 : 0);
+      previous = run.end - 1;
+    }
+    return hops;
+  }
+  const int one = transfer.reduces ? context_.rank(to, "the receiver") : context_.rank(from, "the sender");
+  const Datum& others = transfer.reduces ? from : to;
+  if (!others.is_list())
+    return context_.rank(others, transfer.reduces ? "the sender" : "the receiver") != one ? 1 : 0;
+  for (const LongRange run : others.runs(transfer.reduces ? "a sender" : "a receiver"))
+    hops += run.size() - (run.begin <= one && one < run.end ? 1 : 0);
+  return hops;
 }
 
 void Interpreter::route(const syntax::Transfer& transfer, const Datum& from, const Datum& to) {
@@ -139,7 +176,7 @@ void Interpreter::route(const syntax::Transfer& transfer, const Datum& from, con
     const std::vector<int> path = context_.group(from, "a rank on the path");
     for (std::size_t i = 1; i < path.size(); ++i) hop(path[i - 1], path[i]);
   } else if (transfer.route == Route::tree) {
-    const RankTree& tree = from.tree(transfer.reduces ? "what follows \"up\"" : "what follows \"down\"");
+    const RankTree& tree = from.tree(tree_role(transfer));
     const std::vector<int>& order = tree.top_down();
     if (transfer.reduces)
       std::for_each(order.rbegin(), order.rend(), [&](int rank) { hop(rank, tree.parent(rank)); });

@@ -53,6 +53,8 @@ class Interpreter {
   // interpret_program.cc
   void initialise(const Module& module);
   void define(const syntax::Param& param);
+  void rehearse_if_large();
+  std::ptrdiff_t stack_used() const;
   Collective define_collective(const syntax::Algorithm& algorithm);
   void check_size(std::int64_t chunks, CollectiveKind kind, SourcePosition position) const;
   Collective declare(const Module::Definition& definition);
@@ -127,6 +129,7 @@ class Interpreter {
   Outcome perform(const syntax::Channel& channel, SourcePosition position);
   Outcome perform(const syntax::Holds& holds, SourcePosition position);
   void route(const syntax::Transfer& transfer, const Datum& from, const Datum& to);
+  std::int64_t least_hops(const syntax::Transfer& transfer, const Datum& from, const Datum& to) const;
   std::string joined(const std::vector<syntax::ExpressionPtr>& values, std::size_t most_items);
   DataflowBuilder& builder(std::string_view statement);
   int line_in_main(SourcePosition position) const;
@@ -148,6 +151,8 @@ class Interpreter {
   std::int64_t transfers_run_ = 0;
   const DataflowBuilder::WrongResult* to_blame_ = nullptr;
   bool reads_nodes_ = false;
+  bool is_rehearsal_ = false;  ///< it only counts what the transfers move
+  bool is_rehearsed_ = false;
 };
 
 }  // namespace collc

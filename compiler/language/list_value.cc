@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace collc {
 
@@ -33,6 +34,12 @@ ListValue::ListValue(Pointer base, LongRange positions)
   weight_ = before[positions.end] - before[positions.begin];
 }
 
+ListValue::ListValue(Pointer front, Pointer back)
+    : meter_(front->meter_),
+      range_{0, front->length() + back->length()},
+      weight_(range_.size()),
+      halves_{std::move(front), std::move(back)} {}
+
 ListValue::~ListValue() { meter_.release(std::ssize(items_) + (index_ ? std::ssize(index_->runs) : 0)); }
 
 ListValue::Pointer ListValue::slice(const Pointer& list, LongRange positions) {
@@ -45,7 +52,34 @@ ListValue::Pointer ListValue::slice(const Pointer& list, LongRange positions) {
   return std::make_shared<const ListValue>(std::vector<Datum>(items.begin(), items.end()), list->meter_);
 }
 
+ListValue::Pointer ListValue::join(const Pointer& front, const Pointer& back) {
+  constexpr std::int64_t kLongestCopy = 64;
+  const std::int64_t length = front->length() + back->length();
+  front->meter_.check_length(length);
+  const auto is_flat = [](const Pointer& list) {
+    return list->depth_ == 1 && list->weight_ == list->length() && !list->halves_[0];
+  };
+  // Sharing must not keep more in memory than a copy would.
+  const bool have_one_base = front->base_ && front->base_ == back->base_;
+  const std::int64_t held = front->items_held() + (have_one_base ? 0 : back->items_held());
+  if (length > kLongestCopy && held <= length && is_flat(front) && is_flat(back))
+    return std::make_shared<const ListValue>(front, back);
+  std::vector<Datum> items;
+  items.reserve(length);
+  for (const std::span<const Datum> half : {front->items(), back->items()})
+    items.insert(items.end(), half.begin(), half.end());
+  return std::make_shared<const ListValue>(std::move(items), front->meter_);
+}
+
 std::span<const Datum> ListValue::items() const {
+  if (halves_[0]) {
+    items_.reserve(length());
+    for (const Pointer& half : std::exchange(halves_, {})) {
+      for (std::int64_t position = 0; position < half->length(); ++position)
+        items_.push_back(half->item(position));
+    }
+    meter_.allocate(length());
+  }
   if (base_) return base_->items().subspan(range_.begin, length());
   if (is_range_ && items_.empty()) {
     meter_.allocate(length());
@@ -60,7 +94,7 @@ const ListValue::Index& ListValue::index() const {
   Index index;
   std::vector<LongRange> runs;
   std::int64_t numbers = 0;
-  for (const Datum& item : items_) {
+  for (const Datum& item : items()) {
     index.weight_before.push_back(index.weight_before.back() + (item.is_list() ? 1 + item.weight() : 1));
     runs.clear();
     try {
@@ -83,6 +117,10 @@ const ListValue::Index& ListValue::index() const {
 void ListValue::append_runs(std::vector<LongRange>& runs, std::string_view what) const {
   if (length() == 0) return;
   if (is_range_) return append(runs, range_);
+  if (halves_[0]) {
+    for (const Pointer& half : halves_) half->append_runs(runs, what);
+    return;
+  }
   if (!base_ || !base_->index().has_only_numbers) {
     meter_.spend(length());
     for (const Datum& item : items()) item.append_runs(runs, what);

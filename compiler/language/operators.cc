@@ -63,15 +63,6 @@ Datum apply_to_integers(Op op, std::string_view spelling, std::int64_t a, std::i
   return Datum(static_cast<std::int64_t>(result));
 }
 
-Datum concatenate(std::span<const Datum> left, std::span<const Datum> right, Meter& meter) {
-  meter.check_length(std::ssize(left) + std::ssize(right));
-  std::vector<Datum> items;
-  items.reserve(left.size() + right.size());
-  items.insert(items.end(), left.begin(), left.end());
-  items.insert(items.end(), right.begin(), right.end());
-  return {std::move(items), meter};
-}
-
 }  // namespace
 
 Datum apply_operator(Op op, std::string_view spelling, const Datum& left, const Datum& right, Meter& meter) {
@@ -87,8 +78,7 @@ Datum apply_operator(Op op, std::string_view spelling, const Datum& left, const 
   if (left.is_integer() && right.is_integer()) {
     return apply_to_integers(op, spelling, left.integer(""), right.integer(""), meter);
   }
-  if (op == Op::add && left.is_list())
-    return concatenate(left.items(""), right.items("what is added to a list"), meter);
+  if (op == Op::add && left.is_list()) return left.joined(right, "what is added to a list");
   (left.is_integer() ? right : left)
       .refuse(fmt::format("the {} side of \"{}\"", left.is_integer() ? "right" : "left", spelling),
               "an integer");

@@ -230,6 +230,32 @@ TEST(Language, StopsRunawayPrograms) {
               HasSubstr("limit of 100,000 operations"));
 }
 
+TEST(Language, CountingAheadRefusesNothingThatIsWithinTheLimit) {
+  const auto evaluates = [](const Algorithm& algorithm, std::int64_t run_moves) {
+    return error_of([&] { evaluate(*algorithm.program, {.ranks = 5, .budget = {.run_moves = run_moves}}); });
+  };
+  const std::vector<std::pair<std::string, int>> cases{
+      {"broadcast { send 0 along [0, 0, 1, 1, 2, 3, 4, 4] }", 4},
+      {"broadcast { send 0 from 0 to [0, 0] + world; send [] along world; send 0 from 1 to 1 }", 4},
+      {"broadcast(chunks = 3) { send [2, 0, 1] down kary_tree(world) }", 4},
+      {"broadcast(chunks = 3) { send [0, 2] along world; send 1 along world }", 12},
+      {"reduce { reduce 0 from [1, 0, 2, 3, 4] into 0; reduce 0 from [0] into 0 }", 4},
+  };
+  for (const auto& [text, moves] : cases) {
+    const Algorithm algorithm = algorithm_from_text("x.coll", "algorithm " + text);
+    EXPECT_EQ(evaluates(algorithm, moves), "(nothing was thrown)") << text;
+    EXPECT_THAT(evaluates(algorithm, moves - 1), HasSubstr("moves more than the limit")) << text;
+  }
+}
+
+TEST(Language, LongSumsOfListsBehaveAsLists) {
+  EXPECT_EQ(printed("let a = (50..100) + (0..50)\nprint len(a), a[0], a[50], a[-1], sum(a), a[48..52]"),
+            "100 50 0 49 4950 [98, 99, 0, 1]");
+  EXPECT_EQ(
+      printed("let a = rotate(reverse(0..100), 30)\nprint flatten(a[20..90]) == a[20..90], (a + a)[170]"),
+      "true 99");
+}
+
 TEST(Language, ChecksADeclaredCollective) {
   const std::string to_next = "collective next(r) {\n input block(r)\n if r > 0 { output block(r - 1) }\n}\n";
   const VerifiedSchedule verified = from_source(
