@@ -97,10 +97,11 @@ class Race {
   Candidate prepare(const Entrant& entrant) {
     const VerifiedSchedule verified = entrant.make();
     const Summary& summary = verified.report.summary;
+    // Were `Curve` left out before its braces, GCC 12 would destroy it twice if a later member throws.
     Candidate candidate{&entrant,
                         summary.most_lanes,
                         verified.schedule.step_count(),
-                        {entrant.name, {}, std::vector<bool>(sizes_.size(), true)},
+                        Curve{entrant.name, {}, std::vector<bool>(sizes_.size(), true)},
                         false,
                         hash_of(verified.schedule),
                         summary.same_bits,

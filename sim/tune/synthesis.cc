@@ -72,8 +72,11 @@ Synthesis synthesize(const SynthesisRequest& request, const Routes& routes) {
   std::future<std::optional<BuiltIn>> racing;
   std::promise<double> designed;  // if the search throws, this goes first, and so ends the race
   const std::shared_future<double> to_beat = designed.get_future();
-  racing = std::async(std::launch::async,
-                      [&request, &routes, to_beat] { return fastest_built_in(request, routes, 0, to_beat); });
+  const auto race_built_in = [&request, &routes, to_beat] {
+    return fastest_built_in(request, routes, 0, to_beat);
+  };
+  // If no thread can start, the race runs in `get`, by which time the design is known.
+  racing = std::async(std::launch::async | std::launch::deferred, race_built_in);
   std::optional<Synthesised> best = best_design(request, routes);
   designed.set_value(best ? best->seconds : kUnlimited);
   if (request.options.on_stage) request.options.on_stage("timing the built-in algorithms");

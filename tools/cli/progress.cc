@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <array>
 #include <utility>
 
+#include "compiler/support/descriptor.h"
 #include "compiler/support/held_signals.h"
 #include "tools/cli/program.h"
 
@@ -12,7 +14,12 @@ namespace collc::cli {
 
 Progress::Progress() {
   const HeldSignals left_to_the_main_thread;
-  if (isatty(STDERR_FILENO) == 1) ticker_ = std::jthread([this](const std::stop_token& stop) { tick(stop); });
+  if (isatty(STDERR_FILENO) != 1) return;
+  try {
+    ticker_ = std::jthread([this](const std::stop_token& stop) { tick(stop); });
+  } catch (const std::system_error&) {
+    // The work matters more than the line about it.
+  }
 }
 
 Progress::~Progress() {
@@ -41,9 +48,13 @@ void Progress::tick(const std::stop_token& stop) {
   const steady_clock::time_point start = steady_clock::now();
   std::unique_lock lock(mutex_);
   while (!stopped_.wait_for(lock, stop, kInterval, [&] { return stop.stop_requested(); })) {
-    fmt::print(stderr, "\r\033[K{:.1f} s: {:.66}",
-               std::chrono::duration<double>(steady_clock::now() - start).count(), stage_);
-    on_screen_ = true;
+    // An exception would end the process here, so this neither allocates nor throws.
+    std::array<char, 320> line{};
+    const char* end =
+        fmt::format_to_n(line.data(), line.size(), "\r\033[K{:.1f} s: {:.66}",
+                         std::chrono::duration<double>(steady_clock::now() - start).count(), stage_)
+            .out;
+    on_screen_ |= write_all(STDERR_FILENO, std::string_view(line.data(), end - line.data()));
   }
 }
 

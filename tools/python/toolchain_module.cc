@@ -19,7 +19,11 @@ struct Job {
 ToolchainReply run_until_interrupted(const std::shared_ptr<Job>& job) {
   std::packaged_task<ToolchainReply()> task([job] { return serve(job->request); });
   std::future<ToolchainReply> reply = task.get_future();
-  std::thread(std::move(task)).detach();
+  try {
+    std::thread(std::move(task)).detach();
+  } catch (const std::system_error& error) {
+    throw RunError("cannot start a thread: " + error.code().message());
+  }
   const auto is_ready = [&] {
     const WithoutGil released;
     return reply.wait_for(std::chrono::milliseconds(50)) == std::future_status::ready;

@@ -95,11 +95,10 @@ IbCable read_cable(const ForeignFile& file, const Line& line, const std::string&
   if (!port || !peer || !peer_port)
     file.refuse(line.number,
                 fmt::format("{} lacks the cable's other end, as in \"S-...\"[1]", in_quotes(line.text)));
-  return {
-      line.number,
-      {device, file.integer(line.number, "the port", *port, 0, kLastPort)},
-      {file.name(line.number, *peer), file.integer(line.number, "the peer's port", *peer_port, 0, kLastPort)},
-      rate_in(rest)};
+  return {line.number, IbPort{device, file.integer(line.number, "the port", *port, 0, kLastPort)},
+          IbPort{file.name(line.number, *peer),
+                 file.integer(line.number, "the peer's port", *peer_port, 0, kLastPort)},
+          rate_in(rest)};
 }
 
 /// `plugged` has the index of the cable in each port.
