@@ -35,7 +35,8 @@ CommandFiles::~CommandFiles() { current_command = outer_; }
 void CommandFiles::note_input(const std::filesystem::path& path) {
   const std::optional<Inode> inode = current_command != nullptr ? inode_of(path) : std::nullopt;
   if (!inode) return;
-  current_command->inputs_.try_emplace(*inode, path.string());
+  if (std::error_code ignored; current_command->inputs_.try_emplace(*inode, path.string()).second)
+    current_command->input_paths_.push_back(std::filesystem::absolute(path, ignored));
   if (const auto output = current_command->replaced_.find(*inode); output != current_command->replaced_.end())
     refuse_to_overwrite(output->second, path.string());
 }

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "collc/error.h"
 
@@ -28,6 +29,9 @@ class CommandFiles {
   CommandFiles& operator=(const CommandFiles&) = delete;
   ~CommandFiles();
 
+  /// Absolute paths, for a later call that continues this one's work.
+  const std::vector<std::filesystem::path>& inputs() const { return input_paths_; }
+
   static void note_input(const std::filesystem::path& path);
   /// Once for each output that is known before the work starts.
   static void note_planned_output(const std::filesystem::path& path);
@@ -43,6 +47,7 @@ class CommandFiles {
 
   CommandFiles* outer_;
   std::map<Inode, std::string> inputs_;
+  std::vector<std::filesystem::path> input_paths_;
   std::map<Inode, std::string> replaced_;
   Outputs planned_;
   Outputs written_;

@@ -113,7 +113,21 @@ def test_long_work_lets_other_threads_run_and_ends_at_ctrl_c():
     assert collc.check("allreduce/ring", 2).ok
 
 
-def test_a_file_that_one_call_read_may_be_written_by_a_later_one(tmp_path):
+def test_a_schedule_is_not_saved_over_what_it_was_made_from(tmp_path):
+    texts = {
+        "shape.coll": "def path() { return world }",
+        "main.coll": 'import "shape"\nalgorithm broadcast { send 0 along path() }',
+    }
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text)
+    schedule = collc.compile(tmp_path / "main.coll", 3)
+    for name, text in texts.items():
+        with pytest.raises(collc.UsageError, match="would overwrite a source"):
+            schedule.save(tmp_path / name)
+        assert (tmp_path / name).read_text() == text
+
+
+def test_a_file_that_one_schedule_came_from_may_be_replaced_by_another(tmp_path):
     path = tmp_path / "a.xml"
     collc.compile("allreduce/ring", 3).save(path)
     assert collc.compile(path).ranks == 3

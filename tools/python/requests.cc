@@ -249,7 +249,10 @@ ToolchainReply serve(const ToolchainRequest& request) {
                                                                       {"write", &Server::write}};
   if (request.function == "algorithms") return {built_in_names()};
   const CommandFiles files;
-  return (Server(request).*functions.at(request.function))();
+  if (request.schedule) std::ranges::for_each(request.schedule->sources, CommandFiles::note_input);
+  ToolchainReply reply = (Server(request).*functions.at(request.function))();
+  if (reply.schedule) reply.schedule->sources = files.inputs();
+  return reply;
 }
 
 }  // namespace collc::python

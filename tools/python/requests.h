@@ -1,6 +1,7 @@
 // The toolchain as the Python package asks for it: JSON in, and JSON out. It knows nothing of Python.
 #pragma once
 
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "compiler/compile.h"
@@ -13,6 +14,7 @@ struct Compiled {
   static constexpr const char* kCapsuleName = "collc.schedule";
 
   VerifiedSchedule verified;
+  std::vector<std::filesystem::path> sources{};  ///< the files that it was made from, which saving it spares
 };
 
 struct ToolchainRequest {

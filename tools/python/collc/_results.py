@@ -89,7 +89,10 @@ class Schedule:
         return str(call("write", self._handle, target=target)[0])
 
     def save(self, path: Path, target: str | None = None) -> None:
-        """Write that to a file, or to a file for each rank if the path is a directory or ends in "/"."""
+        """Write that to a file, or to a file for each rank if the path is a directory or ends in "/".
+
+        A file that the schedule was made from is refused.
+        """
         call("write", self._handle, path=path, target=target)
 
     def draw(self, *, chunk: int | None = None, only: Iterable[int] = ()) -> Picture:
