@@ -26,8 +26,11 @@ Schedule compile_unverified(const Algorithm& algorithm, const CompileOptions& op
   if (options.ranks == 0)
     throw UsageError(fmt::format("{} is an algorithm, so it needs --ranks", printable(algorithm.name)));
   announce(options, fmt::format("evaluating {}", printable(algorithm.name)));
-  const EvalOptions eval_options{options.ranks,     options.root,         options.nodes,
-                                 options.groupings, algorithm.parameters, options.on_print};
+  EvalOptions eval_options{options.ranks,     options.root,         options.nodes,
+                           options.groupings, algorithm.parameters, options.on_print};
+  eval_options.on_counted = [&](std::int64_t messages) {
+    require_room_for_instances(messages, options.instances);
+  };
   const Dataflow flow =
       replicate(lay_out_chunks(evaluate(*algorithm.program, eval_options)), options.instances);
   announce(options, fmt::format("lowering {}", counted(std::ssize(flow.transfers), "message")));

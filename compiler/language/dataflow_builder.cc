@@ -153,6 +153,11 @@ void DataflowBuilder::count_moves(std::int64_t runs) {
   }
 }
 
+std::int64_t DataflowBuilder::count_hops(std::int64_t hops) {
+  count_moves(hops * std::ssize(selected_));
+  return selected_.empty() ? 0 : hops;
+}
+
 void DataflowBuilder::record(int from, int to, Transfer::Operand operand, bool is_kept, const Pieces& sent) {
   count_moves(std::ssize(sent));
   const int channel =

@@ -33,7 +33,8 @@ class DataflowBuilder {
   void reduce(int from, int to);
   void fold(std::vector<int> from, int to);
   /// In place of those three: only counts the least that so many hops add to the runs moved.
-  void count_hops(std::int64_t hops) { count_moves(hops * std::ssize(selected_)); }
+  /// Returns how many of them are messages.
+  std::int64_t count_hops(std::int64_t hops);
   std::int64_t moves() const { return moves_; }
 
   bool in_round() const { return round_ != kNoRound; }

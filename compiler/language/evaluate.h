@@ -21,6 +21,8 @@ struct EvalOptions {
   std::map<std::string, std::string> parameters{};  ///< values are expressions
   std::function<void(std::string_view)> print{};    ///< receives each line of `print`
   Budget budget{};
+  /// Hears the least number of a large program's messages before they take memory. It may throw.
+  std::function<void(std::int64_t)> on_counted{};
 };
 
 /// Runs the program. Throws ScheduleError if it is wrong, and UsageError if the options are.

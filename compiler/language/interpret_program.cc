@@ -75,7 +75,7 @@ DataflowBuilder& Interpreter::run() {
 
 void Interpreter::blame(const DataflowBuilder::WrongResult& wrong) {
   to_blame_ = &wrong;
-  is_rehearsed_ = true;
+  needs_rehearsal_ = false;
   run();
   fail(program_.algorithm().position, wrong.message, FaultKind::wrong_result);
 }
@@ -85,15 +85,16 @@ void Interpreter::blame(const DataflowBuilder::WrongResult& wrong) {
 void Interpreter::rehearse_if_large() {
   constexpr std::int64_t kLargeShareOfLimit = 256;
   constexpr std::ptrdiff_t kMostStackBytes = 256 << 10;  // the rehearsal's calls come on top
-  if (is_rehearsed_ || builder_->moves() <= eval_options_.budget.run_moves / kLargeShareOfLimit ||
+  if (!needs_rehearsal_ || builder_->moves() <= eval_options_.budget.run_moves / kLargeShareOfLimit ||
       stack_used() > kMostStackBytes)
     return;
-  is_rehearsed_ = true;
+  needs_rehearsal_ = false;
   EvalOptions quiet = eval_options_;
   quiet.print = nullptr;
   Interpreter rehearsal(program_, quiet);
   rehearsal.is_rehearsal_ = true;
   rehearsal.run();
+  if (eval_options_.on_counted) eval_options_.on_counted(rehearsal.rehearsed_hops_);
 }
 
 std::ptrdiff_t Interpreter::stack_used() const {

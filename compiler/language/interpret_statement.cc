@@ -126,7 +126,7 @@ Interpreter::Outcome Interpreter::perform(const syntax::Transfer& transfer, Sour
   if (is_at_blamed_statement()) throw ProgramFault(to_blame_->message, FaultKind::wrong_result);
   dataflow.select(chunks.runs("a chunk"), {transfers_run_++, line_in_main(position)});
   if (is_rehearsal_) {
-    dataflow.count_hops(least_hops(transfer, from, to));
+    rehearsed_hops_ += dataflow.count_hops(least_hops(transfer, from, to));
   } else {
     route(transfer, from, to);
     rehearse_if_large();

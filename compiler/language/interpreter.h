@@ -152,7 +152,8 @@ class Interpreter {
   const DataflowBuilder::WrongResult* to_blame_ = nullptr;
   bool reads_nodes_ = false;
   bool is_rehearsal_ = false;  ///< it only counts what the transfers move
-  bool is_rehearsed_ = false;
+  std::int64_t rehearsed_hops_ = 0;
+  bool needs_rehearsal_ = true;
 };
 
 }  // namespace collc

@@ -46,6 +46,11 @@ Collective spread_collective(const Collective& collective, Spread spread) {
   return Collective(std::make_shared<const Declaration>(std::move(declaration)));
 }
 
+[[noreturn]] void refuse_instances(int instances) {
+  throw UsageError(
+      fmt::format("{} instances take the schedule past the limits on chunks and channels", instances));
+}
+
 void check_instances(const Dataflow& flow, int instances) {
   if (instances < 1) throw UsageError(fmt::format("cannot make {} instances; 1 is the least", instances));
   const Collective& collective = flow.collective;
@@ -57,14 +62,16 @@ void check_instances(const Dataflow& flow, int instances) {
       (is_handled_chunkwise(collective.kind()) &&
        std::max(2 * chunks * collective.ranks(), collective.chunk_count() * instances) >
            limits::kTotalChunks) ||
-      std::int64_t{flow.channels} * instances > limits::kChannels ||
-      moves * instances > 2 * Budget().run_moves) {
-    throw UsageError(
-        fmt::format("{} instances take the schedule past the limits on chunks and channels", instances));
-  }
+      std::int64_t{flow.channels} * instances > limits::kChannels)
+    refuse_instances(instances);
+  require_room_for_instances(moves, instances);
 }
 
 }  // namespace
+
+void require_room_for_instances(std::int64_t moves, int instances) {
+  if (moves * instances > 2 * Budget().run_moves) refuse_instances(instances);
+}
 
 Dataflow replicate(Dataflow flow, int instances) {
   if (instances == 1) return flow;

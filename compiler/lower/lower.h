@@ -19,5 +19,7 @@ Dataflow lay_out_chunks(Dataflow flow);
 
 /// Cuts every chunk in `instances` parts, and runs the whole algorithm on each part, on channels of its own.
 Dataflow replicate(Dataflow flow, int instances);
+/// Throws UsageError if `replicate` would refuse any dataflow that moves so many runs of chunks.
+void require_room_for_instances(std::int64_t moves, int instances);
 
 }  // namespace collc

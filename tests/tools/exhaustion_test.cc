@@ -26,6 +26,11 @@ TEST_F(Exhaustion, ProgramsPastTheLimitOnMovesAreRefusedInLittleMemory) {
   }
 }
 
+TEST_F(Exhaustion, TooManyInstancesOfALargeProgramAreRefusedInLittleMemory) {
+  EXPECT_THAT(run("ulimit -v 524288; collc check allreduce/ring --ranks 4096 --instances 4"),
+              ExitsSaying(2, "4 instances take the schedule past the limits"));
+}
+
 TEST_F(Exhaustion, SynthesisNeedsNoThreads) {
   const std::string synth = "collc synth allgather --network dgx1 -o ";
   ASSERT_THAT(run(synth + "free.xml"), Exits(0));
