@@ -27,9 +27,10 @@ namespace {
 
 /// From the job's name, or else from what its launcher calls it. 0 if there is neither.
 std::uint64_t job_id(std::string name) {
-  for (const char* variable : {"PMIX_NAMESPACE", "TORCHELASTIC_RUN_ID"}) {
-    if (name.empty()) name = environment_variable(variable);
-  }
+  // torchrun comes first, since it often runs inside the others. It says "none" if it was given no id.
+  if (name.empty() && environment_variable("TORCHELASTIC_RUN_ID") != "none")
+    name = environment_variable("TORCHELASTIC_RUN_ID");
+  if (name.empty()) name = environment_variable("PMIX_NAMESPACE");
   if (name.empty() && !environment_variable("SLURM_JOB_ID").empty())
     name = environment_variable("SLURM_JOB_ID") + "." + environment_variable("SLURM_STEP_ID");
   return name.empty() ? 0 : hash_text(0, name);

@@ -342,6 +342,10 @@ TEST_F(Offload, KeepsApartJobsThatOnlyTheirLaunchersName) {
   EXPECT_THAT(run(fmt::format("SLURM_JOB_ID=1 {0} 0 & SLURM_JOB_ID=2 {0} 1 || wait $!", submit)),
               ExitsSaying(3, "belong to different jobs"));
   EXPECT_THAT(run(fmt::format("mpirun -n 1 {0} 0 : -n 1 {0} 1", submit)), Exits(0));
+  EXPECT_THAT(run(fmt::format("export TORCHELASTIC_RUN_ID=a; PMIX_NAMESPACE=1 {0} 0 & "
+                              "PMIX_NAMESPACE=2 {0} 1 && wait $!",
+                              submit)),
+              Exits(0));
 }
 
 TEST_F(Offload, ARankThatIsClaimedTwiceFailsBothClients) {
