@@ -55,5 +55,21 @@ TEST_F(Exhaustion, SynthesisEndsCleanlyWhereverMemoryRunsOut) {
   EXPECT_GT(failures, 0);
 }
 
+TEST_F(Exhaustion, SimulationEndsCleanlyWhereverMemoryRunsOut) {
+  ASSERT_THAT(run("collc compile allreduce/ring --ranks 3 -o s.xml"), Exits(0));
+  constexpr int kWellAfterMainStarts = 1500;
+  int failures = 0;
+  for (int nth = kWellAfterMainStarts; nth < 5000; nth += 53) {
+    const Outcome outcome =
+        run(fmt::format("COLLC_TEST_FAILING_MAIN={} LD_PRELOAD=$BUILD/tests/libfailing_new.so collsim s.xml "
+                        "--size 1K --trace t.json --json",
+                        nth));
+    if (outcome.code == 0) continue;
+    ++failures;
+    EXPECT_THAT(outcome, ExitsSaying(3, "out of memory")) << nth;
+  }
+  EXPECT_GT(failures, 0);
+}
+
 }  // namespace
 }  // namespace collc::test

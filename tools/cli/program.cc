@@ -58,6 +58,22 @@ std::string message_of(const std::exception& error) {
   return is_out_of_memory(error) ? "out of memory" : error.what();
 }
 
+/// Some destructors allocate, such as that of a JSON value. No `catch` sees it if they run out of memory.
+void report_uncaught_lack_of_memory(std::string_view program) {
+  static const std::string line = fmt::format("{}: error: out of memory\n", program);
+  static const std::terminate_handler earlier = std::set_terminate([] {
+    try {
+      if (std::current_exception()) throw;
+    } catch (const std::bad_alloc& error) {
+      write_all(STDERR_FILENO, line);
+      std::_Exit(exit_code_for(error));
+    } catch (...) {
+      earlier();
+    }
+    earlier();
+  });
+}
+
 }  // namespace
 
 void print(std::string_view text) { write_file("-", text); }
@@ -81,6 +97,7 @@ ExitCode print_error(std::string_view program, const std::exception& error) {
 
 ExitCode run_program(const Program& program, int argc, const char* const* argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // the write fails instead, and the error names the file
+  report_uncaught_lack_of_memory(program.name);
   std::vector<std::string> arguments(argv + 1, argv + argc);
   if (arguments.size() > 1 && arguments[0] == "--json") std::swap(arguments[0], arguments[1]);
   const std::string first = arguments.empty() ? "" : arguments[0];
