@@ -1,17 +1,11 @@
 #include "collc/offload.h"
 
 #include <fmt/core.h>
-#include <poll.h>
 
 #include <nlohmann/json.hpp>
-#include <random>
 #include <thread>
 
-#include "compiler/support/descriptor.h"
-#include "runtime/offload/handshake.h"
-#include "runtime/offload/outbox.h"
-#include "tests/support/process.h"
-#include "tests/support/schedules.h"
+#include "tests/runtime/offload_server.h"
 #include "tests/support/timer_signals.h"
 
 namespace collc::test {
@@ -20,159 +14,6 @@ namespace {
 using offload::Header;
 using ::testing::Each;
 using ::testing::HasSubstr;
-
-offload::Address loopback_at(int port) { return offload::Address::resolve(std::to_string(port), 0); }
-
-offload::Admission admission_at(int port) {
-  return authenticate(loopback_at(port), offload::Token("open sesame"), 30);
-}
-
-/// A TCP port on loopback, whose first caller is served on a thread.
-class OneCallPort {
- public:
-  explicit OneCallPort(std::function<void(int caller)> serve)
-      : socket_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
-    offload::Address address = loopback_at(1).with_port(0);
-    auto* name = reinterpret_cast<sockaddr*>(&address.socket);
-    if (bind(socket_.get(), name, address.length) != 0 || listen(socket_.get(), 1) != 0 ||
-        getsockname(socket_.get(), name, &address.length) != 0)
-      throw std::runtime_error("cannot listen on loopback");
-    number_ = ntohs(reinterpret_cast<sockaddr_in*>(name)->sin_port);
-    thread_ = std::jthread([this, serve = std::move(serve)] {
-      pollfd calling{socket_.get(), POLLIN, 0};
-      if (poll(&calling, 1, 30'000) == 1) serve(Descriptor(accept(socket_.get(), nullptr, nullptr)).get());
-    });
-  }
-
-  int number() const { return number_; }
-
- private:
-  Descriptor socket_;
-  int number_ = 0;
-  std::jthread thread_;
-};
-
-Descriptor call_port(int port) {
-  Descriptor line(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  const offload::Address address = loopback_at(port);
-  EXPECT_EQ(::connect(line.get(), address.for_ucx().addr, address.length), 0);
-  return line;
-}
-
-/// So many bytes, or fewer if the other side closes.
-std::string hear_from(int line, std::size_t count) {
-  std::string bytes(count, '\0');
-  bytes.resize(std::max<ssize_t>(recv(line, bytes.data(), count, MSG_WAITALL), 0));
-  return bytes;
-}
-
-struct Recording {
-  std::string from_client;
-  std::string from_server;
-};
-
-/// Passes bytes both ways until one side closes.
-void relay(int client, int server_port, Recording& recording) {
-  const Descriptor server = call_port(server_port);
-  std::array<pollfd, 2> ends{{{client, POLLIN, 0}, {server.get(), POLLIN, 0}}};
-  while (poll(ends.data(), ends.size(), 30'000) > 0) {
-    const int from = ends[0].revents != 0 ? 0 : 1;
-    const std::string byte = hear_from(ends[from].fd, 1);
-    if (byte.empty() || !write_all(ends[1 - from].fd, byte)) return;
-    (from == 0 ? recording.from_client : recording.from_server) += byte;
-  }
-}
-
-/// A client that is past the handshake, and says whatever a test wants.
-class RawClient {
- public:
-  explicit RawClient(int port) : RawClient(admission_at(port)) {}
-  explicit RawClient(const offload::Admission& admission)
-      : worker_(std::make_shared<const ucx::Context>(ucx::Context::Needs{ucx::Context::Use::sockets}),
-                admission.pass) {
-    ucp_ep_params_t parameters{};
-    parameters.field_mask = UCP_EP_PARAM_FIELD_FLAGS | UCP_EP_PARAM_FIELD_SOCK_ADDR;
-    parameters.flags = UCP_EP_PARAMS_FLAGS_CLIENT_SERVER | UCP_EP_PARAMS_FLAGS_SEND_CLIENT_ID;
-    parameters.sockaddr = admission.listener.for_ucx();
-    endpoint_ = std::make_unique<ucx::Endpoint>(worker_, parameters);
-    worker_.on_arrival([this](const ucx::Arrival& arrival) {
-      heard_.emplace(static_cast<const char*>(arrival.data), arrival.bytes);
-    });
-  }
-
-  /// Returns the text of the answer.
-  std::string say(const Header& header, std::string text) {
-    outbox_.send_text(*endpoint_, header, std::move(text));
-    for (heard_.reset(); !heard_ && endpoint_->status() == UCS_OK;) worker_.progress();
-    return heard_.value_or("(the connection closed)");
-  }
-
-  /// Does not wait. Of a large request, only the announcement leaves.
-  void post(const Header& header, std::string text) {
-    outbox_.send_text(*endpoint_, header, std::move(text));
-  }
-
- private:
-  ucx::Worker worker_;
-  offload::Outbox outbox_;
-  std::optional<std::string> heard_;
-  std::unique_ptr<ucx::Endpoint> endpoint_;  ///< last, since messages still arrive while it closes
-};
-
-/// Two server ranks on loopback.
-class Offload : public InDirectory {
- protected:
-  Offload() {
-    setenv("UCX_NET_DEVICES", "lo", 1);
-    write("token", "open sesame\n");
-  }
-  ~Offload() override {
-    run("kill $(cat pid0 pid1) || true; for i in $(seq 100); do [ -s code ] && break; sleep 0.05; done");
-  }
-
-  void serve(const std::string& options = "") {
-    for (std::random_device random; read("log").find("listening on") == std::string::npos;) {
-      ASSERT_EQ(read("log").empty(), read("log").find("the port is taken") == std::string::npos)
-          << read("log");
-      port_ = 20'000 + static_cast<int>(random() % 10'000);
-      run(
-          fmt::format("rm -f code; (set +e; timeout 200 mpirun -n 2 bash -c 'echo $$ "
-                      ">pid$OMPI_COMM_WORLD_RANK; exec collrun serve --listen {} "
-                      "--token-file token {}' >log 2>&1; echo $? >code) >/dev/null 2>&1 &\n"
-                      "until grep -qs 'listening on' log || [ -s code ]; do sleep 0.02; done",
-                      port_, options));
-    }
-  }
-
-  OffloadClient connect(int rank, double timeout = 30, const std::string& job = "") const {
-    return OffloadClient({fmt::format("127.0.0.1:{}", port_), path("token"), rank,
-                          std::chrono::duration<double>(timeout), job});
-  }
-
-  void expect_service() const {
-    std::array<OffloadClient, 2> clients{connect(0), connect(1)};
-    expect_service(clients);
-  }
-
-  static void expect_service(std::array<OffloadClient, 2>& clients) {
-    std::vector<std::vector<int>> data(2, std::vector<int>(100'000, 3));
-    Ticket first = clients[0].submit("allreduce", data[0], data[0]);
-    clients[1].submit("allreduce", data[1], data[1]).wait();
-    first.wait();
-    EXPECT_THAT(data, Each(Each(6)));
-  }
-
-  /// Why rank 0's request fails, if `trouble` happens once it is made.
-  std::string reason_when(const std::function<void()>& trouble, std::size_t count = 1000) const {
-    OffloadClient client = connect(0);
-    std::vector<float> data(count);
-    Ticket ticket = client.submit("allreduce", data, data);
-    trouble();
-    return error_of<RunError>([&] { ticket.wait(); });
-  }
-
-  int port_ = 0;
-};
 
 TEST_F(Offload, RunsAnyCollectiveTypeAndCount) {
   serve();
@@ -188,79 +29,6 @@ TEST_F(Offload, RunsAnyCollectiveTypeAndCount) {
       EXPECT_EQ(outcome.json()["wrong"], 0);
     }
   }
-}
-
-TEST_F(Offload, RefusesStrangers) {
-  serve();
-  write("wrong", "guess");
-  EXPECT_THAT(run(fmt::format("collrun submit --connect {} --token-file wrong --count 1", port_)),
-              ExitsSaying(3, "refused the token"));
-  offload::Admission guessed = admission_at(port_);
-  ++guessed.pass;
-  EXPECT_EQ(RawClient(guessed).say({.kind = Header::Kind::hello}, ""), "(the connection closed)");
-  EXPECT_EQ(RawClient(port_).say({.kind = Header::Kind::request, .args = {.count = 1 << 20}}, ""),
-            "say hello first");
-  expect_service();
-}
-
-TEST_F(Offload, NothingOnTheWireIsTheTokenOrWorksTwice) {
-  serve();
-  std::array<Recording, 2> recordings;
-  for (Recording& recording : recordings) {
-    const OneCallPort tap([&](int client) { relay(client, port_, recording); });
-    EXPECT_EQ(OffloadClient({std::to_string(tap.number()), path("token")}).size(), 2);
-  }
-  for (const auto& [from_client, from_server] : recordings) {
-    ASSERT_EQ(from_client.size(), offload::kOpeningBytes + offload::Token::kProofBytes);
-    EXPECT_THAT(from_client + from_server, ::testing::Not(HasSubstr("sesame")));
-  }
-  EXPECT_NE(recordings[0].from_client.substr(offload::kOpeningBytes),
-            recordings[1].from_client.substr(offload::kOpeningBytes));
-
-  const Descriptor replaying_client = call_port(port_);
-  ASSERT_TRUE(write_all(replaying_client.get(), recordings[0].from_client));
-  EXPECT_EQ(hear_from(replaying_client.get(), 1000).substr(offload::kOpeningBytes), std::string(2, '\0'));
-
-  const OneCallPort replaying_server([&](int client) {
-    EXPECT_TRUE(write_all(client, recordings[0].from_server));
-    hear_from(client, 1000);
-  });
-  EXPECT_THAT(error_of<RunError>([&] { admission_at(replaying_server.number()); }),
-              HasSubstr("does not have the token"));
-  expect_service();
-}
-
-TEST_F(Offload, APassWorksOnce) {
-  serve();
-  const offload::Admission used = admission_at(port_);
-  const offload::Admission keeps_the_listener_open = admission_at(port_);
-  EXPECT_NE(used.pass, keeps_the_listener_open.pass);
-  RawClient first(used);
-  EXPECT_EQ(first.say({.kind = Header::Kind::hello}, ""), "");
-  EXPECT_EQ(RawClient(used).say({.kind = Header::Kind::hello}, ""), "(the connection closed)");
-}
-
-TEST_F(Offload, TellsAnotherVersionSo) {
-  serve();
-  const Descriptor old_client = call_port(port_);
-  ASSERT_TRUE(write_all(old_client.get(), "collc 1 open sesame"));
-  ASSERT_EQ(shutdown(old_client.get(), SHUT_WR), 0);
-  EXPECT_EQ(hear_from(old_client.get(), 1000), "collc 2 ");
-
-  const OneCallPort old_server([](int client) { hear_from(client, offload::kOpeningBytes); });
-  EXPECT_THAT(error_of<RunError>([&] { admission_at(old_server.number()); }),
-              HasSubstr("is no collc server of this version"));
-}
-
-TEST_F(Offload, SurvivesBytesThatAreNotUcx) {
-  serve();
-  run(fmt::format(
-      R"sh(for bytes in 'GET / HTTP/1.0\r\n\r\n' "$(printf '\\xff%.0s' $(seq 3000))" "$(printf '\\x00%.0s' $(seq 3000))" 'x'; do
-  printf "$bytes" >/dev/tcp/127.0.0.1/{0} || true
-done
-head -c 100000 /dev/urandom >/dev/tcp/127.0.0.1/{0} || true; sleep 0.2)sh",
-      port_));
-  expect_service();
 }
 
 TEST_F(Offload, StatesItsLimits) {
