@@ -1,6 +1,7 @@
 // What the programs do when memory or threads run out.
 #include <fmt/core.h>
 
+#include "compiler/support/range.h"
 #include "tests/support/memory.h"
 #include "tests/support/process.h"
 
@@ -11,6 +12,21 @@ class Exhaustion : public InDirectory {
  protected:
   void SetUp() override {
     if (kSanitized) GTEST_SKIP() << "the sanitizers need more address space than any of these limits";
+  }
+
+  /// Fails one of these allocations in each run, and goes on by one part in `fineness`.
+  void expect_clean_ends(const std::string& command, int first_thread, Range allocations,
+                         int fineness) const {
+    int failures = 0;
+    for (int nth = allocations.begin; nth < allocations.end; nth += nth / fineness + 1) {
+      const Outcome outcome = run(fmt::format(
+          "COLLC_TEST_FAILING_FROM={} COLLC_TEST_FAILING_NEW={} LD_PRELOAD=$BUILD/tests/libfailing_new.so {}",
+          first_thread, nth, command));
+      if (outcome.code == 0) continue;
+      ++failures;
+      EXPECT_THAT(outcome, ExitsSaying(3, "out of memory")) << "allocation " << nth;
+    }
+    EXPECT_GT(failures, 0);
   }
 };
 
@@ -42,33 +58,16 @@ TEST_F(Exhaustion, SynthesisNeedsNoThreads) {
 }
 
 TEST_F(Exhaustion, SynthesisEndsCleanlyWhereverMemoryRunsOut) {
-  int failures = 0;
-  for (int nth = 1; nth < 400'000; nth += nth / 8 + 1) {
-    const Outcome outcome =
-        run(fmt::format("COLLC_TEST_FAILING_NEW={} LD_PRELOAD=$BUILD/tests/libfailing_new.so collc synth "
-                        "allreduce --ranks 4 -o x.xml",
-                        nth));
-    if (outcome.code == 0) continue;
-    ++failures;
-    EXPECT_THAT(outcome, ExitsSaying(3, "out of memory")) << nth;
-  }
-  EXPECT_GT(failures, 0);
+  // Thread 1 runs the race, and starts the later ones, which compile and time its entrants.
+  const std::string synth = "collc synth allreduce --ranks 4 -o x.xml";
+  expect_clean_ends(synth, 1, {1, 400'000}, 8);
+  expect_clean_ends(synth, 2, {500, 20'000}, 40);
 }
 
 TEST_F(Exhaustion, SimulationEndsCleanlyWhereverMemoryRunsOut) {
   ASSERT_THAT(run("collc compile allreduce/ring --ranks 3 -o s.xml"), Exits(0));
   constexpr int kWellAfterMainStarts = 1500;
-  int failures = 0;
-  for (int nth = kWellAfterMainStarts; nth < 5000; nth += 53) {
-    const Outcome outcome =
-        run(fmt::format("COLLC_TEST_FAILING_MAIN={} LD_PRELOAD=$BUILD/tests/libfailing_new.so collsim s.xml "
-                        "--size 1K --trace t.json --json",
-                        nth));
-    if (outcome.code == 0) continue;
-    ++failures;
-    EXPECT_THAT(outcome, ExitsSaying(3, "out of memory")) << nth;
-  }
-  EXPECT_GT(failures, 0);
+  expect_clean_ends("collsim s.xml --size 1K --trace t.json --json", 0, {kWellAfterMainStarts, 5000}, 50);
 }
 
 }  // namespace

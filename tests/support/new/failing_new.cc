@@ -1,14 +1,22 @@
-// Preloaded, it fails the n-th allocation of a thread. The main thread's n is in COLLC_TEST_FAILING_MAIN, and
-// that of every other one in COLLC_TEST_FAILING_NEW.
-#include <unistd.h>
-
+// Preloaded, it fails the n-th allocation of chosen threads. Threads count from 0, the main one, in the order
+// of their first allocations. COLLC_TEST_FAILING_NEW is n, and COLLC_TEST_FAILING_FROM the first such thread.
+#include <atomic>
 #include <cstdlib>
 #include <new>
 
+namespace {
+
+long number_in(const char* variable) {
+  const char* const text = std::getenv(variable);
+  return text != nullptr ? std::strtol(text, nullptr, 10) : 0;
+}
+
+}  // namespace
+
 void* operator new(std::size_t bytes) {
-  thread_local const char* const setting =
-      std::getenv(gettid() == getpid() ? "COLLC_TEST_FAILING_MAIN" : "COLLC_TEST_FAILING_NEW");
-  thread_local long left = setting != nullptr ? std::strtol(setting, nullptr, 10) : 0;
+  static std::atomic<long> threads = 0;
+  thread_local long left =
+      threads++ >= number_in("COLLC_TEST_FAILING_FROM") ? number_in("COLLC_TEST_FAILING_NEW") : 0;
   void* memory = --left == 0 ? nullptr : std::malloc(bytes > 0 ? bytes : 1);
   if (memory == nullptr) throw std::bad_alloc();
   return memory;
