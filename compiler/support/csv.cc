@@ -8,12 +8,19 @@
 namespace collc {
 namespace {
 
+constexpr std::string_view kNamesSeparator = "sep=";
+
+bool names_separator(std::string_view text) {
+  return text.size() > kNamesSeparator.size() &&
+         equal_ignoring_case(text.substr(0, kNamesSeparator.size()), kNamesSeparator);
+}
+
 class CsvReader {
  public:
-  explicit CsvReader(const TextFile& file) : file_(file), rest_(file.text) {}
+  CsvReader(const TextFile& file, char separator) : file_(file), rest_(file.text), separator_(separator) {}
 
   std::vector<CsvRow> read() {
-    separator_ = find_separator();
+    if (names_separator(rest_)) skip_line();
     std::vector<CsvRow> rows;
     while (!rest_.empty()) {
       CsvRow row = read_row();
@@ -25,28 +32,6 @@ class CsvReader {
   }
 
  private:
-  /// Excel may name it in a first line. Otherwise the comma counts last, since numbers can have one too.
-  char find_separator() {
-    constexpr std::string_view kNamed = "sep=";
-    if (rest_.size() > kNamed.size() && equal_ignoring_case(rest_.substr(0, kNamed.size()), kNamed)) {
-      const char named = rest_[kNamed.size()];
-      skip_line();
-      return named;
-    }
-    for (const char candidate : {';', '\t', ','}) {
-      CsvReader trial(*this);
-      trial.separator_ = candidate;
-      while (!trial.rest_.empty()) {
-        const std::vector<std::string> cells = trial.read_row().cells;
-        // A tab may only indent.
-        const auto filled =
-            std::ranges::count_if(cells, [](const std::string& cell) { return !cell.empty(); });
-        if ((candidate == '\t' ? filled : std::ssize(cells)) > 1) return candidate;
-      }
-    }
-    return ' ';
-  }
-
   bool is_at_end_of_line() const { return rest_.empty() || rest_[0] == '\n' || rest_[0] == '\r'; }
 
   char take() {
@@ -83,8 +68,10 @@ class CsvReader {
         cell += next;
       } else if (is_quoted && rest_.starts_with('"')) {
         cell += take();
+      } else if (is_quoted || trimmed(cell).empty()) {
+        is_quoted = !is_quoted;
       } else {
-        is_quoted = !is_quoted && trimmed(cell).empty();
+        cell += next;
       }
     }
     if (is_quoted) throw MalformedError({file_.name, first_line}, "this quote is never closed");
@@ -94,11 +81,23 @@ class CsvReader {
   const TextFile& file_;
   std::string_view rest_;
   int line_ = 1;
-  char separator_ = ',';
+  char separator_;
 };
 
 }  // namespace
 
-std::vector<CsvRow> parse_csv(const TextFile& file) { return CsvReader(file).read(); }
+std::vector<char> possible_separators(const TextFile& file) {
+  if (names_separator(file.text)) return {file.text[kNamesSeparator.size()]};
+  std::vector<char> separators;
+  for (const char each : {';', '\t', '|', ',', ' '}) {
+    if (file.text.find(each) != std::string::npos) separators.push_back(each);
+  }
+  separators.push_back(kOneColumn);
+  return separators;
+}
+
+std::vector<CsvRow> parse_csv(const TextFile& file, char separator) {
+  return CsvReader(file, separator).read();
+}
 
 }  // namespace collc

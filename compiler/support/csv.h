@@ -14,8 +14,16 @@ struct CsvRow {
   std::size_t columns = 0;         ///< with those
 };
 
-/// Cells are apart by commas, semicolons, tabs or spaces. It leaves out empty rows, and comments that start
-/// with `#`. Throws MalformedError if a quote is never closed.
-std::vector<CsvRow> parse_csv(const TextFile& file);
+/// As a separator, it makes each line one cell.
+inline constexpr char kOneColumn = '\n';
+
+/// The one that the file names in its first line, as Excel may. Otherwise those of semicolon, tab, bar, comma
+/// and space that it has, and `kOneColumn`: titles and numbers can have these too, so only the reader of the
+/// table can tell.
+std::vector<char> possible_separators(const TextFile& file);
+
+/// It leaves out empty rows, and comments that start with `#`. Throws MalformedError if a quote is never
+/// closed.
+std::vector<CsvRow> parse_csv(const TextFile& file, char separator);
 
 }  // namespace collc

@@ -1,143 +1,162 @@
+// A comma or a space may separate cells or thousands, and a title may have any separator. So the file is read
+// with each in turn, and the readings that fit the number of ranks must agree.
 #include "tools/cli/counts_file.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
-#include <regex>
+#include <functional>
+#include <set>
+#include <tuple>
 
-#include "compiler/support/csv.h"
 #include "compiler/support/file_line.h"
 #include "compiler/support/text.h"
+#include "tools/cli/counts_cells.h"
+#include "tools/cli/counts_order.h"
 
 namespace collc::cli {
 namespace {
 
-constexpr double kMostElements = 0x1p40;
+/// The file, as one separator splits it.
+struct CountsReading {
+  std::optional<CountsTable> table{};
+  std::vector<std::size_t> counts{};  ///< of its cells
+  std::optional<MalformedError> fault{};
+  std::size_t rows_of_numbers = 0;
+  bool is_beyond_doubt = false;  ///< that this is the separator
+};
 
-/// As a spreadsheet shows it: 1500, 1500.00, 1,500, 1 500, 1.500,00 or 1.5E+03.
-std::optional<double> parse_number(std::string text) {
-  constexpr std::size_t kLongest = 64;
-  static const std::regex grouped(
-      "[+-]?[1-9][0-9]{0,2}(,|\\.|'| |\u00a0|\u202f)[0-9]{3}(\\1[0-9]{3})*([.,][0-9]+)?");
-  if (text.size() > kLongest) return std::nullopt;
-  if (std::smatch parts; std::regex_match(text, parts, grouped)) {
-    const std::string mark = parts[1];
-    for (std::size_t at = 0; (at = text.find(mark)) != std::string::npos;) text.erase(at, mark.size());
-  }
-  std::ranges::replace(text, ',', '.');
-  double number = 0;
-  const char* last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), last, number);
-  return error == std::errc() && end == last && std::isfinite(number) ? std::optional(number) : std::nullopt;
-}
-
-bool is_label(const std::string& cell) {
-  return std::ranges::any_of(
-             cell, [](char c) { return std::isalpha(static_cast<unsigned char>(c)) != 0 || c < 0; }) &&
-         std::isdigit(static_cast<unsigned char>(cell[0])) == 0;
-}
-
-/// Whether these count from 0 or from 1, as a program's row and column headings do.
-bool is_numbering(std::span<const std::string> cells) {
-  double next = cells.empty() ? -1 : parse_number(cells[0]).value_or(-1);
-  if (next != 0 && next != 1) return false;
-  return std::ranges::all_of(cells, [&](const std::string& cell) { return parse_number(cell) == next++; });
-}
-
-class CountsReader {
+class CountParser {
  public:
-  CountsReader(const TextFile& file, int ranks, bool takes_matrix)
-      : name_(file.name), ranks_(ranks), takes_matrix_(takes_matrix), rows_(parse_csv(file)) {}
+  CountParser(const std::string& file, const std::vector<CountsCell>& cells, bool may_have_decimal_commas)
+      : file_(file), may_have_decimal_commas_(may_have_decimal_commas) {
+    for (const CountsCell& cell : cells) {
+      if (cell.text.find_first_of(",.") == std::string::npos) continue;
+      const std::optional<SpelledNumber> number = read_spelled_number(cell.text);
+      if (!number) continue;
+      if (number->decimal_mark != 0) decimal_marks_.insert(number->decimal_mark);
+      if (!has_two_whole_values(*number)) thousands_marks_.insert(number->thousands_mark);
+    }
+  }
 
-  std::vector<std::size_t> read() {
-    drop_headings();
-    const bool is_matrix = takes_matrix_ && rows_.size() == ranks_ && width() > 1 && width() <= ranks_;
-    if (!is_matrix && !(rows_.size() == 1 && width() == ranks_) &&
-        !(rows_.size() == ranks_ && width() == 1)) {
-      refuse(rows_.empty() ? 1 : rows_[0].line,
-             fmt::format("there {} {} of {}, but {} need{} one row or one column of {}{}",
-                         rows_.size() == 1 ? "is" : "are", counted(std::ssize(rows_), "row"),
-                         counted(static_cast<std::int64_t>(width()), "count"),
-                         counted(static_cast<std::int64_t>(ranks_), "rank"), ranks_ == 1 ? "s" : "", ranks_,
-                         takes_matrix_ ? fmt::format(", or {0} rows of {0}", ranks_) : ""));
-    }
-    std::vector<std::size_t> counts;
-    for (CsvRow& row : rows_) {
-      if (is_matrix && row.columns < ranks_)
-        refuse(row.line, fmt::format("this row has {}, but there are {} ranks",
-                                     counted(static_cast<std::int64_t>(row.columns), "count"), ranks_));
-      if (is_matrix) row.cells.resize(ranks_);
-      for (const std::string& cell : row.cells) counts.push_back(count_in(cell, row.line));
-    }
-    return counts;
+  std::size_t count_in(const CountsCell& cell) const {
+    constexpr double kMostElements = 0x1p40;
+    if (cell.text.empty()) return 0;
+    const std::optional<SpelledNumber> number = read_spelled_number(cell.text);
+    if (!number) refuse(cell, "is not a whole number");
+    const double value = number->may_be_fraction ? resolve(cell, *number) : number->value;
+    if (value != std::floor(value)) refuse(cell, "is not a whole number");
+    if (value < 0 || value > kMostElements)
+      refuse(cell, value < 0 ? "is negative" : "is above the limit of 2^40");
+    return static_cast<std::size_t>(value);
   }
 
  private:
-  std::size_t width() const {
-    std::size_t widest = 0;
-    for (const CsvRow& row : rows_) widest = std::max(widest, row.cells.size());
-    return widest;
+  static bool has_two_whole_values(const SpelledNumber& number) {
+    return number.may_be_fraction && std::fmod(number.value, 1000) == 0;
   }
 
-  void drop_headings() {
-    std::size_t headings = 0;
-    for (; rows_.size() > 1 && is_heading(rows_[0].cells); rows_.erase(rows_.begin()))
-      headings = rows_[0].cells.size();
-    if (headings == 2 && width() == 1)
-      refuse(rows_[0].line, "there are two headings, but the second column is empty");
-    std::vector<std::string> first_column;
-    first_column.reserve(rows_.size());
-    for (const CsvRow& row : rows_) first_column.push_back(row.cells[0]);
-    const bool is_one_too_wide =
-        width() == ranks_ + 1 || (width() == 2 && rows_.size() == ranks_ && !(takes_matrix_ && ranks_ == 2));
-    if (width() < 2 ||
-        !(std::ranges::all_of(first_column, is_label) || (is_one_too_wide && is_numbering(first_column))))
-      return;
-    for (CsvRow& row : rows_) {
-      row.cells.resize(std::max<std::size_t>(row.cells.size(), 2));
-      row.cells.erase(row.cells.begin());
-      --row.columns;
-    }
+  /// The other cells may show what the mark in 2.000 or 1,500 is.
+  double resolve(const CountsCell& cell, const SpelledNumber& number) const {
+    const char mark = number.thousands_mark;
+    const bool is_decimal = decimal_marks_.contains(mark);
+    const bool is_thousands =
+        thousands_marks_.contains(mark) || decimal_marks_.contains(mark == '.' ? ',' : '.');
+    if (is_decimal && !is_thousands) return number.value / 1000;
+    if (!is_decimal && (is_thousands || (mark == ',' && !may_have_decimal_commas_))) return number.value;
+    refuse(cell, fmt::format("may be {} or {}; write it without the {}", number.value / 1000, number.value,
+                             mark == '.' ? "point" : "comma"));
   }
 
-  bool is_heading(std::span<const std::string> cells) const {
-    if (std::ranges::all_of(cells, [](const std::string& cell) { return cell.empty() || is_label(cell); }))
-      return true;
-    const bool is_one_too_high = rows_.size() == ranks_ + 1 || (rows_.size() == 2 && ranks_ != 2);
-    const bool has_corner = cells[0].empty() || is_label(cells[0]);
-    return is_one_too_high && is_numbering(cells.subspan(has_corner ? 1 : 0));
+  [[noreturn]] void refuse(const CountsCell& cell, std::string_view complaint) const {
+    throw MalformedError({file_, cell.line}, fmt::format("the count {} {}", in_quotes(cell.text), complaint));
   }
 
-  std::size_t count_in(const std::string& cell, int line) const {
-    const std::optional<double> number = cell.empty() ? 0 : parse_number(cell);
-    if (!number || *number != std::floor(*number))
-      refuse(line, fmt::format("the count {} is not a whole number", in_quotes(cell)));
-    if (cell.size() <= 7 && cell.ends_with(".000") && *number >= 1000)
-      refuse(line, fmt::format("the count {} may be {} or {}; write it without the point", in_quotes(cell),
-                               *number / 1000, *number));
-    if (*number < 0 || *number > kMostElements)
-      refuse(line, fmt::format("the count {} is {}", in_quotes(cell),
-                               *number < 0 ? "negative" : "above the limit of 2^40"));
-    return static_cast<std::size_t>(*number);
-  }
-
-  [[noreturn]] void refuse(int line, const std::string& complaint) const {
-    throw MalformedError({name_, line}, complaint);
-  }
-
-  std::string name_;
-  std::size_t ranks_;
-  bool takes_matrix_;
-  std::vector<CsvRow> rows_;
+  const std::string& file_;
+  bool may_have_decimal_commas_;
+  std::set<char> decimal_marks_;
+  std::set<char> thousands_marks_;
 };
+
+bool is_row_of_numbers(const CsvRow& row) {
+  const auto is_count = [](const std::string& cell) { return cell.empty() || read_spelled_number(cell); };
+  return is_count(row.cells.back()) && std::all_of(row.cells.begin() + 1, row.cells.end(), is_count);
+}
+
+CountsReading read_with(char separator, const TextFile& file, const CountsShape& shape) {
+  CountsReading reading{.rows_of_numbers = SIZE_MAX};  // so that an open quote is the fault to tell
+  try {
+    std::vector<CsvRow> rows = parse_csv(file, separator);
+    reading.rows_of_numbers = std::ranges::count_if(rows, is_row_of_numbers);
+    // A heading of several words is no sign that spaces separate cells.
+    reading.is_beyond_doubt =
+        separator == ',' && has_heading_for_each_column(rows) && reading.rows_of_numbers > 0;
+    // Spreadsheets use semicolons where the comma is the decimal mark.
+    const bool has_semicolons = separator == ';' && !rows.empty() && rows.back().columns > 1;
+    reading.table = find_counts_table(file.name, std::move(rows), separator, shape);
+    const CountParser parser(file.name, reading.table->cells, has_semicolons);
+    for (const CountsCell& cell : reading.table->cells) reading.counts.push_back(parser.count_in(cell));
+  } catch (const MalformedError& error) {
+    reading.fault = error;
+  }
+  return reading;
+}
+
+/// Whether it fits only by accident, so that any other reading is better.
+bool is_far_fetched(const CountsTable& table) {
+  const auto is_padded = [](const CountsCell& cell) { return is_zero_padded(cell.text); };
+  // "100,200" above "300,400" is a square of like numbers rather than two large ones.
+  const auto is_like_a_row = [](const CountsCell& cell) {
+    return cell.text.size() % 4 == 3 && cell.text.find_first_of(", ") == 3;
+  };
+  const auto is_first_label = [&](const CountsCell& label) { return label.text == table.row_labels[0].text; };
+  return std::ranges::any_of(table.cells, is_padded) || std::ranges::all_of(table.cells, is_like_a_row) ||
+         (table.row_labels.size() > 1 && std::ranges::all_of(table.row_labels, is_first_label));
+}
+
+void require_agreement(const std::string& file, const CountsReading& one, const CountsReading& other) {
+  if (one.counts == other.counts) return;
+  const auto at =
+      static_cast<std::size_t>(std::ranges::mismatch(one.counts, other.counts).in1 - one.counts.begin());
+  const std::size_t index = one.counts.size() == other.counts.size() ? at : 0;
+  const CountsCell& cell = other.table->cells[index];
+  throw MalformedError(
+      {file, cell.line},
+      fmt::format("{} may be one count, or cells of which {} is the count; write numbers with "
+                  "no mark between thousands, and a heading above each column",
+                  in_quotes(cell.text), in_quotes(one.table->cells[index].text)));
+}
+
+CountsReading only_reading(const TextFile& file, const CountsShape& shape) {
+  std::vector<CountsReading> readings;
+  for (const char separator : possible_separators(file)) {
+    if (readings.emplace_back(read_with(separator, file, shape)).is_beyond_doubt) break;
+  }
+  const auto is_sound = [](const CountsReading& reading) { return !reading.fault; };
+  if (std::ranges::none_of(readings, is_sound)) {
+    const auto nearest = std::ranges::max_element(readings, {}, [](const CountsReading& reading) {
+      return std::tuple(reading.rows_of_numbers, reading.table.has_value());
+    });
+    throw MalformedError(*nearest->fault);
+  }
+  std::erase_if(readings, std::not_fn(is_sound));
+  const auto is_doubtful = [](const CountsReading& reading) { return is_far_fetched(*reading.table); };
+  if (!std::ranges::all_of(readings, is_doubtful)) std::erase_if(readings, is_doubtful);
+  for (const CountsReading& other : readings) require_agreement(file.name, readings[0], other);
+  return std::move(readings[0]);
+}
 
 }  // namespace
 
 std::vector<std::size_t> parse_counts(const TextFile& file, int ranks, bool takes_matrix) {
   try {
-    return CountsReader(file, ranks, takes_matrix).read();
+    const CountsShape shape{static_cast<std::size_t>(ranks), takes_matrix};
+    const CountsReading reading = only_reading(file, shape);
+    std::vector<std::size_t> counts;
+    for (const std::size_t cell : cells_in_rank_order(file.name, *reading.table, shape.ranks))
+      counts.push_back(reading.counts[cell]);
+    return counts;
   } catch (const MalformedError& error) {
     throw UsageError(error.what());  // it is an argument, and no schedule
   }

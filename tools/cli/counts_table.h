@@ -1,0 +1,36 @@
+// Finds the counts among a file's rows: below titles and headings, beside labels, and short of totals.
+#pragma once
+
+#include "compiler/support/csv.h"
+
+namespace collc::cli {
+
+struct CountsCell {
+  int line = 0;
+  std::string text;
+};
+
+/// One row, one column, or a square.
+struct CountsTable {
+  std::vector<CountsCell> cells;  ///< row by row
+  /// These two have a label for each rank, or none. A list has at most one kind.
+  std::vector<CountsCell> row_labels{};
+  std::vector<CountsCell> column_labels{};
+  std::string corner{};  ///< the heading above the rows' labels
+  bool is_matrix = false;
+};
+
+struct CountsShape {
+  std::size_t ranks;
+  bool takes_matrix;
+};
+
+/// Throws MalformedError unless there is such a table.
+CountsTable find_counts_table(const std::string& file, std::vector<CsvRow> rows, char separator,
+                              const CountsShape& shape);
+
+/// Whether a row of words has as many cells as each row below it, and these are no pieces of numbers. The
+/// separator is then beyond doubt.
+bool has_heading_for_each_column(const std::vector<CsvRow>& rows);
+
+}  // namespace collc::cli
