@@ -130,7 +130,8 @@ class Generator {
 
   void build(const LinkList& list) {
     const std::set<std::string_view> outside(list.outside.begin(), list.outside.end());
-    const int copies = outside.empty() ? 1 : hosts_;
+    const int copies = outside.empty() ? 1 : (hosts_ - 1) / network_.hosts_per_copy() + 1;
+    const bool is_alone = copies * network_.hosts_per_copy() == 1;
     require_at_most((copies - 1) * std::ssize(list.nodes) + 1, limits::kRanks, "node");
     require_at_most(copies * std::ssize(list.links), kMostCables, "link");
     std::unordered_map<std::string, int> vertices;
@@ -149,23 +150,29 @@ class Generator {
       for (const LinkList::Link& link : list.links) {
         // A host on its own has no network round it, and what is outside is there once.
         const int ends_outside = static_cast<int>(outside.count(link.from) + outside.count(link.to));
-        if ((copies == 1 && ends_outside > 0) || (copy > 0 && ends_outside == 2)) continue;
+        if ((is_alone && ends_outside > 0) || (copy > 0 && ends_outside == 2)) continue;
         const int from = vertex(link.from, copy);
         join(from, vertex(link.to, copy), link.latency, link.bandwidth);
       }
     }
-    assign_hosts(list, vertices);
+    assign_hosts(list);
   }
 
-  void assign_hosts(const LinkList& list, const std::unordered_map<std::string, int>& vertices) {
-    const int size = !list.outside.empty() ? static_cast<int>(list.nodes.size())
-                     : list.hosts.empty()  ? std::max(network_.nodes_per_host, 1)
-                                           : 1;
+  void assign_hosts(const LinkList& list) {
+    const int nodes_per_copy = static_cast<int>(list.nodes.size());
+    const int size = !list.hosts.empty()     ? 1
+                     : !list.outside.empty() ? nodes_per_copy
+                                             : std::max(network_.nodes_per_host, 1);
+    // A node's label is the number of some node of its host.
     std::vector<int> label(fabric_.nodes);
-    for (int node = 0; node < fabric_.nodes; ++node) label[node] = node / size;
-    for (std::size_t host = 0; list.outside.empty() && host < list.hosts.size(); ++host) {
-      for (const std::string& node : list.hosts[host])
-        label[vertices.at(node)] = vertices.at(list.hosts[host][0]);
+    for (int node = 0; node < fabric_.nodes; ++node) label[node] = node / size * size;
+    std::unordered_map<std::string_view, int> positions;
+    for (int node = 0; node < nodes_per_copy; ++node) positions[list.nodes[node]] = node;
+    for (int first = 0; first < fabric_.nodes; first += nodes_per_copy) {
+      for (const std::vector<std::string>& host : list.hosts) {
+        for (const std::string& node : host)
+          label[first + positions.at(node)] = first + positions.at(host[0]);
+      }
     }
     std::unordered_map<int, int> numbers;
     for (const int each : label)

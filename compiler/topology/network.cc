@@ -14,6 +14,11 @@ bool Network::can_grow() const {
          !std::holds_alternative<Dragonfly>(topology);
 }
 
+int Network::hosts_per_copy() const {
+  const auto* list = std::get_if<LinkList>(&topology);
+  return list != nullptr ? std::max(static_cast<int>(list->hosts.size()), 1) : 1;
+}
+
 bool Network::is_regular() const {
   return (std::holds_alternative<Star>(topology) || std::holds_alternative<FatTree>(topology)) &&
          added_links.empty() && changes.empty();

@@ -66,7 +66,8 @@ struct LinkList {
   std::vector<std::string> nodes;  ///< other names in `links` are switches
   std::vector<Link> links;
   std::vector<std::vector<std::string>> hosts{};  ///< the nodes of each; if empty, each node is a host
-  /// If there are any, all this is one host, which is repeated. Its copies meet at these switches.
+  /// If there are any, all this is repeated, and is one host unless `hosts` has several. The copies meet at
+  /// these switches.
   std::vector<std::string> outside{};
 };
 
@@ -122,6 +123,8 @@ struct Network {
 
   /// Whether it has as many hosts as one asks for.
   bool can_grow() const;
+  /// It grows by so many hosts at a time.
+  int hosts_per_copy() const;
   /// Whether it is a star or a fat tree with no link changed, as the built-in algorithms expect.
   bool is_regular() const;
   bool shared_memory_is_free() const;

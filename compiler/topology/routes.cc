@@ -16,12 +16,14 @@ std::vector<int> place_ranks(const Network& network, const Fabric& fabric, int r
   const std::vector<int> nodes = usable_nodes(network, fabric);
   const std::int64_t room = std::ssize(nodes) * network.ranks_per_node;
   if (ranks > room) {
+    const auto enough_hosts = [&] {
+      const int step = network.hosts_per_copy();
+      return ((ranks - 1) / (room * step / network.hosts) + 1) * step;
+    };
     throw UsageError(fmt::format(
         "{} has {} of {}, too few for {}{}", printable(network.name), counted(std::ssize(nodes), "node"),
         counted(network.ranks_per_node, "rank"), counted(ranks, "rank"),
-        network.can_grow() && room > 0
-            ? fmt::format("; --hosts {} gives enough", (ranks - 1) / (room / network.hosts) + 1)
-            : ""));
+        network.can_grow() && room > 0 ? fmt::format("; --hosts {} gives enough", enough_hosts()) : ""));
   }
   std::vector<int> node_of(ranks);
   for (int rank = 0; rank < ranks; ++rank) node_of[rank] = nodes[rank / network.ranks_per_node];

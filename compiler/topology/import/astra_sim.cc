@@ -46,11 +46,12 @@ std::string yaml_key(std::string_view line) {
 
 bool is_astra_key(std::string_view key) { return std::ranges::count(kAstraKeys, key) > 0; }
 
-/// Whatever precedes the first key of ours is blanked, not cut, so that lines keep their numbers.
+/// Whatever precedes the first key that is or resembles one of ours is blanked, not cut, so that lines keep
+/// their numbers.
 std::string without_preamble(const ForeignFile& file) {
   std::string text(file.text());
   for (LineReader lines = file.lines(); const auto line = lines.next();) {
-    if (is_astra_key(yaml_key(line->text))) break;
+    if (!did_you_mean(yaml_key(line->text), kAstraKeys).empty()) break;
     std::fill_n(text.begin() + (line->text.data() - file.text().data()), line->text.size(), ' ');
   }
   return text;
@@ -58,7 +59,10 @@ std::string without_preamble(const ForeignFile& file) {
 
 YAML::Node parse_yaml(const ForeignFile& file) {
   try {
-    return YAML::Load(without_preamble(file));
+    const std::vector<YAML::Node> documents = YAML::LoadAll(without_preamble(file));
+    if (documents.size() > 1 && !documents[1].IsNull())
+      file.refuse(documents[1].Mark().line + 1, "a second YAML document begins here; keep one network");
+    return documents.empty() ? YAML::Node() : documents[0];
   } catch (const YAML::DeepRecursion& error) {
     file.refuse(error.mark.line + 1, "bad YAML: it nests too deeply");
   } catch (const YAML::Exception& error) {
@@ -90,6 +94,15 @@ Lists read_lists(const ForeignFile& file) {
     const int line = pair.first.Mark().line + 1;
     if (is_astra_key(key) && !lists.emplace(key, read_list(file, key, line, pair.second)).second)
       file.refuse(line, fmt::format("{} is there twice", key));
+  }
+  // Other keys are passed over, but a misspelt one would lose its figures to a default.
+  std::vector<std::string_view> missing;
+  std::ranges::copy_if(kAstraKeys, std::back_inserter(missing),
+                       [&](std::string_view key) { return !lists.contains(std::string(key)); });
+  for (const auto& pair : root) {
+    const std::string key = pair.first.IsScalar() ? pair.first.Scalar() : "";
+    if (const std::string close = did_you_mean(key, missing); !close.empty())
+      file.refuse(pair.first.Mark().line + 1, fmt::format("unknown key {}{}", in_quotes(key), close));
   }
   for (const char* key : {"topology", "npus_count"}) {
     if (!lists.contains(key)) file.refuse(0, fmt::format("an ASTRA-sim network needs the key {}", key));

@@ -22,6 +22,10 @@ struct IbDevice {
   std::string id;
   std::string_view description;
   std::string_view system{};  ///< a GUID that the functions of one card share
+
+  std::string_view card() const { return system.empty() ? id : system; }
+  /// SHARP's reduction engines show as adapters, but are parts of switches.
+  bool is_in_host() const { return is_adapter && !description.ends_with("Aggregation Node"); }
 };
 
 struct IbPort {
@@ -123,6 +127,7 @@ Subnet read_subnet(const ForeignFile& file) {
   for (LineReader lines = file.lines(); const auto line = lines.next();) {
     if (line->text.starts_with("sysimgguid=")) {
       system = without_comment(line->text);
+      if (system == "sysimgguid=0x0") system = {};
     } else if (marks_ibnetdiscover(line->text)) {
       IbDevice device = read_device(file, *line);
       device.system = std::exchange(system, {});
@@ -156,6 +161,19 @@ std::optional<std::string_view> host_in(std::string_view description) {
   return word;
 }
 
+/// First words that look like a host's name, but that several machines have. A host numbers its adapters, so
+/// two cards that are both "ubuntu mlx5_0" are in different hosts.
+std::set<std::string_view> shared_names(const Subnet& subnet) {
+  std::set<std::string_view> shared;
+  std::map<std::string_view, std::string_view> cards;  // by description
+  for (const auto& [id, device] : subnet.devices) {
+    const std::optional<std::string_view> host = host_in(device.description);
+    if (!device.is_in_host() || !host || *host == device.description) continue;
+    if (cards.emplace(device.description, device.card()).first->second != device.card()) shared.insert(*host);
+  }
+  return shared;
+}
+
 /// A managed switch describes itself as "MF0;leaf1:MQM9700/U1".
 std::string_view switch_in(std::string_view description) {
   if (!description.starts_with("MF0;")) return description;
@@ -169,15 +187,18 @@ using VertexNames = std::map<std::string, std::string>;
 /// Gives the hosts in rank order. Those with no name come last, so that a small job has none of them.
 std::vector<std::string> name_hosts(ForeignFile& file, const Subnet& subnet, VertexNames& names) {
   std::set<std::string, bool (*)(std::string_view, std::string_view)> named(naturally_less);
+  const std::set<std::string_view> shared = shared_names(subnet);
+  std::map<std::string_view, std::string> owners;  // by card
+  for (const auto& [id, device] : subnet.devices) {
+    const std::optional<std::string_view> host = host_in(device.description);
+    if (!device.is_in_host() || !host || shared.contains(*host)) continue;
+    names[id] = owners[device.card()] = *named.insert(file.name(device.line, *host)).first;
+  }
   std::map<std::string_view, std::string> unnamed;  // by card
   for (const auto& [id, device] : subnet.devices) {
-    // SHARP's reduction engines show as adapters, but are parts of switches.
-    if (!device.is_adapter || device.description.ends_with("Aggregation Node")) continue;
-    if (const auto host = host_in(device.description)) {
-      names[id] = *named.insert(file.name(device.line, *host)).first;
-    } else {
-      names[id] = unnamed.emplace(device.system.empty() ? id : device.system, id).first->second;
-    }
+    if (!device.is_in_host() || names.contains(id)) continue;
+    const auto owner = owners.find(device.card());
+    names[id] = owner != owners.end() ? owner->second : unnamed.emplace(device.card(), id).first->second;
   }
   std::vector<std::string> hosts(named.begin(), named.end());
   for (const auto& [card, id] : unnamed) {
@@ -185,9 +206,9 @@ std::vector<std::string> name_hosts(ForeignFile& file, const Subnet& subnet, Ver
   }
   std::sort(hosts.begin() + std::ssize(named), hosts.end(), naturally_less);
   if (!unnamed.empty()) {
-    file.note(
-        fmt::format("no host's name is in the description of {}; each counts as a host, after the others",
-                    counted(std::ssize(unnamed), "adapter")));
+    file.note(fmt::format(
+        "no name of one host is in the description of {}; each counts as a host, after the others",
+        counted(std::ssize(unnamed), "adapter")));
   }
   return hosts;
 }

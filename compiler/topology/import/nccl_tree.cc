@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "compiler/support/text.h"
 #include "compiler/topology/import/nccl_rates.h"
 
 namespace collc::importing {
@@ -13,7 +14,7 @@ namespace {
 
 using pugi::xml_node;
 
-constexpr int kMostCpus = 256;
+constexpr int kMostCpus = 256;  // of one host
 constexpr int kDeepestPci = 32;
 
 bool is_nic_class(std::string_view code) { return code.starts_with("0x02"); }
@@ -28,38 +29,73 @@ bool is_inside_switch(xml_node outer, xml_node inner) {
          (is(outer, "0xc030", "0x0") && is(inner, "0xc030", "0x1"));
 }
 
+/// Whether this is a part of the machine in a place where a reader of the tree would miss it.
+bool is_misplaced(xml_node node) {
+  const std::string_view name = node.name();
+  const std::string_view parent = node.parent().name();
+  if (name == "cpu") return parent != "system";
+  if (name == "gpu") return parent != "pci";
+  if (name == "net") return parent != "nic";
+  if (name == "nic") return parent != "pci" && parent != "cpu";
+  if (name == "nvlink" || name == "xgmi" || name == "c2c") return parent != "gpu";
+  if (name != "pci") return false;
+  const bool is_switch_and_device = node.child("pci") && (node.child("gpu") || node.child("nic"));
+  return (parent != "pci" && parent != "cpu") || is_switch_and_device;
+}
+
+/// The <cpu> elements of each host. NCCL writes several hosts if NVLink joins them.
+std::vector<std::vector<xml_node>> cpus_by_host(xml_node system) {
+  std::vector<std::vector<xml_node>> hosts;
+  std::map<std::string, std::size_t> by_hash;
+  for (const xml_node cpu : system.children("cpu")) {
+    const std::string hash = lower_case(attribute(cpu, "host_hash"));
+    const std::size_t host = hash.empty() ? 0 : by_hash.emplace(hash, by_hash.size()).first->second;
+    if (host == hosts.size()) hosts.emplace_back();
+    hosts[host].push_back(cpu);
+  }
+  return hosts;
+}
+
 class NcclTreeReader {
  public:
   NcclTreeReader(ForeignFile& file, const NcclDocument& xml, LinkList& list)
       : file_(file), xml_(xml), list_(list) {}
 
   NcclTree read() {
-    const std::string_view host = attribute(xml_.system().child("cpu"), "host_hash");
-    for (const xml_node cpu : xml_.system().children("cpu")) {
-      const std::string_view hash = attribute(cpu, "host_hash");
-      if (host.empty() || hash.empty() || hash == host) {
-        read_cpu(cpu);
-      } else {
-        file_.note("it describes several hosts, of which only the first is read; --hosts repeats that one");
-      }
+    if (const xml_node stray = xml_.system().find_node(is_misplaced)) {
+      xml_.refuse(stray, fmt::format("this <{}> is out of place; CPUs hold PCIe switches and devices, and a "
+                                     "device holds a <gpu> with its links or a <nic> with its <net>s",
+                                     stray.name()));
     }
-    join_peer_switches();
-    if (!cpus_.empty()) tree_.first_cpu = cpus_[0];
+    const std::vector<std::vector<xml_node>> hosts = cpus_by_host(xml_.system());
+    for (const std::vector<xml_node>& cpus : hosts)
+      read_host(cpus, hosts.size() > 1 ? fmt::format("tray{} ", host()) : "");
     return std::move(tree_);
   }
 
  private:
+  int host() const { return static_cast<int>(tree_.first_cpus.size()); }
+
+  void read_host(const std::vector<xml_node>& cpus, const std::string& prefix) {
+    cpus_.clear();
+    switches_.clear();
+    peer_links_.clear();
+    for (const xml_node cpu : cpus) read_cpu(cpu, prefix);
+    join_peer_switches();
+    tree_.first_cpus.push_back(cpus_[0]);
+  }
+
   void join(xml_node at, const std::string& from, const std::string& to, double rate) {
     file_.add_link(xml_.line_of(at), list_, {from, to, kPcieLatency, rate});
   }
 
-  void read_cpu(xml_node cpu) {
+  void read_cpu(xml_node cpu, const std::string& prefix) {
     const int numa_node = xml_.integer(cpu, "numaid", -1);
-    const std::string name = numa_node < 0 ? "cpu" : fmt::format("cpu{}", numa_node);
+    const std::string name = prefix + (numa_node < 0 ? "cpu" : fmt::format("cpu{}", numa_node));
     if (std::ranges::count(cpus_, name) == 0) add_cpu(cpu, name);
     for (const xml_node pci : cpu.children("pci")) read_pci(pci, name, name, 1);
     for (const xml_node nic : cpu.children("nic"))
-      tree_.nics.push_back({{}, nic, "", name, name, kLocalRate});
+      tree_.nics.push_back({{}, nic, host(), "", name, name, kLocalRate});
   }
 
   void add_cpu(xml_node cpu, const std::string& name) {
@@ -85,14 +121,17 @@ class NcclTreeReader {
       xml_.refuse(pci, fmt::format("<pci> nests deeper than the limit of {}", kDeepestPci));
     const std::string bus_id = xml_.bus_id(pci, "busid");
     const std::string_view code = attribute(pci, "class");
-    if (pci.child("gpu") || is_gpu_class(code)) {
-      tree_.gpus.push_back({pci, pci.child("gpu"), bus_id, parent, cpu, pcie_rate(pci)});
-    } else if (pci.child("nic") || is_nic_class(code)) {
-      tree_.nics.push_back({pci, pci.child("nic"), bus_id, parent, cpu, pcie_rate(pci)});
-    } else if (pci.child("pci")) {
+    if (pci.child("pci")) {
       const std::string& name = add_switch(pci, bus_id, parent);
       for (const xml_node link : pci.children("pcilink")) peer_links_.emplace_back(link, name);
       for (const xml_node child : pci.children("pci")) read_pci(child, name, cpu, depth + 1);
+    } else if (pci.child("gpu") || is_gpu_class(code)) {
+      tree_.gpus.push_back({pci, pci.child("gpu"), host(), bus_id, parent, cpu, pcie_rate(pci)});
+    } else if (pci.child("nic") || is_nic_class(code)) {
+      xml_node nic = pci.child("nic");
+      do {
+        tree_.nics.push_back({pci, nic, host(), bus_id, parent, cpu, pcie_rate(pci)});
+      } while ((nic = nic.next_sibling("nic")));
     }
   }
 
@@ -119,9 +158,11 @@ class NcclTreeReader {
   const NcclDocument& xml_;
   LinkList& list_;
   NcclTree tree_;
-  std::vector<std::string> cpus_;
-  std::map<std::string, std::string> switches_;  ///< names, by bus id
   int real_switches_ = 0;
+
+  // Of the host that is being read.
+  std::vector<std::string> cpus_;
+  std::map<std::string, std::string> switches_;               ///< names, by bus id
   std::vector<std::pair<xml_node, std::string>> peer_links_;  ///< with the switches that list them
 };
 

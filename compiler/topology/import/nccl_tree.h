@@ -1,4 +1,4 @@
-// The skeleton of a host in NCCL's XML: its CPUs, the PCIe switches below them, and what is plugged in.
+// The skeleton of the hosts in NCCL's XML: their CPUs, the PCIe switches below those, and what is plugged in.
 #pragma once
 
 #include <string>
@@ -15,14 +15,15 @@ inline constexpr double kPcieLatency = 500e-9;
 struct NcclDevice {
   pugi::xml_node pci;      ///< empty for a NIC that is on no PCI bus
   pugi::xml_node element;  ///< its <gpu> or <nic>; empty if only its PCI class tells what it is
-  std::string bus_id;
+  int host;
+  std::string bus_id;  ///< unique only within the host
   std::string parent;  ///< the switch or CPU above it
   std::string cpu;
   double rate;  ///< of the link to its parent
 };
 
 struct NcclTree {
-  std::string first_cpu;
+  std::vector<std::string> first_cpus;  ///< by host
   std::vector<NcclDevice> gpus;
   std::vector<NcclDevice> nics;
 };

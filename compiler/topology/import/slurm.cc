@@ -86,18 +86,26 @@ void read_link_speed(const ForeignFile& file, std::string_view text, SlurmSwitch
   }
 }
 
+std::vector<std::string> distinct(std::vector<std::string> names) {
+  std::ranges::sort(names, naturally_less);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return names;
+}
+
 SlurmSwitch read_switch(const ForeignFile& file, int line, Parameters parameters) {
   SlurmSwitch result{.line = line, .is_block = parameters.contains("blockname")};
   if (result.is_block == parameters.contains("switchname"))
     file.refuse(line, "a line needs either SwitchName or BlockName");
   result.name = file.name(line, parameters[result.is_block ? "blockname" : "switchname"]);
   const auto names = [&](const std::string& key) {
-    return expand_hostlist(file, line, parameters[key] == "(null)" ? "" : parameters[key]);
+    return distinct(expand_hostlist(file, line, parameters[key] == "(null)" ? "" : parameters[key]));
   };
   result.switches = names("switches");
   // scontrol, which prints a Level, lists with each switch all the nodes below it.
   if (result.switches.empty() || !parameters.contains("level")) result.nodes = names("nodes");
-  if (parameters.contains("linkspeed")) read_link_speed(file, parameters["linkspeed"], result);
+  // It also prints LinkSpeed=1 for a switch that has none.
+  const bool is_default = parameters.contains("level") && parameters["linkspeed"] == "1";
+  if (!is_default && !parameters["linkspeed"].empty()) read_link_speed(file, parameters["linkspeed"], result);
   return result;
 }
 
@@ -133,7 +141,7 @@ class SlurmWiring {
   SlurmWiring(ForeignFile& file, const std::vector<SlurmSwitch>& switches)
       : file_(file), switches_(switches) {
     for (const SlurmSwitch& each : switches) {
-      if (!defined_.insert(each.name).second)
+      if (!branches_.emplace(each.name, Branch{&each}).second)
         file.refuse(each.line, fmt::format("{} is defined twice", in_quotes(each.name)));
       hosts_.insert(each.nodes.begin(), each.nodes.end());
       if (each.speed && !each.nodes.empty())
@@ -144,64 +152,111 @@ class SlurmWiring {
   LinkList lay_out() {
     list_.nodes.assign(hosts_.begin(), hosts_.end());
     std::ranges::sort(list_.nodes, naturally_less);
-    for (const SlurmSwitch& each : switches_) join_children(each);
+    count_parents();
+    for (const SlurmSwitch* each : children_first()) join_children(*each);
     return std::move(list_);
   }
 
  private:
+  struct Branch {
+    const SlurmSwitch* definition;
+    int parents = 0;
+    double rate_below = 0;  ///< of all the links to its children
+  };
+
+  void count_parents() {
+    for (const SlurmSwitch& parent : switches_) {
+      for (const std::string& child : parent.switches) {
+        const auto branch = branches_.find(child);
+        if (branch == branches_.end()) {
+          file_.refuse(parent.line,
+                       fmt::format("Switches has {}, which no SwitchName defines", in_quotes(child)));
+        }
+        ++branch->second.parents;
+      }
+    }
+  }
+
+  std::vector<const SlurmSwitch*> children_first() const {
+    std::vector<const SlurmSwitch*> order;
+    std::map<std::string_view, int> parents_seen;
+    for (auto each = switches_.rbegin(); each != switches_.rend(); ++each) {
+      if (branches_.at(each->name).parents == 0) order.push_back(&*each);
+    }
+    for (std::size_t next = 0; next < order.size(); ++next) {
+      const std::vector<std::string>& children = order[next]->switches;
+      for (auto child = children.rbegin(); child != children.rend(); ++child) {
+        const Branch& branch = branches_.at(*child);
+        if (++parents_seen[*child] == branch.parents) order.push_back(branch.definition);
+      }
+    }
+    for (const SlurmSwitch& each : switches_) {
+      if (parents_seen[each.name] < branches_.at(each.name).parents)
+        file_.refuse(each.line, fmt::format("the switches above {} form a loop", in_quotes(each.name)));
+    }
+    std::ranges::reverse(order);
+    return order;
+  }
+
   /// Slurm keeps the names of hosts and of switches apart. No host's name has a blank.
   std::string vertex(const std::string& name) const {
     return hosts_.contains(name) ? "switch " + name : name;
   }
 
-  double bandwidth_below(const SlurmSwitch& parent) {
-    if (parent.rate) return *parent.rate;
-    const double given = file_.missing_bandwidth(
+  double cable_rate(const SlurmSwitch& parent) {
+    return file_.missing_bandwidth(
         parent.line, parent.speed
                          ? fmt::format("LinkSpeed={:g} has no unit, and Slurm defines none", *parent.speed)
                          : fmt::format("nothing says how fast the links of {} are", in_quotes(parent.name)));
-    if (!parent.speed || parent.speed == host_speed_) return given;
+  }
+
+  /// Of each link below the switch, if its LinkSpeed tells.
+  std::optional<double> stated_rate(const SlurmSwitch& parent) {
+    if (!parent.speed) return parent.rate;
     if (!host_speed_) {
       file_.note("LinkSpeed is ignored, since no switch with Nodes has one to compare it with");
-      return given;
+      return std::nullopt;
     }
-    file_.note(fmt::format("--bandwidth stands for LinkSpeed={:g}, and other speeds are in proportion",
-                           *host_speed_));
-    return given * (*parent.speed / *host_speed_);
+    if (parent.speed != host_speed_) {
+      file_.note(fmt::format("--bandwidth stands for LinkSpeed={:g}, and other speeds are in proportion",
+                             *host_speed_));
+    }
+    return cable_rate(parent) * (*parent.speed / *host_speed_);
   }
 
   void join_children(const SlurmSwitch& parent) {
     if (parent.nodes.empty() && parent.switches.empty()) return;
-    const double bandwidth = bandwidth_below(parent);
-    const auto join = [&](const std::string& other) {
-      file_.add_link(parent.line, list_, {other, vertex(parent.name), file_.missing_latency(), bandwidth});
+    const std::optional<double> stated = stated_rate(parent);
+    const auto join = [&](const std::string& other, double rate) {
+      file_.add_link(parent.line, list_, {other, vertex(parent.name), file_.missing_latency(), rate});
     };
-    for (const std::string& node : distinct(parent.nodes)) join(node);
-    for (const std::string& child : distinct(parent.switches)) {
-      if (!defined_.contains(child)) {
-        file_.refuse(parent.line,
-                     fmt::format("Switches has {}, which no SwitchName defines", in_quotes(child)));
+    double& rate_below = branches_.at(parent.name).rate_below;
+    const auto join_child = [&](const std::string& child, double rate) {
+      join(child, rate);
+      rate_below += rate;
+    };
+    for (const std::string& node : parent.nodes) join_child(node, stated ? *stated : cable_rate(parent));
+    for (const std::string& name : parent.switches) {
+      const Branch& child = branches_.at(name);
+      if (stated) {
+        join_child(vertex(name), *stated);
+      } else if (child.rate_below > 0) {
+        // The file does not count cables, and a single one would be a bottleneck that it never stated.
+        join_child(vertex(name), child.rate_below / child.parents);
+        file_.note("with no LinkSpeed above it, a switch's uplinks are taken to match all its downlinks");
       }
-      join(vertex(child));
     }
-    if (!parent.switches.empty()) file_.note("two switches are taken to be joined by one cable");
     if (parent.is_block && switches_.size() > 1) {
-      join("all blocks");
-      file_.note("each block is taken to be a switch, with one cable to a switch that joins all blocks");
+      join("all blocks", rate_below);
+      file_.note("each block is taken to be a switch, joined to the others at the rate of all its hosts");
     }
-  }
-
-  static std::vector<std::string> distinct(std::vector<std::string> names) {
-    std::ranges::sort(names, naturally_less);
-    names.erase(std::unique(names.begin(), names.end()), names.end());
-    return names;
   }
 
   ForeignFile& file_;
   const std::vector<SlurmSwitch>& switches_;
   std::set<std::string> hosts_;
-  std::set<std::string> defined_;
-  std::optional<double> host_speed_;  ///< the least LinkSpeed of a switch with hosts
+  std::map<std::string, Branch> branches_;  ///< by name
+  std::optional<double> host_speed_;        ///< the least LinkSpeed of a switch with hosts
   LinkList list_;
 };
 

@@ -46,6 +46,13 @@ TEST(ImportAstraSim, RefusalsNameLineAndValue) {
   EXPECT_THAT(refusal("topology: [Ring\n"), HasSubstr("bad YAML"));
 }
 
+TEST(ImportAstraSim, LosesNoFiguresSilently) {
+  EXPECT_THAT(refusal("latancy: [9]\ntopology: [Ring]\nnpus_count: [4]"),
+              HasSubstr("site:1: error: unknown key \"latancy\"; did you mean \"latency\"?"));
+  EXPECT_THAT(refusal("topology: [Ring]\nnpus_count: [4]\n---\nlatency: [9]"),
+              HasSubstr("site:4: error: a second YAML document"));
+}
+
 TEST(ImportAstraSim, HasLimits) {
   EXPECT_THAT(refusal("topology: [Ring, Ring]\nnpus_count: [65536, 2]"), HasSubstr("more than 65,536"));
   EXPECT_THAT(refusal("topology: [FullyConnected]\nnpus_count: [65536]"),

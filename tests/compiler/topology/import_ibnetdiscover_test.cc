@@ -43,6 +43,20 @@ TEST(ImportIbnetdiscover, UnnamedAdaptersComeLastAndSharpIsNoHost) {
   EXPECT_THAT(site.notes, Contains(HasSubstr("2 adapters")));
 }
 
+TEST(ImportIbnetdiscover, MachinesOfOneNameAreNotMerged) {
+  EXPECT_THAT(imported(subnet({"ubuntu mlx5_0", "ubuntu mlx5_0", "n1", "n1"})).nodes,
+              ElementsAre("n1", "H-1", "H-2"));
+}
+
+TEST(ImportIbnetdiscover, TheFunctionsOfACardAreInOneHost) {
+  for (const char* second : {"n1 HCA-1", "MT4129 ConnectX7   Mellanox Technologies"}) {
+    std::string text = subnet({"n1 HCA-1", second});
+    for (const char* adapter : {"Ca\t1 \"H-1", "Ca\t1 \"H-2"})
+      text.insert(text.find(adapter), "sysimgguid=0xa1\n");
+    EXPECT_THAT(imported(text).cables(), ElementsAre("leaf n1 12.5GB/s 500ns", "leaf n1 12.5GB/s 500ns"));
+  }
+}
+
 TEST(ImportIbnetdiscover, KeepsParallelCablesAndTellsLikeSwitchesApart) {
   const Imported site = imported(R"(
 Switch 8 "S-1" # "SwitchX" base port 0 lid 1 lmc 0

@@ -1,3 +1,4 @@
+#include "compiler/topology/layout.h"
 #include "tests/compiler/topology/imported.h"
 
 namespace collc::test::importing {
@@ -127,11 +128,75 @@ TEST(ImportNccl, KnowsASkeletonsDevicesByClass) {
                                      HasSubstr("--latency")));
 }
 
-TEST(ImportNccl, ReadsTheFirstOfSeveralHosts) {
-  const Imported box = imported(fmt::format(
-      "<system><cpu host_hash='0x1'>{}</cpu><cpu host_hash='0x2'>{}</cpu></system>", gpu(0), gpu(1)));
-  EXPECT_THAT(box.nodes, ElementsAre("gpu0"));
-  EXPECT_THAT(box.notes, Contains(HasSubstr("several hosts")));
+TEST(ImportNccl, KeepsNicsThatHaveTheSameDev) {
+  const std::string nics =
+      nic("0:b:0.0", "name='eth0' dev='0' speed='8000'") + nic("0:c:0.0", "dev='0' speed='16000'") +
+      nic("0:d:0.0", "dev='0' speed='24000'") +
+      "<nic><net name='tap0' dev='0' speed='32000'/><net name='tap1' dev='0' speed='40000'/></nic>";
+  EXPECT_THAT(
+      imported(host(gpu(0) + nics)).cables(),
+      IsSupersetOf({"network nic0 4GB/s 500ns", "network nic0 5GB/s 500ns", "network nic1 1GB/s 500ns",
+                    "network nic2 2GB/s 500ns", "network nic3 3GB/s 500ns"}));
+}
+
+TEST(ImportNccl, RanksThatShareAGpuShareItsLinks) {
+  const std::string link = "<nvlink target='fffffff:ffff:ff' count='2'/>";
+  const Imported box = imported(
+      host(pci("0:1:0.0", "0x030200", fmt::format("<gpu rank='0'>{0}</gpu><gpu rank='1'>{0}</gpu>", link))));
+  EXPECT_THAT(box.nodes, ElementsAre("gpu0", "gpu1"));
+  EXPECT_THAT(box.cables(), UnorderedElementsAre("cpu0 device0 24GB/s 500ns", "device0 nvswitch 40GB/s 250ns",
+                                                 "device0 gpu0 5000GB/s 0ns", "device0 gpu1 5000GB/s 0ns"));
+}
+
+TEST(ImportNccl, ANicThatIsAlsoASwitchKeepsWhatIsBelowIt) {
+  EXPECT_THAT(imported(host(pci("0:a:0.0", "0x020000", gpu(0)))).cables(),
+              UnorderedElementsAre("cpu0 pci0 24GB/s 500ns", "gpu0 pci0 24GB/s 500ns"));
+}
+
+/// Two hosts that are alike down to their bus ids, with their ranks dealt in turn.
+std::string nvlink_domain() {
+  const auto tray = [](int first) {
+    const auto device = [](std::string_view bus_id, int rank) {
+      return pci(
+          bus_id, "0x030200",
+          fmt::format("<gpu rank='{}'><nvlink target='0:f:0.0' count='3' tclass='0x068000'/></gpu>", rank));
+    };
+    return fmt::format("<cpu host_hash='0xa{}' numaid='0'>{}</cpu>", first,
+                       pci("0:a:0.0", "0x060400",
+                           device("0:1:0.0", first) + device("0:2:0.0", first + 2) +
+                               nic("0:b:0.0", "name='ib0' dev='0' speed='8000'")));
+  };
+  return "<system>" + tray(0) + tray(1) + "</system>";
+}
+
+TEST(ImportNccl, AnNvLinkDomainKeepsAllItsHosts) {
+  const Imported domain = imported(nvlink_domain());
+  EXPECT_THAT(domain.hosts, ElementsAre(Names{"gpu0", "gpu2"}, Names{"gpu1", "gpu3"}));
+  EXPECT_THAT(domain.cables(),
+              UnorderedElementsAre(
+                  "pci0 tray0 cpu0 24GB/s 500ns", "gpu0 pci0 24GB/s 500ns", "gpu2 pci0 24GB/s 500ns",
+                  "pci1 tray1 cpu0 24GB/s 500ns", "gpu1 pci1 24GB/s 500ns", "gpu3 pci1 24GB/s 500ns",
+                  "gpu0 nvswitch 60GB/s 250ns", "gpu1 nvswitch 60GB/s 250ns", "gpu2 nvswitch 60GB/s 250ns",
+                  "gpu3 nvswitch 60GB/s 250ns", "nic0 pci0 24GB/s 500ns", "nic1 pci1 24GB/s 500ns",
+                  "network nic0 1GB/s 500ns", "network nic1 1GB/s 500ns"));
+}
+
+TEST(ImportNccl, AnNvLinkDomainIsRepeatedWhole) {
+  Network network = import_network({"site", nvlink_domain()}, {}).value();
+  network.hosts = 2;
+  EXPECT_EQ(lay_out(network, 1).cables.size(), 14);
+  network.hosts = 4;
+  const Fabric fabric = lay_out(network, 1);
+  EXPECT_THAT(fabric.host_of, ElementsAre(0, 1, 0, 1, 2, 3, 2, 3));
+  EXPECT_THAT(fabric.names, IsSupersetOf({"host 0 nvswitch", "host 1 nvswitch", "network"}));
+}
+
+TEST(ImportNccl, RefusesADeviceThatItWouldMiss) {
+  EXPECT_THAT(refusal(host(gpu(0) + "<gpu rank='1'/>")),
+              HasSubstr("site:4: error: this <gpu> is out of place"));
+  EXPECT_THAT(refusal(host(gpu(0) + pci("0:b:0.0", "0x020700", "<net speed='1'/>"))),
+              HasSubstr("this <net>"));
+  EXPECT_THAT(refusal("<system><cpu>" + gpu(0) + "</cpu>" + gpu(1) + "</system>"), HasSubstr("this <pci>"));
 }
 
 TEST(ImportNccl, RefusalsNameLineAndValue) {

@@ -19,7 +19,7 @@ SWITCHNAME=top Switches="s[0-1]"
   EXPECT_THAT(site.nodes, ElementsAre("n1", "n2", "n3", "n10"));
   EXPECT_THAT(site.cables(),
               ElementsAre("n1 s0 10GB/s 1000ns", "n2 s0 10GB/s 1000ns", "n3 s1 10GB/s 1000ns",
-                          "n10 s1 10GB/s 1000ns", "s0 top 10GB/s 1000ns", "s1 top 10GB/s 1000ns"));
+                          "n10 s1 10GB/s 1000ns", "s0 top 20GB/s 1000ns", "s1 top 20GB/s 1000ns"));
 }
 
 TEST(ImportSlurm, ExpandsHostlists) {
@@ -61,6 +61,34 @@ TEST(ImportSlurm, ReadsWhatScontrolShows) {
       ElementsAre("a s 10GB/s 1000ns", "s top 10GB/s 1000ns"));
 }
 
+TEST(ImportSlurm, TheLinkSpeedThatScontrolFillsInIsNoRate) {
+  const auto shown = [](int leaf, int top) {
+    return imported(fmt::format("SwitchName=s Level=0 LinkSpeed={} Nodes=a\n"
+                                "SwitchName=top Level=1 LinkSpeed={} Nodes=a Switches=s",
+                                leaf, top),
+                    both_options())
+        .cables();
+  };
+  EXPECT_THAT(shown(100, 1), ElementsAre("a s 10GB/s 1000ns", "s top 10GB/s 1000ns"));
+  EXPECT_THAT(shown(1, 100), ElementsAre("a s 10GB/s 1000ns", "s top 10GB/s 1000ns"));
+  EXPECT_THAT(shown(100, 400), ElementsAre("a s 10GB/s 1000ns", "s top 40GB/s 1000ns"));
+  EXPECT_THAT(
+      imported("SwitchName=s Nodes=a LinkSpeed=1\nSwitchName=top Switches=s LinkSpeed=4", both_options())
+          .cables(),
+      ElementsAre("a s 10GB/s 1000ns", "s top 40GB/s 1000ns"));
+}
+
+TEST(ImportSlurm, UplinksOfUnknownSpeedAreNoBottleneck) {
+  EXPECT_THAT(imported("SwitchName=core Switches=up[0-1]\nSwitchName=up0 Switches=s,t\n"
+                       "SwitchName=up1 Switches=s,t\nSwitchName=s Nodes=a[1-6]\nSwitchName=t Nodes=b[1-2]",
+                       both_options())
+                  .cables(),
+              IsSupersetOf({"s up0 30GB/s 1000ns", "s up1 30GB/s 1000ns", "t up0 10GB/s 1000ns",
+                            "core up0 40GB/s 1000ns"}));
+  EXPECT_THAT(imported("BlockName=b1 Nodes=n[1-3]\nBlockName=b2 Nodes=n4", both_options()).cables(),
+              Contains("all blocks b1 30GB/s 1000ns"));
+}
+
 TEST(ImportSlurm, KeepsASwitchApartFromAHostOfItsName) {
   EXPECT_THAT(imported("SwitchName=a Nodes=a", both_options()).cables(),
               ElementsAre("a switch a 10GB/s 1000ns"));
@@ -74,6 +102,7 @@ TEST(ImportSlurm, NotesIslands) {
 TEST(ImportSlurm, RefusalsNameLineAndValue) {
   for (const auto& [line, complaint] : {std::pair{"SwitchName=t Node=b", "did you mean \"nodes\""},
                                         {"SwitchName=t Switches=u", "\"u\", which no SwitchName defines"},
+                                        {"SwitchName=t Switches=u\nSwitchName=u Switches=t", "form a loop"},
                                         {"SwitchName=s Nodes=b", "\"s\" is defined twice"},
                                         {"SwitchName=t,Nodes=b", "runs into the next key"},
                                         {"SwitchName=t Nodes=n[3-1]", "3-1, which runs backwards"},

@@ -14,6 +14,10 @@ namespace {
 
 void set_hosts(Network& network, int hosts) {
   if (network.can_grow()) {
+    if (hosts % network.hosts_per_copy() != 0) {
+      throw UsageError(fmt::format("--hosts {0}: {1} describes {2} hosts together, so give a multiple of {2}",
+                                   hosts, printable(network.name), network.hosts_per_copy()));
+    }
     network.hosts = hosts;
     return;
   }
@@ -72,7 +76,7 @@ Network ChosenNetwork::read() const {
   }
   const TextFile file = choice_.text ? decode_text(choice_.name, *choice_.text) : find_network(choice_.name);
   std::optional<Network> network = import_network(file, {choice_.bandwidth, choice_.latency, choice_.note});
-  if (network && network->can_grow()) network->hosts = 1;
+  if (network && network->can_grow()) network->hosts = network->hosts_per_copy();
   if (!network) {
     network = parse_network(file);
     if (choice_.latency || choice_.bandwidth) {
