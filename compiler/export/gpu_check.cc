@@ -141,10 +141,7 @@ class TargetCheck {
            "small",
            schedule_.loop_chunks, name_of(kind), schedule_.rank_count());
     }
-    // The proxy thread takes its step sizes from the ring algorithm of the collective. Only for these two do
-    // they differ from the interpreter's.
-    if ((kind == CollectiveKind::broadcast || kind == CollectiveKind::reduce) &&
-        schedule_.protocol == "Simple" && schedule_.rank_count() > 1) {
+    if (protocol_between_hosts(schedule_) != schedule_.protocol) {
       flag(Outcome::may_hang, place,
            "{} under Simple between hosts: its network proxy and its kernel count slots differently; use "
            "--proto LL",
@@ -185,13 +182,18 @@ class TargetCheck {
 
   void check_size_range() {
     constexpr std::int64_t kModestBytes = std::int64_t{4} << 30;
-    if (!target_.is_msccl()) return;
-    const std::int64_t max_bytes = msccl_max_bytes();
-    if (max_bytes <= schedule_.min_bytes) {
+    const std::int64_t max_bytes = target_.is_msccl() ? msccl_max_bytes() : schedule_.max_bytes;
+    const std::int64_t largest = target_.is_msccl() ? max_bytes - 1 : max_bytes;
+    if (target_.is_msccl() && max_bytes <= schedule_.min_bytes) {
       flag(Outcome::mishandles, schedule_.place,
            R"(minBytes="{}" with maxBytes="{}": the latter is exclusive, so no size matches)",
            schedule_.min_bytes, max_bytes);
-    } else if (max_bytes > kModestBytes && report_.summary.most_scratch_chunks > 0) {
+    } else if (max_bytes > 0 &&
+               largest - largest % schedule_.loop_chunks < std::max<std::int64_t>(schedule_.min_bytes, 1)) {
+      flag(Outcome::mishandles, schedule_.place,
+           "sizes from {} to {} bytes: none splits into {} equal chunks, so no size matches",
+           schedule_.min_bytes, largest, schedule_.loop_chunks);
+    } else if (target_.is_msccl() && max_bytes > kModestBytes && report_.summary.most_scratch_chunks > 0) {
       flag(Outcome::wastes, schedule_.place, R"(maxBytes="{}": it allocates scratch for that size)",
            max_bytes);
     }
@@ -367,7 +369,7 @@ class TargetCheck {
     const std::string cause =
         fmt::format("it streams through {} slots under {}, and a connection here must hold {}",
                     shortage->slots, printable(schedule_.protocol), counted(shortage->needed, "piece"));
-    if (shortage->safe_bytes == 0)
+    if (shortage->safe_bytes < std::max<std::int64_t>(schedule_.min_bytes, 1))
       return flag(Outcome::mishandles, place, "every size, by hanging: {}", cause);
     const std::int64_t largest = target_.is_msccl() ? msccl_max_bytes() - 1 : schedule_.max_bytes;
     if (largest > 0 && largest <= shortage->safe_bytes) return;

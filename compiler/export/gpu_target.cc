@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <limits>
 
+#include "compiler/export/gpu_selection.h"
 #include "compiler/export/gpu_slots.h"
 #include "compiler/export/gpu_steps.h"
 #include "compiler/export/rccl_steps.h"
@@ -32,32 +34,61 @@ void claim_buffer_sizes(Schedule& schedule) {
   }
 }
 
+/// msccl has no way to say "any size". It allocates scratch for the limit, and counts elements in an int.
+std::int64_t msccl_size_limit(const Schedule& schedule, std::int64_t size) {
+  const bool has_scratch =
+      std::ranges::any_of(schedule.ranks, [](const Rank& rank) { return rank.scratch_chunks > 0; });
+  return std::max({has_scratch ? GpuTarget::kMscclDefaultMaxBytes : std::int64_t{1} << 31,
+                   std::min(schedule.min_bytes, INT64_MAX / 2) * 2, size + 1});
+}
+
 /// Where the schedule sets no limit, leaves to the loader's own algorithms the sizes at which it would hang.
-void choose_max_bytes(Schedule& schedule, const GpuTarget& target) {
+void choose_max_bytes(Schedule& schedule, const GpuTarget& target, std::int64_t size) {
   if (has_size_limit(schedule)) return;
-  // msccl has no way to say "any size", and sizes its scratch from the limit.
-  if (target.is_msccl()) {
-    schedule.max_bytes =
-        std::max(GpuTarget::kMscclDefaultMaxBytes, std::min(schedule.min_bytes, INT64_MAX / 2) * 2);
-  }
+  if (target.is_msccl()) schedule.max_bytes = msccl_size_limit(schedule, size);
   const std::optional<SlotShortage> shortage = find_slot_shortage(schedule, target);
   if (!shortage || shortage->safe_bytes < std::max<std::int64_t>(schedule.min_bytes, 1)) return;
   schedule.max_bytes =
       target.is_msccl() ? std::min(schedule.max_bytes, shortage->safe_bytes + 1) : shortage->safe_bytes;
 }
 
-/// Tells of a limit that `choose_max_bytes` set to prevent a hang.
-std::optional<Finding> note_on_max_bytes(const Schedule& converted, const GpuTarget& target) {
+Finding ignored(const Schedule& converted, const GpuTarget& target, Severity severity,
+                std::string_view when) {
+  return {.severity = severity,
+          .kind = "target-ignores",
+          .message = fmt::format("{} ignores this file {}", target.name, when),
+          .place = converted.place};
+}
+
+/// Tells of a limit that `choose_max_bytes` set to prevent a hang, or to spare memory where no size is known.
+std::optional<Finding> note_on_max_bytes(const Schedule& converted, const GpuTarget& target,
+                                         std::int64_t size) {
   const std::optional<SlotShortage> shortage = find_slot_shortage(converted, target);
-  if (!shortage || converted.max_bytes != shortage->safe_bytes + (target.is_msccl() ? 1 : 0))
+  if (shortage && largest_size_chosen(converted, target) == shortage->safe_bytes) {
+    return ignored(converted, target, Severity::warning,
+                   fmt::format("above {}: maxBytes is set so, since larger sizes would overfill the {} slots "
+                               "of a connection and hang",
+                               counted(shortage->safe_bytes, "byte"), shortage->slots));
+  }
+  if (size > 0 || !target.is_msccl() || converted.max_bytes != GpuTarget::kMscclDefaultMaxBytes)
     return std::nullopt;
-  return Finding{
-      .severity = Severity::warning,
-      .kind = "target-ignores",
-      .message = fmt::format("{} ignores this file above {}: maxBytes is set so, since larger sizes "
-                             "would overfill the {} slots of a connection and hang",
-                             target.name, counted(shortage->safe_bytes, "byte"), shortage->slots),
-      .place = converted.place};
+  return ignored(
+      converted, target, Severity::warning,
+      "from 128 MiB on, since it allocates scratch for the largest size; --max-bytes sets another");
+}
+
+std::optional<Finding> note_on_chunks(const Schedule& converted, const GpuTarget& target) {
+  const int chunks = converted.collective().block_chunks();
+  if (std::has_single_bit(static_cast<unsigned>(chunks))) return std::nullopt;
+  return ignored(converted, target, Severity::warning,
+                 fmt::format("unless a block's count is a multiple of {}, which no power of two is", chunks));
+}
+
+std::optional<Finding> fault_at_size(const Schedule& converted, const GpuTarget& target, std::int64_t size) {
+  const std::optional<std::string> reason = reason_to_skip(converted, target, size);
+  if (!reason) return std::nullopt;
+  return ignored(converted, target, Severity::error,
+                 fmt::format("at the {} that it is for: {}", counted(size, "byte"), *reason));
 }
 
 }  // namespace
@@ -85,7 +116,15 @@ std::optional<std::string_view> find_protocol(std::string_view name) {
   return std::nullopt;
 }
 
-Schedule in_dialect(const Schedule& schedule, const GpuTarget& target) {
+std::string protocol_between_hosts(const Schedule& schedule) {
+  // The proxy thread takes its step sizes from the ring algorithm of the collective. Only for these two do
+  // they differ from the interpreter's.
+  const bool differs = schedule.kind == CollectiveKind::broadcast || schedule.kind == CollectiveKind::reduce;
+  const bool hangs = differs && find_protocol(schedule.protocol) == "Simple" && schedule.rank_count() > 1;
+  return hangs ? "LL" : schedule.protocol;
+}
+
+Schedule in_dialect(const Schedule& schedule, const GpuTarget& target, std::int64_t size) {
   Schedule result = normalise_steps(schedule, GpuTarget::kLargestCount);
   result.protocol = std::string(find_protocol(schedule.protocol).value_or(schedule.protocol));
   if (!target.is_msccl()) result = with_rccl_steps(result, target.steps_per_lane);
@@ -101,18 +140,19 @@ Schedule in_dialect(const Schedule& schedule, const GpuTarget& target) {
     result.name = name_of(schedule.kind);
   if (target.is_msccl() && result.kind == CollectiveKind::alltoall && result.out_of_place)
     result.in_place = false;
-  choose_max_bytes(result, target);
+  choose_max_bytes(result, target, size);
   return target.is_msccl() ? result : with_rccl_sizes(std::move(result));
 }
 
-VerifiedSchedule convert_for_target(const Schedule& schedule, const GpuTarget& target) {
-  Schedule written = in_dialect(schedule, target);
+VerifiedSchedule convert_for_target(const Schedule& schedule, const GpuTarget& target, std::int64_t size) {
+  Schedule written = in_dialect(schedule, target, size);
   VerifiedSchedule result = require_sound(with_standard_sizes(written));
   std::ranges::move(check_for_target(written, result.report, target),
                     std::back_inserter(result.report.findings));
-  if (!has_size_limit(schedule)) {
-    if (const std::optional<Finding> note = note_on_max_bytes(result.schedule, target))
-      result.report.findings.push_back(*note);
+  for (const std::optional<Finding>& finding :
+       {has_size_limit(schedule) ? std::nullopt : note_on_max_bytes(result.schedule, target, size),
+        size > 0 ? fault_at_size(result.schedule, target, size) : note_on_chunks(result.schedule, target)}) {
+    if (finding) result.report.findings.push_back(*finding);
   }
   written.root = result.report.root;
   result.schedule = std::move(written);

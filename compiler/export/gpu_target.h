@@ -46,12 +46,15 @@ std::vector<Finding> check_for_target(const Schedule& written, const Report& rep
 /// "Simple", "LL" or "LL128", for that name in any letter case.
 std::optional<std::string_view> find_protocol(std::string_view name);
 
-/// The same schedule as that loader wants it, which may yet be beyond its limits. Its sizes are as
-/// that loader counts them, so verify it `with_standard_sizes`.
-Schedule in_dialect(const Schedule& schedule, const GpuTarget& target);
+/// The schedule's protocol, or LL where that one hangs between hosts.
+std::string protocol_between_hosts(const Schedule& schedule);
 
-/// That, verified, with the loader's warnings. Throws ScheduleError naming any limit that prevents it.
-/// Write it with `XmlExtensions::omit`.
-VerifiedSchedule convert_for_target(const Schedule& schedule, const GpuTarget& target);
+/// The same schedule as that loader wants it, which may yet be beyond its limits. Its sizes are as
+/// that loader counts them, so verify it `with_standard_sizes`. Unless `size` is 0, it is made for that size.
+Schedule in_dialect(const Schedule& schedule, const GpuTarget& target, std::int64_t size = 0);
+
+/// That, verified, with the loader's warnings. Throws ScheduleError naming any limit that prevents it,
+/// or the reason why the loader would not run it at `size`. Write it with `XmlExtensions::omit`.
+VerifiedSchedule convert_for_target(const Schedule& schedule, const GpuTarget& target, std::int64_t size = 0);
 
 }  // namespace collc

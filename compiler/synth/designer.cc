@@ -22,15 +22,15 @@ bool improves(const Design& design, const Design& best, double enough) {
 
 }  // namespace
 
-Designer::Designer(const Routes& routes, const Collective& collective, double block_bytes, int chunks)
+Designer::Designer(const Routes& routes, const Collective& collective, double block_bytes, ChunkChoice chunks)
     : collective_(collective),
       resources_(routes, collective, block_bytes, collective.kind() == CollectiveKind::allreduce),
       block_bytes_(block_bytes),
       chunks_(chunks),
-      most_shares_(
-          static_cast<int>(std::clamp<double>(std::min(chunks > 0 ? chunks : block_bytes / kLeastShareBytes,
-                                                       kMostHops / static_cast<double>(least_hops())),
-                                              1, kMostShares))),
+      most_shares_(static_cast<int>(
+          std::clamp<double>(std::min(chunks.exactly > 0 ? chunks.exactly : block_bytes / kLeastShareBytes,
+                                      kMostHops / static_cast<double>(least_hops())),
+                             1, kMostShares))),
       // Where only latency costs anything, any goal will do.
       optimum_(
           std::max({lower_bound(collective, 1, 1, routes).bandwidth_seconds, processors_optimum(), 1e-30})) {}
@@ -51,7 +51,7 @@ double Designer::processors_optimum() const {
 }
 
 int Designer::next_fitting(int shares) const {
-  for (; shares <= most_shares_; shares += chunks_ > 0 ? 1 : 1 + shares / 32) {
+  for (; shares <= most_shares_; shares += chunks_.is_free() ? 1 + shares / 32 : 1) {
     if (!allows(shares)) continue;
     if (collective_.kind() == CollectiveKind::alltoall) return shares;
     const double enough = optimum_ / (goes_by_paths(collective_.kind()) ? kEnoughForPaths : kEnoughForTrees);

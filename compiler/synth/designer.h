@@ -2,14 +2,15 @@
 #pragma once
 
 #include "compiler/synth/arcs.h"
+#include "compiler/synth/chunk_choice.h"
 #include "compiler/synth/design.h"
 
 namespace collc {
 
 class Designer {
  public:
-  /// The collective has one chunk a block. Unless `chunks` is 0, a design's shares divide it.
-  Designer(const Routes& routes, const Collective& collective, double block_bytes, int chunks);
+  /// The collective has one chunk a block. A design's shares divide a number that `chunks` allows.
+  Designer(const Routes& routes, const Collective& collective, double block_bytes, ChunkChoice chunks = {});
 
   const Collective& collective() const { return collective_; }
   const Routes& routes() const { return resources_.routes(); }
@@ -29,7 +30,7 @@ class Designer {
  private:
   /// The least number from `shares` on for which whole shares on each link can come near the optimum; else 0.
   int next_fitting(int shares) const;
-  bool allows(int shares) const { return shares <= most_shares_ && chunks_ % shares == 0; }
+  bool allows(int shares) const { return shares <= most_shares_ && chunks_.allows_parts(shares); }
   /// Of all blocks together, for each share, if no rank forwards for another.
   std::int64_t least_hops() const;
   double processors_optimum() const;
@@ -40,7 +41,7 @@ class Designer {
   Collective collective_;
   Resources resources_;
   double block_bytes_;
-  int chunks_;
+  ChunkChoice chunks_;
   int most_shares_;  ///< that are worth their steps at this size
   double optimum_;
 };

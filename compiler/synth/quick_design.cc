@@ -19,7 +19,7 @@ std::optional<Designer> designer_without_switches(const Designer& designer,
 
 Dataflow quick_design(const Collective& collective, const Routes& routes) {
   constexpr double kBlockBytes = 1 << 20;
-  const Designer designer(routes, collective, kBlockBytes, 0);
+  const Designer designer(routes, collective, kBlockBytes);
   std::optional<Routes> switchless;
   Design design = designer_without_switches(designer, switchless).value_or(designer).near_optimal();
   design.ways.clear();  // a real network routes as it likes

@@ -14,7 +14,7 @@ class DesignSearch {
         routes_(routes),
         collective_(request.kind, routes.ranks(), 1, has_root(request.kind) ? request.options.root : 0),
         block_bytes_(static_cast<double>(SizeTimer::count_for(collective_, request.size) * sizeof(float))),
-        designer_(routes, collective_, block_bytes_, request.chunks),
+        designer_(routes, collective_, block_bytes_, request.chunk_choice()),
         trials_(request, routes, collective_, block_bytes_, designer_.optimum()) {}
 
   std::optional<Synthesised> run() && {

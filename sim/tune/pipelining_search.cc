@@ -32,8 +32,14 @@ class PipeliningSearch {
     const std::int64_t most_messages = std::clamp<std::int64_t>(8 * design_.hops() / design_.shares,
                                                                 has_blocks_ ? 1 << 16 : 1 << 17, 1 << 19);
     const int chunks = design_.shares * pieces;
-    return request_.chunks == 0 && chunks <= kMostChunks &&
+    return request_.chunks == 0 && request_.chunk_choice().allows_parts(chunks) && chunks <= kMostChunks &&
            trials_.block_bytes() >= kLeastChunkBytes * chunks && design_.hops() * pieces <= most_messages;
+  }
+
+  /// The most, up to `pieces`, that the loader takes.
+  int equal_pieces(int pieces) const {
+    while (pieces > 1 && !request_.chunk_choice().allows_parts(design_.shares * pieces)) --pieces;
+    return pieces;
   }
 
   /// Gives the planned ways as few connections as make the router load the links as planned.
@@ -68,7 +74,8 @@ class PipeliningSearch {
 
   bool gains_by_pieces(int factor) {
     Pipelining other = best_;
-    other.pieces *= may_have(other.pieces * factor) ? factor : factor / 2;
+    other.pieces = equal_pieces(best_.pieces * factor);
+    if (!may_have(other.pieces)) other.pieces = equal_pieces(best_.pieces * factor / 2);
     if (best_.most_messages < start_.most_messages)
       other.most_messages =
           std::min(std::max(best_.most_messages / best_.pieces, 1) * other.pieces, start_.most_messages);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/compile.h"
+#include "compiler/synth/chunk_choice.h"
 #include "compiler/synth/design.h"
 #include "compiler/topology/routes.h"
 
@@ -14,7 +15,10 @@ struct SynthesisRequest {
   int chunks = 0;  ///< of a block; 0 for any number
   /// Gives a schedule as some loader would run it. Throws ScheduleError if that is beyond its limits.
   std::function<VerifiedSchedule(const Schedule&)> as_loaded{};
-  int most_steps = INT32_MAX;  ///< in a lane of that loader
+  int most_steps = INT32_MAX;      ///< in a lane of that loader
+  std::int64_t chunks_divide = 0;  ///< the elements of a block, if that loader takes only equal chunks
+
+  ChunkChoice chunk_choice() const { return {chunks, chunks_divide}; }
 };
 
 struct Synthesised {

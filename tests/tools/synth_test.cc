@@ -50,6 +50,40 @@ TEST_F(Synth, StaysWithinALoadersLimits) {
               ExitsSaying(0, "rccl's limits  64 lanes"));
 }
 
+std::int64_t attribute_of(const std::string& xml, const std::string& name) {
+  return std::stoll(xml.substr(xml.find(name + "=\"") + name.size() + 2));
+}
+
+TEST_F(Synth, WritesAFileThatTheLoaderChoosesAtItsSize) {
+  for (const std::string target : {"msccl", "rccl"}) {
+    for (const char* collective :
+         {"allgather", "allreduce", "alltoall", "broadcast", "allreduce --proto LL"}) {
+      for (const std::int64_t size : {256 << 20, 9'000'000, 448}) {
+        SCOPED_TRACE(fmt::format("{} {} {}", target, collective, size));
+        ASSERT_THAT(run(fmt::format("collc synth {} --network dgx1 --size {} --target {} -o x.xml",
+                                    collective, size, target)),
+                    Exits(0));
+        const std::string xml = read("x.xml");
+        EXPECT_EQ(size / 8 % attribute_of(xml, "nchunksperloop"), 0);
+        const std::int64_t limit = attribute_of(xml, "maxBytes");
+        EXPECT_TRUE(target == "msccl" ? size < limit : limit == 0 || size <= limit) << limit;
+      }
+    }
+  }
+}
+
+TEST_F(Synth, AvoidsTheProtocolThatHangsBetweenHosts) {
+  for (const auto& [command, protocol] :
+       {std::pair{"synth broadcast --network dgx1 --size 1M", "Simple"},
+        {"synth broadcast --network infiniband --ranks 4 --ranks-per-node 1 --size 1M", "LL"},
+        {"compile reduce/chain --ranks 4", "LL"},
+        {"compile reduce/chain --ranks 4 --proto Simple", "Simple"},
+        {"compile allreduce/ring --ranks 4", "Simple"}}) {
+    ASSERT_THAT(run(fmt::format("collc {} --target msccl -o x.xml", command)), Exits(0));
+    EXPECT_THAT(read("x.xml"), HasSubstr(fmt::format("proto=\"{}\"", protocol))) << command;
+  }
+}
+
 TEST_F(Synth, ExplainsMistakes) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"scan --network dgx1 -o x.xml", "\"scan\" is none of allreduce"},
@@ -60,6 +94,10 @@ TEST_F(Synth, ExplainsMistakes) {
       {"allgather --network dgx1 -o x.xml --plot x.doc", "x.doc"},
       {"allgather --network dgx1 -o none/x.xml", "none/x.xml"},
       {"gather --network dgx1 --target msccl -o x.xml", "msccl has no gather"},
+      {"allgather --network dgx1 --target rccl --chunks 6 -o x.xml", "--chunks 6 does not divide"},
+      {"allgather --network dgx1 --target msccl --max-bytes 1M -o x.xml",
+       "--max-bytes 1048576 is below --size"},
+      {"allgather --network dgx1 --size 1K --min-bytes 1M -o x.xml", "--min-bytes 1048576 is above --size"},
   };
   for (const auto& [arguments, message] : cases)
     EXPECT_THAT(run("collc synth " + arguments), ExitsSaying(2, message));

@@ -1,5 +1,6 @@
 #include <fmt/ranges.h>
 
+#include "compiler/export/gpu_selection.h"
 #include "compiler/export/gpu_slots.h"
 #include "compiler/support/output_file.h"
 #include "compiler/support/text.h"
@@ -16,14 +17,6 @@
 
 namespace collc::cli {
 namespace {
-
-/// Throws ScheduleError unless the loader runs it at this size.
-VerifiedSchedule as_loaded(const Schedule& schedule, const GpuTarget& target, std::int64_t size) {
-  Schedule converted = with_standard_sizes(convert_for_target(schedule, target).schedule);
-  const std::optional<SlotShortage> shortage = find_slot_shortage(converted, target);
-  if (shortage && shortage->safe_bytes < size) throw ScheduleError("it would hang at this size");
-  return require_sound(std::move(converted));
-}
 
 /// Without a ring's order, which is as long as there are ranks.
 std::string abridged(std::string spelling) {
@@ -81,16 +74,17 @@ class SynthCommand {
     const int ranks = options_.ranks() > 0 ? options_.ranks() : all_ranks();
     require_root(options_.root().value_or(0), ranks);
     const Routes& routes = network_.routes(ranks, options_.ranks_per_node());
+    use_ = {size(), routes.hosts().size() != 1};
     std::optional<Synthesis> synthesis;
     {
       Progress progress;
       SynthesisRequest request{kind, size(), network_.compile_options(options_, progress, ranks), chunks_};
       std::optional<double> seconds_without_limits;
       if (target_ != nullptr) {
+        const std::int64_t elements = checked_elements(Collective(kind, ranks, 1));
         seconds_without_limits = synthesize(request, routes).best.seconds;
-        request.as_loaded = [this](const Schedule& schedule) {
-          return as_loaded(schedule, *target_, size());
-        };
+        request.as_loaded = [this](const Schedule& schedule) { return as_loaded(schedule); };
+        request.chunks_divide = elements;
         request.most_steps = target_->steps_per_lane;
       }
       synthesis = synthesize(request, routes);
@@ -117,10 +111,28 @@ class SynthCommand {
                                  fmt::join(std::span(kCollectiveNames).first<8>(), ", ")));
   }
 
+  /// What the chunks of a block must divide.
+  std::int64_t checked_elements(const Collective& collective) const {
+    const std::int64_t elements = divisible_elements(collective, size());
+    if (chunks_ == 0 || elements % chunks_ == 0) return elements;
+    throw UsageError(fmt::format(
+        "--chunks {} does not divide the {} of a block at {}, so {} would ignore the file", chunks_,
+        counted(elements, "element"), format_size(static_cast<double>(size())), target_->name));
+  }
+
+  /// Throws ScheduleError unless the loader runs it at this size.
+  VerifiedSchedule as_loaded(const Schedule& schedule) const {
+    Schedule converted = with_standard_sizes(output_.converted(schedule, *target_, use_).schedule);
+    const std::optional<SlotShortage> shortage = find_slot_shortage(converted, *target_);
+    if (shortage && shortage->safe_bytes < size()) throw ScheduleError("it would hang at this size");
+    return require_sound(std::move(converted));
+  }
+
   void check_outputs() const {
     if (size() < 1 || size() > std::int64_t{1} << 40)
       throw UsageError(fmt::format("--size {} is not within 1 byte and 1 TiB", size()));
     check_output(line_, path_, Sources::may_be_written);
+    output_.require_in_range(size());
     if (writes_source() && output_.has_settings())
       throw UsageError("--min-bytes, --max-bytes and --proto are for XML, not for a .coll file");
     if (!plot_path_.empty()) require_writable_picture(plot_path_);
@@ -142,8 +154,7 @@ class SynthCommand {
     const Collective collective = best.verified.schedule.collective();
     const Bound bound =
         lower_bound(collective, SizeTimer::count_for(collective, size()), sizeof(float), routes);
-    const int lanes = (target_ != nullptr ? as_loaded(best.verified.schedule, *target_, size()).report
-                                          : best.verified.report)
+    const int lanes = (target_ != nullptr ? as_loaded(best.verified.schedule).report : best.verified.report)
                           .summary.most_lanes;
     add_line("schedule", fmt::format("{}; {} a block, up to {} a rank", abridged(best.name),
                                      counted(collective.block_chunks(), "chunk"), counted(lanes, "lane")));
@@ -171,6 +182,11 @@ class SynthCommand {
       json_.update(
           {{"built_in", synthesis.built_in}, {"built_in_time_us", synthesis.built_in_seconds * 1e6}});
     }
+    if (target_ != nullptr) {
+      add_line("chosen for",
+               fmt::format("counts that are multiples of {}; this size has {} floats a block",
+                           collective.block_chunks(), with_commas(SizeTimer::count_for(collective, size()))));
+    }
     if (!seconds_without_limits || best.seconds == 0) return;
     const double unlimited = std::min(*seconds_without_limits, best.seconds);
     add_line(fmt::format("{}'s limits", target_->name),
@@ -193,10 +209,7 @@ class SynthCommand {
                         : draw_trees(routes.fabric(), links_of_trees(best.design, routes), title));
     }
     if (writes_source()) return write_file(path_, best.source());
-    // msccl would otherwise pass over the file at the very size that it is for.
-    if (target_ != nullptr && target_->is_msccl() && size() >= GpuTarget::kMscclDefaultMaxBytes)
-      best.verified.schedule.max_bytes = size() + 1;
-    output_.write(best.verified, target_, path_, progress);
+    output_.write(best.verified, target_, path_, progress, use_);
   }
 
   CommandLine& line_;
@@ -209,6 +222,7 @@ class SynthCommand {
   std::optional<std::int64_t> size_;
   int chunks_ = 0;
   const GpuTarget* target_ = nullptr;
+  IntendedUse use_;
   std::string text_;
   Json json_;
 };

@@ -10,7 +10,8 @@ namespace collc::cli {
 XmlOutput::XmlOutput(CommandLine& line) {
   line.size("--min-bytes", min_bytes_, "The smallest size that loaders should use it for");
   line.size("--max-bytes", max_bytes_, "The largest (default: no limit, or what a GPU runtime can run)");
-  line.option("--proto", "NAME", "For GPU runtimes: Simple (default), LL or LL128",
+  line.option("--proto", "NAME",
+              "For GPU runtimes: Simple, LL or LL128 (default: Simple, or LL where that may hang)",
               [this](const std::string& name) {
                 protocol_ = find_protocol(name).value_or("");
                 if (protocol_.empty())
@@ -18,9 +19,7 @@ XmlOutput::XmlOutput(CommandLine& line) {
               });
 }
 
-void XmlOutput::write(VerifiedSchedule& verified, const GpuTarget* target, const std::string& path,
-                      Progress& progress) const {
-  Schedule& schedule = verified.schedule;
+void XmlOutput::apply_settings(Schedule& schedule) const {
   schedule.min_bytes = min_bytes_.value_or(schedule.min_bytes);
   schedule.max_bytes = max_bytes_.value_or(schedule.max_bytes);
   if (!protocol_.empty()) schedule.protocol = protocol_;
@@ -28,13 +27,34 @@ void XmlOutput::write(VerifiedSchedule& verified, const GpuTarget* target, const
     throw UsageError(
         fmt::format("--min-bytes {} is above --max-bytes {}", schedule.min_bytes, schedule.max_bytes));
   }
-  if (target != nullptr) {
+}
+
+void XmlOutput::require_in_range(std::int64_t size) const {
+  if (min_bytes_ > size)
+    throw UsageError(fmt::format("--min-bytes {} is above --size {}", *min_bytes_, size));
+  if (max_bytes_ > 0 && max_bytes_ < size)
+    throw UsageError(fmt::format("--max-bytes {} is below --size {}", *max_bytes_, size));
+}
+
+VerifiedSchedule XmlOutput::converted(Schedule schedule, const GpuTarget& target,
+                                      const IntendedUse& use) const {
+  apply_settings(schedule);
+  if (protocol_.empty() && use.may_span_hosts) schedule.protocol = protocol_between_hosts(schedule);
+  if (target.is_msccl() && max_bytes_ > 0 && max_bytes_ < INT64_MAX)
+    ++schedule.max_bytes;  // it is exclusive there
+  return convert_for_target(schedule, target, use.size);
+}
+
+void XmlOutput::write(VerifiedSchedule& verified, const GpuTarget* target, const std::string& path,
+                      Progress& progress, const IntendedUse& use) const {
+  Schedule& schedule = verified.schedule;
+  if (target == nullptr) {
+    apply_settings(schedule);
+  } else {
     if (is_directory_name(path))
       throw UsageError(fmt::format("{} loads one file, not a directory", target->name));
-    if (target->is_msccl() && max_bytes_ > 0 && max_bytes_ < INT64_MAX)
-      ++schedule.max_bytes;  // it is exclusive there
     progress.show(fmt::format("converting for {}", target->name));
-    verified = convert_for_target(schedule, *target);
+    verified = converted(schedule, *target, use);
   }
   progress.show(fmt::format("writing {}", printable(path)));
   write_schedule(schedule, path, target != nullptr ? XmlExtensions::omit : XmlExtensions::keep);

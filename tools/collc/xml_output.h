@@ -8,6 +8,12 @@
 
 namespace collc::cli {
 
+/// What is known of the calls that a file is for.
+struct IntendedUse {
+  std::int64_t size = 0;  ///< 0 if it is not known
+  bool may_span_hosts = true;
+};
+
 /// Writing XML, in our dialect or a GPU runtime's, with the attributes that only loaders care about.
 class XmlOutput {
  public:
@@ -16,11 +22,17 @@ class XmlOutput {
   XmlOutput& operator=(const XmlOutput&) = delete;
 
   /// `target` may be null. Warnings go to `progress`.
-  void write(VerifiedSchedule& verified, const GpuTarget* target, const std::string& path,
-             Progress& progress) const;
+  void write(VerifiedSchedule& verified, const GpuTarget* target, const std::string& path, Progress& progress,
+             const IntendedUse& use = {}) const;
+  /// As `write` would write it. Throws ScheduleError if the loader would not run it for that use.
+  VerifiedSchedule converted(Schedule schedule, const GpuTarget& target, const IntendedUse& use) const;
+  /// Throws UsageError if the options leave out this size.
+  void require_in_range(std::int64_t size) const;
   bool has_settings() const { return min_bytes_ || max_bytes_ || !protocol_.empty(); }
 
  private:
+  void apply_settings(Schedule& schedule) const;
+
   std::optional<std::int64_t> min_bytes_;
   std::optional<std::int64_t> max_bytes_;
   std::string protocol_;

@@ -114,8 +114,11 @@ class Server {
   /// To the path, or else as the result.
   ToolchainReply write() {
     const GpuTarget* gpu = target();
-    const Schedule schedule =
-        gpu != nullptr ? convert_for_target(compiled().schedule, *gpu).schedule : compiled().schedule;
+    Schedule schedule = compiled().schedule;
+    if (gpu != nullptr) {
+      schedule.protocol = protocol_between_hosts(schedule);
+      schedule = convert_for_target(schedule, *gpu).schedule;
+    }
     const XmlExtensions extensions = gpu != nullptr ? XmlExtensions::omit : XmlExtensions::keep;
     if (!has("path")) return {to_xml(schedule, extensions)};
     if (gpu != nullptr && is_directory_name(text("path")))

@@ -219,7 +219,7 @@ TEST(GpuTarget, SpellsReduceScatterForEachLoader) {
   EXPECT_THAT(findings_for("msccl", for_rccl),
               HasSubstr(R"(msccl refuses coll="reducescatter"; it wants "reduce_scatter")"));
   EXPECT_THAT(findings_for("msccl", for_rccl), HasSubstr("so no size matches"));
-  EXPECT_EQ(exported("msccl", for_rccl).max_bytes, 128 << 20);
+  EXPECT_EQ(exported("msccl", for_rccl).max_bytes, std::int64_t{1} << 31);
 }
 
 TEST(GpuTarget, NamesTheLimitThatPreventsAnExport) {
@@ -308,7 +308,46 @@ TEST(GpuTarget, RefusesWhatOverfillsTheSlotsAtEverySize) {
   Schedule schedule = sketch("custom 1\n gpu\n tb 1 1" + steps + "\n gpu\n tb 0 0" + steps);
   EXPECT_THAT(error_of([&] { exported("msccl", schedule); }), HasSubstr("every size, by hanging"));
   schedule.protocol = "LL";
-  EXPECT_EQ(exported("msccl", schedule).max_bytes, 128 << 20);
+  EXPECT_EQ(exported("msccl", schedule).max_bytes, std::int64_t{1} << 31);
+}
+
+TEST(GpuTarget, KeepsMscclsLimitLowOnlyToSpareScratch) {
+  const GpuTarget& msccl = find_gpu_target("msccl");
+  const Schedule schedule = sketch("allreduce 1\n gpu s=1\n tb -1 -1\n cpy i0 s0\n cpy s0 o0");
+  const VerifiedSchedule any_size = convert_for_target(schedule, msccl);
+  EXPECT_EQ(any_size.schedule.max_bytes, 128 << 20);
+  EXPECT_THAT(text_of(any_size.report), HasSubstr("msccl ignores this file from 128 MiB on"));
+  EXPECT_EQ(convert_for_target(schedule, msccl, 128 << 20).schedule.max_bytes, (128 << 20) + 1);
+}
+
+TEST(GpuTarget, RefusesAFileThatIsSkippedAtItsOwnSize) {
+  const auto fault = [](const char* target, const char* name, int ranks, std::int64_t size) {
+    return error_of(
+        [&] { convert_for_target(built_in(name, ranks).schedule, find_gpu_target(target), size); });
+  };
+  for (const char* target : {"msccl", "rccl"}) {
+    EXPECT_THAT(fault(target, "allreduce/ring", 6, 1024), HasSubstr("6 chunks do not divide a block's 128"));
+    EXPECT_THAT(fault(target, "allreduce/rabenseifner", 8, 16 << 20),
+                HasSubstr("it ends at 8,388,608 bytes"));
+    EXPECT_EQ(convert_for_target(built_in("allreduce/ring", 6).schedule, find_gpu_target(target), 3 << 10)
+                  .schedule.loop_chunks,
+              6);
+  }
+  EXPECT_THAT(fault("msccl", "allgather/ring", 6, std::int64_t{3} << 30), HasSubstr("overflows 32 bits"));
+}
+
+TEST(GpuTarget, RefusesARangeInWhichNoSizeRuns) {
+  for (const char* target : {"msccl", "rccl"}) {
+    Schedule ring = built_in("allreduce/ring", 6).schedule;
+    EXPECT_THAT(text_of(convert_for_target(ring, find_gpu_target(target)).report),
+                HasSubstr("a multiple of 6"));
+    ring.min_bytes = 1024;
+    ring.max_bytes = 1025;
+    EXPECT_THAT(error_of([&] { exported(target, ring); }), HasSubstr("none splits into 6 equal chunks"));
+    Schedule halving = built_in("allreduce/rabenseifner", 8).schedule;
+    halving.min_bytes = 16 << 20;
+    EXPECT_THAT(error_of([&] { exported(target, halving); }), HasSubstr("every size, by hanging"));
+  }
 }
 
 }  // namespace
