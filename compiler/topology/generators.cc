@@ -131,14 +131,15 @@ class Generator {
   void build(const LinkList& list) {
     const std::set<std::string_view> outside(list.outside.begin(), list.outside.end());
     const int copies = outside.empty() ? 1 : (hosts_ - 1) / network_.hosts_per_copy() + 1;
+    const std::string_view unit = network_.hosts_per_copy() == 1 ? "host" : "domain";
     const bool is_alone = copies * network_.hosts_per_copy() == 1;
     require_at_most((copies - 1) * std::ssize(list.nodes) + 1, limits::kRanks, "node");
     require_at_most(copies * std::ssize(list.links), kMostCables, "link");
     std::unordered_map<std::string, int> vertices;
     const auto vertex = [&](const std::string& name, int copy) {
       const bool is_shared = copies == 1 || outside.contains(name);
-      const auto [found, is_new] =
-          vertices.try_emplace(is_shared ? name : fmt::format("host {} {}", copy, name), fabric_.vertices());
+      const auto [found, is_new] = vertices.try_emplace(
+          is_shared ? name : fmt::format("{} {} {}", unit, copy, name), fabric_.vertices());
       if (is_new) fabric_.names.push_back(found->first);
       return found->second;
     };

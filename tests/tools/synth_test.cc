@@ -78,10 +78,15 @@ TEST_F(Synth, AvoidsTheProtocolThatHangsBetweenHosts) {
         {"synth broadcast --network infiniband --ranks 4 --ranks-per-node 1 --size 1M", "LL"},
         {"compile reduce/chain --ranks 4", "LL"},
         {"compile reduce/chain --ranks 4 --proto Simple", "Simple"},
+        {"compile reduce/chain --ranks 4 --ranks-per-node 4", "Simple"},
         {"compile allreduce/ring --ranks 4", "Simple"}}) {
     ASSERT_THAT(run(fmt::format("collc {} --target msccl -o x.xml", command)), Exits(0));
     EXPECT_THAT(read("x.xml"), HasSubstr(fmt::format("proto=\"{}\"", protocol))) << command;
   }
+  EXPECT_THAT(run("collc compile reduce/chain --ranks 4 --target rccl -o x.xml"),
+              ExitsSaying(0, "the protocol is LL"));
+  EXPECT_EQ(
+      occurrences(run("collc check reduce/chain --ranks 4 --target rccl --json").out, "target-may-hang"), 0);
 }
 
 TEST_F(Synth, ExplainsMistakes) {

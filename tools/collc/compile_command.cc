@@ -37,7 +37,7 @@ ExitCode compile_command(CommandLine& line) {
     Progress progress;
     const CompileOptions compile_options = options.compile_options(&progress);
     verified = verify_with_progress(options.load(algorithm, compile_options), compile_options);
-    output.write(verified, target, path, progress);
+    output.write(verified, target, path, progress, {.may_span_hosts = compile_options.nodes.size() != 1});
   }
   report_written(line, path, verified.schedule, verified.report.verdict);
   return kFine;

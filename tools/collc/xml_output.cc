@@ -39,7 +39,7 @@ void XmlOutput::require_in_range(std::int64_t size) const {
 VerifiedSchedule XmlOutput::converted(Schedule schedule, const GpuTarget& target,
                                       const IntendedUse& use) const {
   apply_settings(schedule);
-  if (protocol_.empty() && use.may_span_hosts) schedule.protocol = protocol_between_hosts(schedule);
+  if (picks_protocol(use)) schedule.protocol = protocol_between_hosts(schedule);
   if (target.is_msccl() && max_bytes_ > 0 && max_bytes_ < INT64_MAX)
     ++schedule.max_bytes;  // it is exclusive there
   return convert_for_target(schedule, target, use.size);
@@ -54,7 +54,14 @@ void XmlOutput::write(VerifiedSchedule& verified, const GpuTarget* target, const
     if (is_directory_name(path))
       throw UsageError(fmt::format("{} loads one file, not a directory", target->name));
     progress.show(fmt::format("converting for {}", target->name));
+    const bool avoids_hang = picks_protocol(use) && protocol_between_hosts(schedule) != schedule.protocol;
     verified = converted(schedule, *target, use);
+    if (avoids_hang) {
+      progress.note(
+          fmt::format("note: the protocol is LL, since {} under Simple may hang between hosts; within one "
+                      "host, --proto Simple is faster",
+                      name_of(schedule.kind)));
+    }
   }
   progress.show(fmt::format("writing {}", printable(path)));
   write_schedule(schedule, path, target != nullptr ? XmlExtensions::omit : XmlExtensions::keep);

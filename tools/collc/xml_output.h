@@ -32,6 +32,7 @@ class XmlOutput {
 
  private:
   void apply_settings(Schedule& schedule) const;
+  bool picks_protocol(const IntendedUse& use) const { return protocol_.empty() && use.may_span_hosts; }
 
   std::optional<std::int64_t> min_bytes_;
   std::optional<std::int64_t> max_bytes_;

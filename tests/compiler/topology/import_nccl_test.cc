@@ -188,7 +188,7 @@ TEST(ImportNccl, AnNvLinkDomainIsRepeatedWhole) {
   network.hosts = 4;
   const Fabric fabric = lay_out(network, 1);
   EXPECT_THAT(fabric.host_of, ElementsAre(0, 1, 0, 1, 2, 3, 2, 3));
-  EXPECT_THAT(fabric.names, IsSupersetOf({"host 0 nvswitch", "host 1 nvswitch", "network"}));
+  EXPECT_THAT(fabric.names, IsSupersetOf({"domain 0 nvswitch", "domain 1 nvswitch", "network"}));
 }
 
 TEST(ImportNccl, RefusesADeviceThatItWouldMiss) {

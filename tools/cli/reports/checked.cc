@@ -23,6 +23,7 @@ Checked check_schedule(const std::string& spelling, const std::function<Schedule
   }
   Schedule written;
   if (target != nullptr) {
+    if (!is_xml) checked.schedule->protocol = protocol_between_hosts(*checked.schedule);
     written = is_xml ? std::move(*checked.schedule) : in_dialect(*checked.schedule, *target);
     checked.schedule = with_standard_sizes(written);
   }
