@@ -1,6 +1,7 @@
 #include "compiler/support/csv.h"
 
 #include <algorithm>
+#include <array>
 
 #include "compiler/support/file_line.h"
 #include "compiler/support/text.h"
@@ -13,6 +14,14 @@ constexpr std::string_view kNamesSeparator = "sep=";
 bool names_separator(std::string_view text) {
   return text.size() > kNamesSeparator.size() &&
          equal_ignoring_case(text.substr(0, kNamesSeparator.size()), kNamesSeparator);
+}
+
+/// A formula that fails leaves a value such as #N/A, whose row must not vanish.
+bool is_comment(std::string_view line) {
+  constexpr std::array<std::string_view, 7> kErrors{"#N/A",   "#DIV/0!", "#VALUE!", "#REF!",
+                                                    "#NAME?", "#NUM!",   "#NULL!"};
+  return line.starts_with('#') &&
+         std::ranges::none_of(kErrors, [&](std::string_view error) { return line.starts_with(error); });
 }
 
 class CsvReader {
@@ -48,7 +57,7 @@ class CsvReader {
 
   CsvRow read_row() {
     CsvRow row{line_, {}};
-    for (bool has_more = !rest_.starts_with('#'); has_more;) {
+    for (bool has_more = !is_comment(rest_); has_more;) {
       std::string cell = read_cell();
       if (separator_ != ' ' || !cell.empty()) row.cells.push_back(std::move(cell));
       has_more = !is_at_end_of_line();

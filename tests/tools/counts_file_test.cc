@@ -54,7 +54,11 @@ TEST(CountsFile, RefusesWhatHasTwoMeanings) {
   EXPECT_THAT(fault_of_matrix("1,500,0,7\n2,250,0,7\n3,100,0,7"), HasSubstr("two cells or the number 1500"));
   EXPECT_THAT(fault_of_matrix("4,5,6\n0,1,500,\n7,8,9"),
               HasSubstr("c.csv:2: error: 1 and 500 may be two cells"));
-  EXPECT_THAT(fault_of_list("1,500,2,000,3,000"), HasSubstr("if 1 and 500 in line 1 are one number"));
+  EXPECT_THAT(fault_of_list("1,500,2,250,3,100"), HasSubstr("if 1 and 500 in line 1 are one number"));
+  EXPECT_THAT(fault_of_list("1,500,2,000", 4), HasSubstr("two cells or the number 2000"));
+  EXPECT_THAT(fault_of_matrix("rank,count\n0,1,500\n1,2,250\n2,3,100"),
+              HasSubstr("c.csv:2: error: 1 and 500 may be two cells"));
+  EXPECT_THAT(fault_of_list("Tokens, layer 3\n1,500\n2,250\n3,100"), HasSubstr("\"1,500\" may be one count"));
   EXPECT_THAT(fault_of_list("1;2,000;3"), HasSubstr("may be 2 or 2000"));
   EXPECT_THAT(fault_of_list("1.500\n2000.000\n3"), HasSubstr("may be 1.5 or 1500"));
   EXPECT_THAT(fault_of_matrix("5,,\n6,,\n7,,"), HasSubstr("a list or a matrix"));
@@ -64,7 +68,7 @@ TEST(CountsFile, LabelsGiveAListItsOrder) {
   for (const char* text :
        {"rank,count\n2,7\n0,5\n1,6", "2,7\n0,5\n1,6", "3;7\n1;5\n2;6", "Rank 1,6\nrank 0,5\nRANK 2,7",
         "gpu2,gpu0,gpu1\n7,5,6", "2,0,1\n7,5,6", "c,7\na,5\nb,6", "count,rank\n7,2\n5,0\n6,1",
-        "n3,5\nn3,6\nn10,7", "oak,5\nelm,6\nash,7"})
+        "rank_1,6\nrank-0,5\nrank 2,7", "root,5\nrank 1,6\nr2,7", "n3,5\nn3,6\nn10,7", "oak,5\nelm,6\nash,7"})
     EXPECT_THAT(list_in(text), ElementsAre(5, 6, 7)) << text;
   EXPECT_THAT(matrix_in("rank,count\n1,6\n0,5", 2), ElementsAre(5, 6));
 }
@@ -85,6 +89,11 @@ TEST(CountsFile, RefusesLabelsThatLeaveTheOrderInDoubt) {
   EXPECT_THAT(fault_of_list("rank,count\n0,5\n1,6\n1,7"),
               HasSubstr("c.csv:4: error: the label \"1\" breaks"));
   EXPECT_THAT(fault_of_list("rank 0,5\nrank 1,6\nrank 3,7"), HasSubstr("the label \"rank 3\" breaks"));
+  EXPECT_THAT(fault_of_list("rank 1,6\nroot,5\nrank 2,7"),
+              HasSubstr("\"rank 2\" is out of its place, and unlike \"root\""));
+  EXPECT_THAT(fault_of_list("gpu0,5\ng2,7\ngpu1,6"), HasSubstr("\"g2\" is out of its place"));
+  EXPECT_THAT(fault_of_matrix("dst,0,1\n0,1,2\n1,3,4", 2),
+              HasSubstr("c.csv:1: error: \"dst\" may be meant for the rows or the columns"));
   EXPECT_THAT(fault_of_list("n17,5\nn03,6\nn05,7"), HasSubstr("label them 0 to 2"));
   EXPECT_THAT(fault_of_matrix(",oak,elm,ash\nelm,1,2,3\noak,4,5,6\nash,7,8,9"),
               HasSubstr("c.csv:2: error: row 1 is \"elm\", but column 1 is \"oak\""));
@@ -94,9 +103,17 @@ TEST(CountsFile, RefusesLabelsThatLeaveTheOrderInDoubt) {
 TEST(CountsFile, TitlesTotalsAndMarginsAreNoCounts) {
   for (const char* text :
        {"Tokens; by rank\n5,6,7", "2024 run\n\n5\n6\n7\nSource: the router's log",
-        "rank,count\n0,5\n1,6\n2,7\nTotal,18", "a,b,c,sum\n5,6,7,18", ",rank,count\n,0,5\n,1,6\n,2,7"})
+        "rank,count\n0,5\n1,6\n2,7\nTotal,18", "host,rank,count,note\nn2,2,7,new\nn1,0,5,\nn1,1,6,",
+        "a,b,c,sum\n5,6,7,18", ",rank,count\n,0,5\n,1,6\n,2,7"})
     EXPECT_THAT(list_in(text), ElementsAre(5, 6, 7)) << text;
+  EXPECT_THAT(matrix_in("Routed tokens\n1 2\n3 4", 2), ElementsAre(1, 2, 3, 4));
   EXPECT_THAT(matrix_in(",0,1,All\n0,1,2,3\n1,3,4,7\nAll,4,6,10", 2), ElementsAre(1, 2, 3, 4));
+}
+
+TEST(CountsFile, SaysWhereACountIsMissing) {
+  EXPECT_THAT(fault_of_list("5\n#N/A\n6\n7", 4), HasSubstr("c.csv:2: error: the count \"#N/A\" is not"));
+  EXPECT_THAT(fault_of_list("count\nNaN\n6\n7"), HasSubstr("\"NaN\" in line 2 is taken for a heading"));
+  EXPECT_THAT(fault_of_list("rank\n2\n0\n1"), HasSubstr("a column of ranks, but none of counts"));
 }
 
 TEST(CountsFile, AFileForOtherRanksIsNotMadeToFit) {
@@ -104,6 +121,8 @@ TEST(CountsFile, AFileForOtherRanksIsNotMadeToFit) {
   EXPECT_THAT(fault_of_list("0,5,6,7"), HasSubstr("1 row of 4 counts"));
   EXPECT_THAT(fault_of_list("a,5\nb,6\ntotal,11"), HasSubstr("2 rows of 1 count"));
   EXPECT_THAT(fault_of_matrix("src,dst,count\n0,1,5\n1,2,6\n2,0,7"), HasSubstr("this row has 2 counts"));
+  EXPECT_THAT(fault_of_matrix("src,dst,count\n0,1,5\n1,0,6", 2), HasSubstr("\"count\" names no rank"));
+  EXPECT_THAT(fault_of_matrix("expert,tokens\n1,7\n0,5", 2), HasSubstr("\"tokens\" names no rank"));
 }
 
 }  // namespace

@@ -18,6 +18,8 @@ struct SpelledNumber {
 /// As a spreadsheet shows it: 1500, 1500.00, 1,500, 1 500, 1'500, 1.500,00 or 1.5E+03.
 std::optional<SpelledNumber> read_spelled_number(std::string_view cell);
 
+inline bool is_number(std::string_view cell) { return read_spelled_number(cell).has_value(); }
+
 /// Words, as opposed to a number or a slip such as "2x".
 bool is_label(std::string_view cell);
 

@@ -79,16 +79,13 @@ class CountParser {
   std::set<char> thousands_marks_;
 };
 
-bool is_row_of_numbers(const CsvRow& row) {
-  const auto is_count = [](const std::string& cell) { return cell.empty() || read_spelled_number(cell); };
-  return is_count(row.cells.back()) && std::all_of(row.cells.begin() + 1, row.cells.end(), is_count);
-}
+bool has_number(const CsvRow& row) { return std::ranges::any_of(row.cells, is_number); }
 
 CountsReading read_with(char separator, const TextFile& file, const CountsShape& shape) {
   CountsReading reading{.rows_of_numbers = SIZE_MAX};  // so that an open quote is the fault to tell
   try {
     std::vector<CsvRow> rows = parse_csv(file, separator);
-    reading.rows_of_numbers = std::ranges::count_if(rows, is_row_of_numbers);
+    reading.rows_of_numbers = std::ranges::count_if(rows, has_number);
     // A heading of several words is no sign that spaces separate cells.
     reading.is_beyond_doubt =
         separator == ',' && has_heading_for_each_column(rows) && reading.rows_of_numbers > 0;
@@ -124,7 +121,7 @@ void require_agreement(const std::string& file, const CountsReading& one, const 
   throw MalformedError(
       {file, cell.line},
       fmt::format("{} may be one count, or cells of which {} is the count; write numbers with "
-                  "no mark between thousands, and a heading above each column",
+                  "no mark between thousands, and above two columns the heading rank,count",
                   in_quotes(cell.text), in_quotes(one.table->cells[index].text)));
 }
 

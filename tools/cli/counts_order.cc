@@ -6,6 +6,8 @@
 #include <array>
 #include <map>
 #include <numeric>
+#include <set>
+#include <utility>
 
 #include "compiler/support/file_line.h"
 #include "compiler/support/text.h"
@@ -31,6 +33,8 @@ std::string first_word(std::string_view text) {
   return lower_case({start, std::find_if_not(start, text.end(), is_letter)});
 }
 
+bool names_a_rank(std::string_view label) { return first_word(label).empty() || first_word(label) == "rank"; }
+
 bool says_sender(std::string_view text) {
   constexpr std::array<std::string_view, 4> kWords{"from", "src", "source", "sender"};
   return std::ranges::count(kWords, first_word(text)) > 0;
@@ -42,15 +46,23 @@ bool says_receiver(std::string_view text) {
 }
 
 /// As "to a" beside "from a" says, or a corner such as "to \ from".
-bool has_receivers_in_rows(const CountsTable& table) {
+bool has_receivers_in_rows(const std::string& file, const CountsTable& table) {
   const auto all = [](const Labels& labels, bool (*says)(std::string_view)) {
     return !labels.empty() &&
            std::ranges::all_of(labels, [&](const CountsCell& label) { return says(label.text); });
   };
-  const std::size_t stroke = table.corner.find_first_of("\\/");
-  return all(table.row_labels, says_receiver) || all(table.column_labels, says_sender) ||
-         (stroke != std::string::npos && says_receiver(table.corner) &&
-          says_sender(table.corner.substr(stroke)));
+  if (all(table.row_labels, says_receiver) || all(table.column_labels, says_sender)) return true;
+  if (all(table.row_labels, says_sender) || all(table.column_labels, says_receiver)) return false;
+  if (!says_receiver(table.corner)) return false;
+  if (const std::size_t stroke = table.corner.find_first_of("\\/"); stroke != std::string::npos)
+    return says_sender(table.corner.substr(stroke));
+  // "to" leads into the columns' labels. Other words may also head the rows' labels, as in a pivot table.
+  if (first_word(table.corner) == "to") return false;
+  throw MalformedError(
+      {file, table.corner_line},
+      fmt::format(
+          R"({} may be meant for the rows or the columns; write "src \ dst" if a row is a sender's, or else "dst \ src")",
+          in_quotes(table.corner)));
 }
 
 /// In lower case, and without the words that all begin with: "From A" and "From B" are "a" and "b".
@@ -64,7 +76,7 @@ std::vector<std::string> names_of(const Labels& labels) {
   return names;
 }
 
-/// "h2-gpu10" is the pattern "h#-gpu#" with 2 and 10. A single letter counts from a.
+/// "h2-gpu10" is the pattern "h#gpu#" with 2 and 10. A single letter counts from a.
 struct NumberedName {
   std::string pattern;
   std::vector<double> numbers;
@@ -75,12 +87,14 @@ NumberedName split_numbers(const std::string& name) {
   if (name.size() == 1 && name[0] >= 'a' && name[0] <= 'z')
     return {"a", {static_cast<double>(name[0] - 'a')}};
   NumberedName split;
+  bool is_in_number = false;
   for (const char c : name) {
-    if (c < '0' || c > '9') {
-      if (c != ' ') split.pattern += c;
+    const bool goes_on = std::exchange(is_in_number, c >= '0' && c <= '9');
+    if (!is_in_number) {
+      if (c != ' ' && c != '_' && c != '-' && c != '#') split.pattern += c;
       continue;
     }
-    if (!split.pattern.ends_with('#') || split.numbers.empty()) {
+    if (!goes_on) {
       split.pattern += '#';
       split.numbers.push_back(0);
     }
@@ -100,7 +114,10 @@ class LabelOrder {
     const auto differs = [&](const NumberedName& each) {
       return each.pattern != split[0].pattern || each.numbers.empty();
     };
-    if (split.empty() || std::ranges::any_of(split, differs)) return std::nullopt;
+    if (split.empty() || std::ranges::any_of(split, differs)) {
+      require_numbers_in_place(labels, split);
+      return std::nullopt;
+    }
 
     Positions positions = as_written(ranks_);
     std::ranges::stable_sort(
@@ -110,8 +127,7 @@ class LabelOrder {
       if (split[positions[rank]].numbers == std::vector{first + static_cast<double>(rank)}) continue;
       // Hosts such as n3, n3 and n7 need not be numbered as the ranks are.
       const CountsCell& odd = labels[positions[rank]];
-      const bool names_ranks = first_word(odd.text).empty() || first_word(odd.text) == "rank";
-      if (!names_ranks && std::ranges::is_sorted(positions)) break;
+      if (!names_a_rank(odd.text) && std::ranges::is_sorted(positions)) break;
       refuse(odd.line, fmt::format("the label {} breaks the count of {} from {}, so their order is in doubt; "
                                    "label them 0 to {}",
                                    in_quotes(odd.text), counted(static_cast<std::int64_t>(ranks_), "rank"),
@@ -140,6 +156,29 @@ class LabelOrder {
   }
 
  private:
+  /// Unlike labels, such as "root", "rank 1" and "r2", count by position, so their numbers must agree with
+  /// that.
+  void require_numbers_in_place(const Labels& labels, const std::vector<NumberedName>& split) const {
+    std::set<double> numbers;
+    for (const NumberedName& name : split) {
+      if (name.numbers.size() == 1) numbers.insert(name.numbers[0]);
+    }
+    const bool all_count_ranks = numbers.size() == ranks_ && *numbers.rbegin() <= static_cast<double>(ranks_);
+    std::optional<double> first;
+    for (std::size_t at = 0; at < split.size(); ++at) {
+      if (split[at].numbers.size() != 1 || !(all_count_ranks || names_a_rank(labels[at].text))) continue;
+      const double offset = split[at].numbers[0] - static_cast<double>(at);
+      if (!first) first = offset == 1 ? 1 : 0;
+      if (offset == *first) continue;
+      const auto unlike = std::ranges::find_if(
+          split, [&](const NumberedName& name) { return name.pattern != split[at].pattern; });
+      refuse(labels[at].line, fmt::format("the label {} is out of its place, and unlike {}, so their order "
+                                          "is in doubt; label them 0 to {}",
+                                          in_quotes(labels[at].text),
+                                          in_quotes(labels[unlike - split.begin()].text), ranks_ - 1));
+    }
+  }
+
   /// Where the two sides differ, the one in the order of the alphabet has the ranks' order.
   std::pair<Positions, Positions> by_names(const CountsTable& table) const {
     const std::vector<std::string> rows = names_of(table.row_labels);
@@ -190,7 +229,7 @@ std::vector<std::size_t> cells_in_rank_order(const std::string& file, const Coun
         .value_or(as_written(ranks));
   }
   const auto [rows, columns] = order.of_matrix(table);
-  const bool is_transposed = has_receivers_in_rows(table);
+  const bool is_transposed = has_receivers_in_rows(file, table);
   std::vector<std::size_t> cells;
   cells.reserve(ranks * ranks);
   for (std::size_t from = 0; from < ranks; ++from) {

@@ -32,6 +32,12 @@ bool is_heading_of_ranks(std::string_view heading) {
   return std::ranges::count(kWords, lower_case(heading)) > 0;
 }
 
+bool is_heading_of_counts(std::string_view heading) {
+  constexpr std::array<std::string_view, 7> kWords{"count", "counts", "elements", "tokens",
+                                                   "size",  "bytes",  "value"};
+  return std::ranges::count(kWords, lower_case(heading)) > 0;
+}
+
 /// Whether these are 0 to n-1 or 1 to n, in any order.
 bool is_numbering(Cells cells) {
   std::vector<double> numbers;
@@ -50,7 +56,7 @@ class TableFinder {
   TableFinder(const std::string& file, std::vector<CsvRow> rows, char separator, const CountsShape& shape)
       : file_(file),
         rows_(std::move(rows)),
-        may_cut_numbers_(separator == ',' || separator == ' '),
+        separator_(separator),
         ranks_(shape.ranks),
         takes_matrix_(shape.takes_matrix) {}
 
@@ -58,7 +64,8 @@ class TableFinder {
     drop_footers();
     take_headings();
     drop_margin();
-    if (may_cut_numbers_) refuse_overlong_rows();
+    if (may_cut_numbers()) refuse_cut_numbers();
+    drop_remark_columns();
     take_row_labels();
     drop_total_column();
     take_cells();
@@ -66,6 +73,9 @@ class TableFinder {
   }
 
  private:
+  /// Whether the separator is also a mark between thousands.
+  bool may_cut_numbers() const { return separator_ == ',' || separator_ == ' '; }
+
   std::size_t width() const {
     std::size_t widest = 0;
     for (const CsvRow& row : rows_) widest = std::max(widest, row.cells.size());
@@ -141,14 +151,35 @@ class TableFinder {
     drop(heading_);
   }
 
-  /// "0,1,500," beside "4,5,6" is 0, 1500 and an empty cell, or else has a comma too many.
-  void refuse_overlong_rows() const {
+  /// A number may have been cut in "1,050", in "0,1,500" below "rank,count", and in "0,1,500," beside
+  /// "4,5,6".
+  void refuse_cut_numbers() const {
+    const bool has_all_headings = heading_.cells.size() > 1 && is_heading_of_ranks(heading_.cells[0]);
     std::size_t fewest = heading_.cells.size() > 1 ? heading_.columns : SIZE_MAX;
     for (const CsvRow& row : rows_) fewest = std::min(fewest, row.columns);
     for (const CsvRow& row : rows_) {
-      if (row.columns == fewest || row.columns == row.cells.size()) continue;
-      const auto left = std::ranges::adjacent_find(row.cells, may_be_one_number);
+      const bool is_too_long = row.columns > fewest && (has_all_headings || row.columns > row.cells.size());
+      const auto left = std::ranges::adjacent_find(row.cells, [&](const auto& one, const auto& next) {
+        return may_be_one_number(one, next) && (is_too_long || is_zero_padded(next));
+      });
       if (left != row.cells.end()) refuse_cut_number(row.line, left[0], left[1]);
+    }
+  }
+
+  /// Beside the columns "rank" and "count", one with no numbers is a remark, such as the rank's host.
+  void drop_remark_columns() {
+    const Cells headings = heading_.cells;
+    if (heading_.columns < width() || std::ranges::none_of(headings, is_heading_of_ranks) ||
+        std::ranges::none_of(headings, is_heading_of_counts))
+      return;
+    for (std::size_t index = heading_.cells.size(); index-- > 0;) {
+      const std::string& heading = heading_.cells[index];
+      if (heading.empty() || is_heading_of_ranks(heading) || is_heading_of_counts(heading) ||
+          std::ranges::any_of(column(index), is_number))
+        continue;
+      erase_cell(heading_, index);
+      for (CsvRow& row : rows_) erase_cell(row, index);
+      index = std::min(index, heading_.cells.size());
     }
   }
 
@@ -182,10 +213,11 @@ class TableFinder {
     const auto starts_with_thousands = [](const CsvRow& row) {
       return row.cells.size() > 1 && may_be_one_number(row.cells[0], row.cells[1]);
     };
-    if (may_cut_numbers_ && !has_corner && width() > 2 && std::ranges::all_of(rows_, starts_with_thousands))
+    if (may_cut_numbers() && !has_corner && width() > 2 && std::ranges::all_of(rows_, starts_with_thousands))
       refuse_cut_number(rows_[0].line, rows_[0].cells[0], rows_[0].cells[1]);
     if (has_corner) {
       table_.corner = heading_.cells[*index];
+      table_.corner_line = heading_.line;
       erase_cell(heading_, *index);
     }
     for (CsvRow& row : rows_) {
@@ -206,6 +238,9 @@ class TableFinder {
     const std::size_t across = has_heading_for_each_rank ? std::max(width(), ranks_) : width();
     if (heading_.cells.size() == 2 && across == 1)
       refuse(rows_[0].line, "there are two headings, but the second column is empty");
+    if (heading_.cells.size() == 1 && is_heading_of_ranks(heading_.cells[0]) && across == 1 &&
+        is_numbering(column(0)))
+      refuse(heading_.line, "there is a column of ranks, but none of counts");
     table_.is_matrix = takes_matrix_ && rows_.size() == ranks_ && across > 1 && across <= ranks_;
     const bool is_row = rows_.size() == 1 && across == ranks_;
     const bool is_column = rows_.size() == ranks_ && across == 1;
@@ -225,15 +260,24 @@ class TableFinder {
     }
     if (is_row) table_.row_labels.clear();
     if (!has_heading_for_each_rank) return;
+    // Between spaces, these may as well be the words of a title.
+    if (table_.is_matrix && separator_ != ' ' && is_heading_of_counts(heading_.cells.back())) {
+      refuse(heading_.line, fmt::format("the heading {} names no rank; a list has only the columns rank and "
+                                        "count, and a matrix a column for each receiver",
+                                        in_quotes(heading_.cells.back())));
+    }
     for (std::string& label : heading_.cells)
       table_.column_labels.push_back({heading_.line, std::move(label)});
   }
 
   [[noreturn]] void refuse_shape() const {
     std::string hint;
+    if (!heading_.cells.empty() && rows_.size() + 1 == ranks_)
+      hint = fmt::format("; {} in line {} is taken for a heading", in_quotes(heading_.cells.back()),
+                         heading_.line);
     for (const CsvRow& row : rows_) {
       const auto left = std::ranges::adjacent_find(row.cells, may_be_one_number);
-      if (!may_cut_numbers_ || row.cells.size() <= (takes_matrix_ || rows_.size() == 1 ? ranks_ : 1) ||
+      if (!may_cut_numbers() || row.cells.size() <= (takes_matrix_ || rows_.size() == 1 ? ranks_ : 1) ||
           left == row.cells.end())
         continue;
       hint = fmt::format("; if {0} and {1} in line {2} are one number, write {0}{1}", left[0], left[1],
@@ -260,7 +304,7 @@ class TableFinder {
 
   const std::string& file_;
   std::vector<CsvRow> rows_;
-  bool may_cut_numbers_;  ///< whether the separator is also a mark between thousands
+  char separator_;
   std::size_t ranks_;
   bool takes_matrix_;
   CsvRow heading_;  ///< the row just above the counts; it has no cells if there is none
@@ -277,6 +321,10 @@ CountsTable find_counts_table(const std::string& file, std::vector<CsvRow> rows,
 bool has_heading_for_each_column(const std::vector<CsvRow>& rows) {
   const auto first = std::ranges::find_if_not(rows, is_only_words);
   if (first == rows.begin() || first == rows.end() || first[-1].cells.size() < 2) return false;
+  const Cells headings = first[-1].cells;
+  // "Tokens, layer 3" may as well be a title.
+  const auto is_phrase = [](const std::string& cell) { return cell.find(' ') != std::string::npos; };
+  if (headings.size() == 2 && std::ranges::any_of(headings, is_phrase)) return false;
   return std::all_of(first, rows.end(), [&](const CsvRow& row) {
     return row.columns == first[-1].columns && !is_zero_padded(row.cells.back());
   });

@@ -17,6 +17,7 @@ struct CountsTable {
   std::vector<CountsCell> row_labels{};
   std::vector<CountsCell> column_labels{};
   std::string corner{};  ///< the heading above the rows' labels
+  int corner_line = 0;
   bool is_matrix = false;
 };
 
