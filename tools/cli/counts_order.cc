@@ -85,7 +85,7 @@ struct NumberedName {
 NumberedName split_numbers(const std::string& name) {
   if (const std::optional<SpelledNumber> number = read_spelled_number(name)) return {"#", {number->value}};
   if (name.size() == 1 && name[0] >= 'a' && name[0] <= 'z')
-    return {"a", {static_cast<double>(name[0] - 'a')}};
+    return {"a letter", {static_cast<double>(name[0] - 'a')}};
   NumberedName split;
   bool is_in_number = false;
   for (const char c : name) {
