@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include "compiler/support/text.h"
@@ -17,12 +18,6 @@ std::int64_t blocks_in(const Collective& collective) {
   return collective.loop_chunks() / collective.block_chunks();
 }
 
-std::int64_t block_bytes_at(const Collective& collective, std::int64_t size) {
-  const std::int64_t blocks = blocks_in(collective);
-  return size % blocks == 0 ? size / blocks
-                            : std::max<std::int64_t>(size / blocks / kFloatBytes, 1) * kFloatBytes;
-}
-
 /// msccl keeps a call's count in an int: bytes for allgather and broadcast, and elements for a reduction.
 bool wrapped_count_divides(const Schedule& schedule, std::int64_t bytes) {
   if (schedule.kind == CollectiveKind::alltoall) return true;  // it has a test of its own, in 64 bits
@@ -35,7 +30,10 @@ bool wrapped_count_divides(const Schedule& schedule, std::int64_t bytes) {
 }  // namespace
 
 std::int64_t divisible_elements(const Collective& collective, std::int64_t size) {
-  const std::int64_t bytes = block_bytes_at(collective, size);
+  const std::int64_t blocks = blocks_in(collective);
+  std::int64_t bytes = std::max<std::int64_t>(size / blocks, 1);
+  if (size % blocks != 0)
+    bytes = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(bytes)));
   return bytes / std::gcd(bytes, kWidestElement);
 }
 
@@ -47,16 +45,15 @@ std::int64_t largest_size_chosen(const Schedule& schedule, const GpuTarget& targ
 std::optional<std::string> reason_to_skip(const Schedule& schedule, const GpuTarget& target,
                                           std::int64_t size) {
   const Collective collective = schedule.collective();
-  const std::int64_t bytes = block_bytes_at(collective, size) * blocks_in(collective);
   if (const std::int64_t elements = divisible_elements(collective, size);
       elements % collective.block_chunks() != 0) {
     return fmt::format("{} do not divide a block's {}", counted(collective.block_chunks(), "chunk"),
                        counted(elements, "element"));
   }
-  if (bytes < schedule.min_bytes) return fmt::format("it starts at {}", counted(schedule.min_bytes, "byte"));
-  if (const std::int64_t largest = largest_size_chosen(schedule, target); bytes > largest)
+  if (size < schedule.min_bytes) return fmt::format("it starts at {}", counted(schedule.min_bytes, "byte"));
+  if (const std::int64_t largest = largest_size_chosen(schedule, target); size > largest)
     return fmt::format("it ends at {}", counted(largest, "byte"));
-  if (target.is_msccl() && !wrapped_count_divides(schedule, bytes))
+  if (target.is_msccl() && size % blocks_in(collective) == 0 && !wrapped_count_divides(schedule, size))
     return fmt::format("the count overflows 32 bits, and is then no multiple of {}", schedule.loop_chunks);
   return std::nullopt;
 }

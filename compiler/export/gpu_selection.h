@@ -9,7 +9,7 @@
 namespace collc {
 
 /// What the chunks of a block must divide, for a loader to choose the file at this size whatever the type.
-/// A size that does not split into blocks stands for the whole floats that fit, as it does in a run.
+/// No call has a size that does not split into blocks, so a block is then taken to be a power of two.
 std::int64_t divisible_elements(const Collective& collective, std::int64_t size);
 
 /// In bytes. `schedule` is in the target's dialect, with standard sizes.

@@ -72,6 +72,13 @@ TEST_F(Synth, WritesAFileThatTheLoaderChoosesAtItsSize) {
   }
 }
 
+TEST_F(Synth, ASizeThatNoCallHasGetsAPowerOfTwoOfChunks) {
+  const Outcome outcome =
+      run("collc synth allgather --network dgx1 --ranks 6 --target msccl -o x.xml --json");
+  ASSERT_THAT(outcome, Exits(0));
+  EXPECT_EQ(1024 % outcome.json()["chunks"].get<int>(), 0);
+}
+
 TEST_F(Synth, AvoidsTheProtocolThatHangsBetweenHosts) {
   for (const auto& [command, protocol] :
        {std::pair{"synth broadcast --network dgx1 --size 1M", "Simple"},

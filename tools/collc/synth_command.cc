@@ -182,11 +182,8 @@ class SynthCommand {
       json_.update(
           {{"built_in", synthesis.built_in}, {"built_in_time_us", synthesis.built_in_seconds * 1e6}});
     }
-    if (target_ != nullptr) {
-      add_line("chosen for",
-               fmt::format("counts that are multiples of {}; this size has {} floats a block",
-                           collective.block_chunks(), with_commas(SizeTimer::count_for(collective, size()))));
-    }
+    if (target_ != nullptr && collective.block_chunks() > 1)
+      add_line("chosen for", fmt::format("counts that are multiples of {}", collective.block_chunks()));
     if (!seconds_without_limits || best.seconds == 0) return;
     const double unlimited = std::min(*seconds_without_limits, best.seconds);
     add_line(fmt::format("{}'s limits", target_->name),

@@ -219,7 +219,7 @@ TEST(GpuTarget, SpellsReduceScatterForEachLoader) {
   EXPECT_THAT(findings_for("msccl", for_rccl),
               HasSubstr(R"(msccl refuses coll="reducescatter"; it wants "reduce_scatter")"));
   EXPECT_THAT(findings_for("msccl", for_rccl), HasSubstr("so no size matches"));
-  EXPECT_EQ(exported("msccl", for_rccl).max_bytes, std::int64_t{1} << 31);
+  EXPECT_EQ(exported("msccl", for_rccl).max_bytes, 128 << 20);
 }
 
 TEST(GpuTarget, NamesTheLimitThatPreventsAnExport) {
