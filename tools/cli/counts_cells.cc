@@ -22,7 +22,8 @@ std::optional<SpelledNumber> read_spelled_number(std::string_view cell) {
   // In "1,500, 2,000", spaces separate the cells.
   if (cell.ends_with(',')) cell.remove_suffix(1);
   if (cell.starts_with('+')) cell.remove_prefix(1);
-  if (cell.empty() || cell.size() > kLongest || cell[0] == ',') return std::nullopt;
+  if (cell.empty() || cell.size() > kLongest || cell.starts_with(',') || cell.ends_with(','))
+    return std::nullopt;
 
   // Groups have three digits, or in India two before the last: 12,34,567.
   static const std::regex grouped(
