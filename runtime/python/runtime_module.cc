@@ -2,7 +2,6 @@
 #include "runtime/python/buffer.h"
 // It must come first.
 #include "compiler/compile.h"
-#include "compiler/support/output_file.h"
 #include "compiler/xml/xml_reader.h"
 #include "runtime/core/directory_exchange.h"
 #include "runtime/core/environment.h"
@@ -58,17 +57,17 @@ struct StartedRequest {
 /// Through a function of Python's, from our bytes to a list of every rank's; or through a directory.
 class PythonBootstrap final : public Bootstrap {
  public:
-  PythonBootstrap(int rank, int size, PyObject* exchange, double timeout)
-      : rank_(rank), size_(size), timeout_(timeout) {
+  PythonBootstrap(int rank, int size, PyObject* exchange, double timeout, const std::string& job)
+      : rank_(rank), size_(size) {
     if (PyCallable_Check(exchange) != 0) allgather_ = exchange;
-    if (allgather_ == nullptr) make_directory(directory_ = bytes_in(exchange));
+    if (allgather_ == nullptr) directory_.emplace(rank, size, std::string(bytes_in(exchange)), timeout, job);
   }
 
   int rank() const override { return rank_; }
   int size() const override { return size_; }
 
   std::vector<std::string> allgather(std::string_view mine) override {
-    if (allgather_ == nullptr) return exchange_in_directory(*this, directory_, timeout_, mine, check_signals);
+    if (directory_) return directory_->allgather(mine, check_signals);
     const WithGil gil;
     const Object result =
         checked(PyObject_CallFunctionObjArgs(allgather_, bytes_object(mine).get(), nullptr));
@@ -83,9 +82,8 @@ class PythonBootstrap final : public Bootstrap {
  private:
   int rank_;
   int size_;
-  double timeout_;
   PyObject* allgather_ = nullptr;
-  std::string directory_;
+  std::optional<DirectoryExchange> directory_;
 };
 
 /// Besides looking for signals, a wait lets an MPI move its messages, which a peer may need before it can
@@ -116,9 +114,10 @@ Object connect(PyObject* arguments) {
   const char* schedules = nullptr;
   const char* transport = nullptr;
   double timeout = 0;
-  parse(arguments, "iiOOysd", &rank, &size, &exchange, &poll, &schedules, &transport, &timeout);
+  const char* job = nullptr;
+  parse(arguments, "iiOOysds", &rank, &size, &exchange, &poll, &schedules, &transport, &timeout, &job);
   constexpr double kSetUpSeconds = 300;
-  PythonBootstrap bootstrap(rank, size, exchange, timeout < 0 ? kSetUpSeconds : timeout);
+  PythonBootstrap bootstrap(rank, size, exchange, timeout < 0 ? kSetUpSeconds : timeout, job);
   const std::function<void()> on_idle = while_waiting(poll);
   Team::Owner team;
   {

@@ -1,6 +1,7 @@
 #include <future>
 
 #include "collc/bootstrap.h"
+#include "runtime/core/job_name.h"
 #include "tests/support/process.h"
 #include "tests/support/schedules.h"
 
@@ -14,7 +15,14 @@ using namespace std::chrono_literals;
 std::string bytes_of(int rank, int round) { return std::string(rank * round, '\0') + std::to_string(round); }
 
 TEST_F(Directory, ServesJobAfterJobWhateverTheLastOneLeft) {
-  write("d/collc-rank-0", "none of ours");
+  // What a killed job leaves.
+  auto killed = std::async(std::launch::async, [&] {
+    error_of<TimeoutError>([&] { DirectoryBootstrap(0, 2, path("d"), 300ms).allgather(""); });
+  });
+  const std::string copy = "until cp -a d/*-rank-0 . 2>/dev/null; do sleep 0.01; done";
+  ASSERT_THAT(run(copy), Exits(0));
+  killed.get();
+  ASSERT_THAT(run("mv *-rank-0 d/"), Exits(0));
   int first_round = 0;
   for (const int size : {3, 3, 5, 1, 2}) {
     std::vector<std::future<void>> ranks;
@@ -30,7 +38,56 @@ TEST_F(Directory, ServesJobAfterJobWhateverTheLastOneLeft) {
     }
     for (std::future<void>& rank : ranks) rank.get();
     first_round += 5;
+    EXPECT_TRUE(std::filesystem::is_empty(path("d")));
   }
+}
+
+TEST_F(Directory, KeepsJobsWithDifferentNamesApart) {
+  std::vector<std::future<void>> ranks;
+  for (const int rank : {0, 1, 2}) {
+    for (const std::string job : {"one", "two"}) {
+      ranks.push_back(std::async(std::launch::async, [=, this] {
+        DirectoryBootstrap bootstrap(rank, 3, path("d"), 30s, job);
+        for (int round = 0; round < 3; ++round) EXPECT_EQ(bootstrap.allgather(job), std::vector(3, job));
+      }));
+    }
+  }
+}
+
+TEST_F(Directory, FailsBothProcessesThatClaimARank) {
+  for (const std::vector<int>& claims : {std::vector{0, 0}, {1, 1}, {0, 1, 1}, {0, 0, 1, 1}}) {
+    std::vector<std::future<std::string>> errors;
+    errors.reserve(claims.size());
+    for (const int rank : claims) {
+      errors.push_back(std::async(std::launch::async, [=, this] {
+        return error_of([&] { DirectoryBootstrap(rank, 2, path("d"), 5s).allgather(""); });
+      }));
+    }
+    for (std::size_t i = 0; i < claims.size(); ++i) {
+      const bool is_rival = std::ranges::count(claims, claims[i]) > 1;
+      EXPECT_THAT(errors[i].get(), HasSubstr(is_rival ? "two processes claim rank" : " in /"));
+    }
+    EXPECT_TRUE(std::filesystem::is_empty(path("d")));
+  }
+}
+
+TEST_F(Directory, HasFilesForTheirOwnerAlone) {
+  const auto waiting = std::async(std::launch::async, [&] {
+    error_of<TimeoutError>([&] { DirectoryBootstrap(0, 2, path("d"), 1s).allgather("secret"); });
+  });
+  EXPECT_EQ(run("until stat -c %a d/*-rank-0 2>/dev/null; do sleep 0.01; done").out, "600\n");
+}
+
+TEST(JobName, IsTheLaunchersOnlyIfThatStartedAllRanks) {
+  for (const auto& [name, value] :
+       {std::pair("SLURM_STEP_NUM_TASKS", "4"), {"SLURM_JOB_ID", "17"}, {"SLURM_STEP_ID", "2"}})
+    setenv(name, value, 1);
+  EXPECT_THAT(job_name_from_environment(4), ::testing::EndsWith("17/2"));
+  EXPECT_EQ(job_name_from_environment(8), "");
+  setenv("COLLC_JOB", "mine", 1);
+  EXPECT_EQ(job_name_from_environment(4), "mine");
+  for (const char* name : {"SLURM_STEP_NUM_TASKS", "SLURM_JOB_ID", "SLURM_STEP_ID", "COLLC_JOB"})
+    unsetenv(name);
 }
 
 TEST_F(Directory, NamesWhatIsWrong) {

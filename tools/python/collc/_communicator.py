@@ -61,6 +61,7 @@ class Communicator:
     With no arguments, it has all ranks of the job: those of mpi4py or `torch.distributed`, if the program uses one,
     or else of `mpirun`. `comm` is an mpi4py communicator. Without any of those, give `rank` and `size`, and either a
     `directory` that all ranks see, or an `allgather` function from this rank's bytes to a list of every rank's.
+    Jobs with different names can share a directory; `job` defaults to COLLC_JOB, or to the launcher's name for it.
 
     `schedules`, `transport` and `timeout`, in seconds, default to COLLC_SCHEDULES, COLLC_TRANSPORT and COLLC_TIMEOUT.
 
@@ -76,6 +77,7 @@ class Communicator:
         rank: int | None = None,
         size: int | None = None,
         directory: Path | None = None,
+        job: str = "",
         allgather: _launch.Allgather | None = None,
         schedules: Path = "",
         transport: str = "",
@@ -86,13 +88,13 @@ class Communicator:
             raise UsageError(f"a time-out of {timeout} s makes no sense")
         exchange = allgather if directory is None else os.fsencode(directory)
         if rank is None and size is None and exchange is None:
-            job = _launch.from_launcher() if comm is None else _launch.from_mpi4py(comm)
+            ranks = _launch.from_launcher() if comm is None else _launch.from_mpi4py(comm)
         elif rank is None or size is None or not exchange or comm is not None or (directory and allgather):
             raise UsageError("give either an mpi4py communicator, or rank, size and one of directory and allgather")
         else:
-            job = _launch.Job(rank, size, exchange)
+            ranks = _launch.Job(rank, size, exchange)
         seconds = -1 if timeout is None else timeout
-        self._handle, self.rank, self.size = _runtime.connect(*job, os.fsencode(schedules), transport, seconds)
+        self._handle, self.rank, self.size = _runtime.connect(*ranks, os.fsencode(schedules), transport, seconds, job)
 
     def split(self, color: int, key: int = 0) -> "Communicator":
         """A communicator of the ranks with the same colour, in order of their keys and then of their ranks."""

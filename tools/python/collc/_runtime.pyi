@@ -8,6 +8,7 @@ def connect(
     schedules: bytes,
     transport: str,
     timeout: float,
+    job: str,
     /,
 ) -> tuple[object, int, int]: ...
 def split(ranks: object, color: int, key: int, /) -> tuple[object, int, int]: ...

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,13 +22,18 @@ class Bootstrap {
   virtual std::vector<std::string> allgather(std::string_view mine) = 0;
 };
 
-/// Through files in a directory that all ranks see. It is made if need be, and what earlier jobs left in it
-/// does no harm, but two jobs must not use one at the same time.
+class DirectoryExchange;
+
+/// Through files in a directory that all ranks see. It is made if need be. Only their owner can read the
+/// files, and they are removed afterwards.
 class DirectoryBootstrap final : public Bootstrap {
  public:
-  /// An exchange throws TimeoutError, with the ranks that are missing, after `timeout`; 0 is never.
-  DirectoryBootstrap(int rank, int size, std::string directory,
-                     std::chrono::duration<double> timeout = std::chrono::minutes(5));
+  /// An exchange throws TimeoutError, with the ranks that are missing, after `timeout`; 0 is never. Jobs with
+  /// different names can share the directory. With no `job`, the name comes from COLLC_JOB or the launcher.
+  /// Two processes that claim one rank under one name both get a UsageError.
+  DirectoryBootstrap(int rank, int size, const std::string& directory,
+                     std::chrono::duration<double> timeout = std::chrono::minutes(5),
+                     const std::string& job = "");
 
   int rank() const override { return rank_; }
   int size() const override { return size_; }
@@ -36,8 +42,7 @@ class DirectoryBootstrap final : public Bootstrap {
  private:
   int rank_;
   int size_;
-  std::string directory_;
-  std::chrono::duration<double> timeout_;
+  std::shared_ptr<DirectoryExchange> exchange_;
 };
 
 }  // namespace collc
