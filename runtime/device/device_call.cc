@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "collc/error.h"
 #include "runtime/kernels/data_type.h"
 
 namespace collc {
@@ -41,13 +40,12 @@ std::unique_ptr<DeviceCall> DeviceCall::make_if_needed(const Plan& plan, const C
                    : plan.input_space_blocks > 0 && call.output == call.input ? input
                                                                               : device_of(call.output);
   if (input == nullptr && output == nullptr && !is_worth_a_vote(plan, call, team)) return nullptr;
-  if (input != nullptr && output != nullptr && input != output)
-    throw UsageError(fmt::format("on rank {}, the input and the output are on different GPUs", plan.rank));
-
   std::unique_ptr<DeviceCall> made(new DeviceCall(plan, call, team));
   made->input_device_ = input;
   made->output_device_ = output;
-  if (Device* device = input != nullptr ? input : output) made->callers_work_ = device->record_event(stream);
+  if (Device* device = input != nullptr ? input : output)
+    made->callers_work_.push_back(device->record_event(stream));
+  if (made->spans_devices()) made->callers_work_.push_back(output->record_event(nullptr));
   return made;
 }
 
@@ -58,7 +56,8 @@ bool DeviceCall::qualifies_for_ipc() const {
     return blocks == 0 ||
            (device != nullptr && reinterpret_cast<std::uintptr_t>(buffer) % element_bytes == 0);
   };
-  return !needs_repacking(plan_, call_) && qualifies(plan_.input_space_blocks, input_device_, call_.input) &&
+  return !spans_devices() && !needs_repacking(plan_, call_) &&
+         qualifies(plan_.input_space_blocks, input_device_, call_.input) &&
          qualifies(plan_.output_space_blocks, output_device_, call_.output);
 }
 
@@ -67,6 +66,7 @@ void DeviceCall::start(const HostPath& host, std::uint64_t number) {
   number_ = number;
   if (Device* device = input_device_ != nullptr ? input_device_ : output_device_)
     workspace_ = lease_workspace(*device);
+  if (spans_devices()) outputs_workspace_ = lease_workspace(*output_device_);
   if (is_worth_a_vote(plan_, call_, team_)) {
     agreement_.emplace(host.queues, plan_.rank, team_.ranks, signature_of(plan_, call_, number),
                        qualifies_for_ipc() ? workspace_.get() : nullptr, call_);
@@ -83,8 +83,9 @@ void DeviceCall::start_executor() {
         &ipc_executor_.emplace(plan_, *ipc_queues_, QueueLimits{geometry.slot_bytes, 1, kIpcScratchBytes});
     memory_ = std::make_unique<ResidentMemory>(*workspace_);
   } else if (workspace_) {
-    memory_ =
-        std::make_unique<StagedMemory>(*workspace_, input_device_ != nullptr, output_device_ != nullptr);
+    DeviceWorkspace* of_output = outputs_workspace_ ? outputs_workspace_.get() : workspace_.get();
+    memory_ = std::make_unique<StagedMemory>(input_device_ != nullptr ? workspace_.get() : nullptr,
+                                             output_device_ != nullptr ? of_output : nullptr);
   }
   if (agreement_ && agreement_->outcome() == IpcAgreement::Outcome::impossible) team_.may_use_ipc = false;
   executor_->trace_to(host_->tracer);
@@ -97,8 +98,8 @@ bool DeviceCall::progress() {
     return (ipc_queues_ && ipc_queues_->progress()) || moved;
   }
   if (agreement_ && agreement_->outcome() == IpcAgreement::Outcome::pending) return agreement_->progress();
-  if (callers_work_ && !callers_work_->is_done()) return false;
-  callers_work_.reset();
+  std::erase_if(callers_work_, [](const std::unique_ptr<Event>& event) { return event->is_done(); });
+  if (!callers_work_.empty()) return false;
   start_executor();
   return true;
 }
@@ -109,7 +110,8 @@ bool DeviceCall::done() const {
 }
 
 bool DeviceCall::waits_for_device() {
-  return workspace_ && (callers_work_ || !workspace_->inbound->is_idle() || !workspace_->outbound->is_idle());
+  return workspace_ && (!callers_work_.empty() || !workspace_->inbound->is_idle() ||
+                        !(outputs_workspace_ ? outputs_workspace_ : workspace_)->outbound->is_idle());
 }
 
 std::vector<Executor::Wait> DeviceCall::waits() const {

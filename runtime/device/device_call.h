@@ -29,7 +29,8 @@ class DeviceCall {
   };
 
   /// Null if this is a plain call on host memory. Otherwise the call will follow what is now in `stream`.
-  /// Throws UsageError if the buffers are on two devices. The plan and the team must outlive it.
+  /// Of buffers on two devices, the output follows its device's default stream. The plan and the team must
+  /// outlive it.
   static std::unique_ptr<DeviceCall> make_if_needed(const Plan& plan, const Call& call, void* stream,
                                                     DeviceTeam& team);
 
@@ -44,6 +45,9 @@ class DeviceCall {
  private:
   DeviceCall(const Plan& plan, const Call& call, DeviceTeam& team) : plan_(plan), call_(call), team_(team) {}
 
+  bool spans_devices() const {
+    return input_device_ != nullptr && output_device_ != nullptr && input_device_ != output_device_;
+  }
   bool qualifies_for_ipc() const;
   void start_executor();
 
@@ -52,11 +56,12 @@ class DeviceCall {
   DeviceTeam& team_;
   Device* input_device_ = nullptr;
   Device* output_device_ = nullptr;
-  std::unique_ptr<Event> callers_work_;  ///< until it is done
+  std::vector<std::unique_ptr<Event>> callers_work_;  ///< until it is done
 
   std::optional<HostPath> host_;
   std::uint64_t number_ = 0;
   WorkspaceLease workspace_;
+  WorkspaceLease outputs_workspace_;  ///< if the output is on another device than the input
   std::optional<IpcAgreement> agreement_;
   std::unique_ptr<CallMemory> memory_;
   std::optional<IpcQueues> ipc_queues_;

@@ -24,8 +24,7 @@ DeviceKernels* StagedMemory::begin(const Plan& plan, const Slicing& slicing, con
   buffer_bytes_ = slice_bytes * stage_slices_;
   buffer_count_ = std::min(std::clamp<std::int64_t>(kPinnedBytes / buffer_bytes_, 2, kMostBuffers), stages_);
   staging_bytes_ = plan.staging_chunks * slicing.slice_bytes;
-  pinned_ =
-      workspace_.pinned.at_least(buffer_count_ * buffer_bytes_ + slicing.window_of(plan) * staging_bytes_);
+  pinned_ = loader_.pinned.at_least(buffer_count_ * buffer_bytes_ + slicing.window_of(plan) * staging_bytes_);
   return nullptr;
 }
 
@@ -57,7 +56,7 @@ void StagedMemory::copy_stage(std::int64_t stage, bool inward) {
     const StridedCopy copy = inward ? StridedCopy{ours, width, theirs, cut.chunk_bytes, bytes, runs}
                                     : StridedCopy{theirs, cut.chunk_bytes, ours, width, bytes, runs};
     if (!(inward ? input_on_device_ : output_on_device_)) return copy_on_host(copy);
-    (inward ? workspace_.inbound : workspace_.outbound)->transfer(copy);
+    (inward ? loader_.inbound : storer_.outbound)->transfer(copy);
   };
 
   // If the blocks divide evenly, the chunks of all are evenly spaced.
@@ -73,19 +72,19 @@ void StagedMemory::copy_stage(std::int64_t stage, bool inward) {
 void StagedMemory::load_ahead(ZeroCopySends& zero_copy_sends) {
   for (; loaded_ < std::min(stages_, stored_ + buffer_count_); ++loaded_) {
     Buffer& buffer = buffers_[loaded_ % buffer_count_];
-    if (!workspace_.outbound->has_reached(buffer.stored_at) ||
+    if (!storer_.outbound->has_reached(buffer.stored_at) ||
         !zero_copy_sends.free_to_write({address(loaded_, {Space::input}), buffer_bytes_, 0, 1})) {
       return;
     }
     copy_stage(loaded_, true);
-    buffer.loaded_at = workspace_.inbound->mark();
+    buffer.loaded_at = loader_.inbound->mark();
   }
 }
 
 bool StagedMemory::open_slice(std::int64_t slice, Frame& frame, ZeroCopySends& zero_copy_sends) {
   load_ahead(zero_copy_sends);
   const std::int64_t stage = stage_of(slice);
-  if (stage >= loaded_ || !workspace_.inbound->has_reached(buffers_[stage % buffer_count_].loaded_at))
+  if (stage >= loaded_ || !loader_.inbound->has_reached(buffers_[stage % buffer_count_].loaded_at))
     return false;
   const std::size_t offset = slice % stage_slices_ * slicing_->slice_bytes;
   frame.begin = slicing_->begin(slice);
@@ -102,7 +101,7 @@ bool StagedMemory::open_slice(std::int64_t slice, Frame& frame, ZeroCopySends& z
 void StagedMemory::close_slice(std::int64_t slice) {
   if (slice + 1 < slicing_->slices && stage_of(slice + 1) == stored_) return;
   copy_stage(stored_, false);
-  buffers_[stored_++ % buffer_count_].stored_at = workspace_.outbound->mark();
+  buffers_[stored_++ % buffer_count_].stored_at = storer_.outbound->mark();
 }
 
 }  // namespace collc

@@ -10,14 +10,17 @@ namespace collc {
 /// copied in, and the last is being copied out.
 class StagedMemory final : public CallMemory {
  public:
-  /// One of the two buffers may be in host memory.
-  StagedMemory(DeviceWorkspace& workspace, bool input_on_device, bool output_on_device)
-      : workspace_(workspace), input_on_device_(input_on_device), output_on_device_(output_on_device) {}
+  /// The workspaces are of the devices that have the two buffers. One may be null, for host memory.
+  StagedMemory(DeviceWorkspace* of_input, DeviceWorkspace* of_output)
+      : loader_(of_input != nullptr ? *of_input : *of_output),
+        storer_(of_output != nullptr ? *of_output : *of_input),
+        input_on_device_(of_input != nullptr),
+        output_on_device_(of_output != nullptr) {}
 
   DeviceKernels* begin(const Plan& plan, const Slicing& slicing, const Call& call) override;
   bool open_slice(std::int64_t slice, Frame& frame, ZeroCopySends& zero_copy_sends) override;
   void close_slice(std::int64_t slice) override;
-  bool end() override { return workspace_.outbound->is_idle(); }
+  bool end() override { return storer_.outbound->is_idle(); }
 
  private:
   static constexpr std::int64_t kMostBuffers = 8;
@@ -35,7 +38,8 @@ class StagedMemory final : public CallMemory {
   void load_ahead(ZeroCopySends& zero_copy_sends);
   void copy_stage(std::int64_t stage, bool inward);
 
-  DeviceWorkspace& workspace_;
+  DeviceWorkspace& loader_;
+  DeviceWorkspace& storer_;
   bool input_on_device_;
   bool output_on_device_;
   const Plan* plan_ = nullptr;

@@ -44,7 +44,8 @@ std::shared_ptr<std::byte> CudaDevice::allocate(std::size_t bytes) {
 std::shared_ptr<std::byte> CudaDevice::allocate_pinned(std::size_t bytes) {
   const CurrentContext current(context_);
   void* memory = nullptr;
-  check(driver().cuMemHostAlloc(&memory, std::max<std::size_t>(bytes, 1), 0),
+  constexpr unsigned kForAllDevices = 1;  // CU_MEMHOSTALLOC_PORTABLE
+  check(driver().cuMemHostAlloc(&memory, std::max<std::size_t>(bytes, 1), kForAllDevices),
         fmt::format("pin {} of host memory", format_size(static_cast<double>(bytes))));
   return owned(memory, driver().cuMemFreeHost);
 }

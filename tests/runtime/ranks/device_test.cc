@@ -181,14 +181,14 @@ TEST_F(OnDevice, CommonHostMemoryIsKnownWithoutTheDriver) {
 
 using StandInOnly = OnDevice;
 
-TEST_F(StandInOnly, RefusesBuffersOnTwoGpus) {
+TEST_F(StandInOnly, OneRanksBuffersMayBeOnTwoGpus) {
   Communicator world(MPI_COMM_WORLD);
-  const std::shared_ptr<std::byte> here = device_.allocate(4);
-  const std::shared_ptr<std::byte> there = open_device(1).allocate(4);
-  EXPECT_THAT(error_of<UsageError>([&] {
-                world.allreduce({here.get(), 1, DataType::int32}, {there.get(), 1, DataType::int32});
-              }),
-              ::testing::HasSubstr("on different GPUs"));
+  for (const std::size_t count : {std::size_t{1}, kLargeCount}) {
+    const std::shared_ptr<std::byte> here = upload(std::vector<int>(count, 1));
+    const std::shared_ptr<std::byte> there = open_device(rank() == 0 ? 1 : 0).allocate(count * sizeof(int));
+    world.allreduce({here.get(), count, DataType::int32}, {there.get(), count, DataType::int32});
+    EXPECT_TRUE(download<int>(there, count) == std::vector<int>(count, size()));
+  }
 }
 
 TEST_F(StandInOnly, CopiesCompleteLate) {
