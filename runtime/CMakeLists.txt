@@ -18,7 +18,7 @@ if(NOT COLLC_WITH_RUNTIME)
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS transport/*.cc)
-collc_library(transport SOURCES ${sources} PUBLIC collc_engine PkgConfig::UCX Threads::Threads PRIVATE PkgConfig::HWLOC)
+collc_library(transport SOURCES ${sources} PUBLIC collc_engine PkgConfig::UCX Threads::Threads ${CMAKE_DL_LIBS} PRIVATE PkgConfig::HWLOC)
 collc_library(core FOLDER core PUBLIC collc_device collc_planner collc_transport PRIVATE nlohmann_json::nlohmann_json)
 set_target_properties(collc_core PROPERTIES ${as_one_file})
 collc_library(api FOLDER api EXCEPT api/mpi_communicator.cc PUBLIC collc_core)

@@ -26,9 +26,6 @@ constexpr std::size_t kSharedBudget = 8 << 20;
 constexpr std::size_t kNetworkBudget = 24 << 20;
 /// The most to which a long, fast network raises that.
 constexpr std::size_t kLongNetworkBudget = 512 << 20;
-/// For the first queue to every peer.
-constexpr int kCellBudget = 450;
-
 constexpr int kTcpBurst = 4;
 constexpr int kRdmaBurst = 2;
 constexpr int kMostBurst = 1024;
@@ -64,7 +61,7 @@ QueueGeometry size_queues(const Connectivity& connectivity, const QueueNeeds& ne
   }
   const std::size_t queues = rounded_up(needs.queues_per_peer);
   const int buffering = rounded_up(needs.buffering);
-  QueueGeometry geometry{.limits = {kRdmaSlotBytes, 1}};
+  QueueGeometry geometry{.limits = {kRdmaSlotBytes, 1}, .queues_per_peer = needs.queues_per_peer};
   QueueLimits& limits = geometry.limits;
   constexpr int kLeastBuffers = 4;
   const int local_peers = connectivity.shared_memory_peers;
@@ -94,8 +91,6 @@ QueueGeometry size_queues(const Connectivity& connectivity, const QueueNeeds& ne
     fit_into(needs.reduces ? kSharedBudget : 4 * kSharedBudget, local_queues * geometry.ring_buffers,
              limits.slot_bytes);
   }
-  if (local_peers > 0)
-    geometry.ring_cells = std::max(std::clamp(kCellBudget / local_peers, 7, 30), geometry.ring_buffers);
   // A message carries at least one element for each of its chunks.
   const std::size_t least = needs.element_bytes * needs.longest_message;
   if (least > kMostSlotBytes) {

@@ -40,8 +40,8 @@ struct QueueGeometry {
   /// A network queue always has room for this many messages. Credits go back in batches of the same size, so
   /// twice as many may be under way.
   int network_depth = 0;
-  int ring_cells = 0;    ///< messages that a ring in shared memory holds at least
-  int ring_buffers = 0;  ///< how many of those may be long; a power of two
+  int ring_buffers = 0;  ///< the slots that a queue within a host may fill
+  int queues_per_peer = 1;
 
   /// Long messages that may be under way on a connection.
   int window() const { return network_depth > 0 ? 2 * network_depth : ring_buffers; }

@@ -71,4 +71,8 @@ void CommandFiles::add_output(Outputs& outputs, const std::filesystem::path& pat
   if (inode) replaced_.try_emplace(*inode, path.string());
 }
 
+CommandFiles* CommandFiles::of_this_thread() { return current_command; }
+
+void CommandFiles::work_for(CommandFiles* command) { current_command = command; }
+
 }  // namespace collc

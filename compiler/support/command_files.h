@@ -32,6 +32,10 @@ class CommandFiles {
   /// Absolute paths, for a later call that continues this one's work.
   const std::vector<std::filesystem::path>& inputs() const { return input_paths_; }
 
+  /// For a thread that does some of a command's work while that waits.
+  static CommandFiles* of_this_thread();
+  static void work_for(CommandFiles* command);
+
   static void note_input(const std::filesystem::path& path);
   /// Once for each output that is known before the work starts.
   static void note_planned_output(const std::filesystem::path& path);

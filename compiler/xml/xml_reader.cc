@@ -196,21 +196,27 @@ std::optional<int> rank_of_file(const std::filesystem::path& path) {
   return static_cast<int>(rank);
 }
 
-Schedule read_schedule(const std::filesystem::path& path) {
+std::vector<std::filesystem::path> files_of_schedule(const std::filesystem::path& path) {
+  if (std::error_code ignored; !std::filesystem::is_directory(path, ignored)) return {path};
+  std::vector<std::filesystem::path> files;
+  for (auto& [rank, file] : rank_files_in(path)) files.push_back(std::move(file));
+  return files;
+}
+
+Schedule parse_schedule(std::size_t files, const std::function<TextFile(std::size_t)>& text_of) {
   Assembler assembler;
-  if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
-    for (const auto& [rank, file] : rank_files_in(path))
-      assembler.add(read_text_file(file, limits::kScheduleBytes));
-  } else {
-    assembler.add(read_text_file(path, limits::kScheduleBytes));
-  }
+  for (std::size_t file = 0; file < files; ++file) assembler.add(text_of(file));
   return assembler.finish();
 }
 
+Schedule read_schedule(const std::filesystem::path& path) {
+  const std::vector<std::filesystem::path> files = files_of_schedule(path);
+  return parse_schedule(
+      files.size(), [&](std::size_t file) { return read_text_file(files[file], limits::kScheduleBytes); });
+}
+
 Schedule parse_schedule(std::string bytes, std::string name) {
-  Assembler assembler;
-  assembler.add(decode_text(std::move(name), std::move(bytes)));
-  return assembler.finish();
+  return parse_schedule(1, [&](std::size_t) { return decode_text(std::move(name), std::move(bytes)); });
 }
 
 }  // namespace collc

@@ -5,7 +5,7 @@
 
 #include "compiler/schedule/schedule.h"
 #include "runtime/check/pattern.h"
-#include "runtime/engine/page_buffer.h"
+#include "runtime/kernels/page_buffer.h"
 
 namespace collc {
 

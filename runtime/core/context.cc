@@ -9,6 +9,7 @@
 #include "collc/error.h"
 #include "compiler/support/clock.h"
 #include "runtime/core/team.h"
+#include "runtime/transport/ucx/memory_events.h"
 
 namespace collc {
 namespace {
@@ -54,6 +55,7 @@ Context& Context::instance() {
 }
 
 Context::Context() : plan_caches_(kMostPlanCaches) {
+  ucx::share_memory_events();
   self_ = {.id = random_id(), .segment = -1, .has_device_driver = has_device_driver()};
   try {
     if (!ucx::settings_allow_shared_memory()) throw RunError("UCX_TLS leaves it out");
@@ -92,13 +94,17 @@ bool Context::arm_network() {
   return std::ranges::all_of(ucx_, [&](auto& entry) { return entry.second.arm(doorbell()); });
 }
 
-std::shared_ptr<PlanCache> Context::plans_for(const Membership& team, const std::string& directory) {
-  const std::uint64_t id = PlanCache::identify(team.hosts, team.rank, directory, team.model);
+bool Context::network_wakes_sleepers() const {
+  return std::ranges::all_of(ucx_, [](const auto& entry) { return entry.second.wakes_sleepers(); });
+}
+
+std::shared_ptr<PlanCache> Context::plans_for(const Membership& team, const ScheduleFolder::Pointer& folder) {
+  const std::uint64_t id = PlanCache::identify(team.hosts, team.rank, folder.get(), team.model);
   Lock lock(*this);
   if (const auto* known = plan_caches_.find(id)) return *known;
   std::shared_ptr<PlanCache> made;
   lock.release_during(
-      [&] { made = std::make_shared<PlanCache>(team.hosts, team.host_group(), directory, team.model); });
+      [&] { made = std::make_shared<PlanCache>(team.hosts, team.host_group(), folder, team.model); });
   return plan_caches_.insert(id, std::move(made));
 }
 
@@ -137,7 +143,10 @@ Context::Activity Context::progress() {
       active_.pop_back();
     }
   }
-  if (shm_) shm_->wake_peers();
+  if (shm_) {
+    moved |= shm_->progress();
+    shm_->wake_peers();
+  }
   const bool had_events = is_using_network_ && any_ucx(&UcxTransport::progress);
   if (!moved && !had_events) return Activity::none;
   wake_sleepers();
@@ -195,9 +204,7 @@ void Context::prepare_for_exit() {
   const std::lock_guard lock(mutex_, std::adopt_lock);
   for (auto& [transport, ucx] : ucx_) ucx.announce_exit();
   exchange_posts();
-  linger(kExitSeconds, [&] {
-    return any_ucx(&UcxTransport::must_outlive_messages) || (shm_ && shm_->must_outlive_messages());
-  });
+  linger(kExitSeconds, [&] { return any_ucx(&UcxTransport::must_outlive_messages); });
 }
 
 }  // namespace collc

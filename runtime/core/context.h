@@ -55,7 +55,7 @@ class Context {
   /// For a thread that waits for something else: a peer may need our calls to move before it can join that.
   void poll();
   /// Compiles without the lock.
-  std::shared_ptr<PlanCache> plans_for(const Membership& team, const std::string& directory);
+  std::shared_ptr<PlanCache> plans_for(const Membership& team, const ScheduleFolder::Pointer& folder);
   /// Waits briefly for messages that our exit could lose. Teams stay usable, for other libraries'
   /// destructors.
   void prepare_for_exit();
@@ -75,6 +75,8 @@ class Context {
   UcxTransport& ucx(Transport transport) { return ucx_.at(transport); }
   /// Has UCX's next event ring the doorbell. False if there is one already.
   bool arm_network();
+  /// Whether every device of the network has such events.
+  bool network_wakes_sleepers() const;
   /// Where COLLC_NETWORK has our host, once a team has settled that.
   std::optional<int>& model_host() { return model_host_; }
   Doorbell& doorbell() { return shm_ ? shm_->doorbell() : private_doorbell_; }

@@ -1,17 +1,29 @@
 #include "runtime/core/dispatcher.h"
 
+#include <cstdio>
+
 namespace collc {
+namespace {
+
+/// The context's lock guards it.
+void warn_once(const std::string& warning) {
+  static auto& said = *new std::set<std::string>;  // a static destructor may still make a call
+  if (said.insert(warning).second) std::fprintf(stderr, "collc: warning: %s\n", warning.c_str());
+}
+
+}  // namespace
 
 const Dispatcher::Choice& Dispatcher::choose_anew(const CollectiveCall& wanted, std::size_t bytes) {
   const CollectiveForm form{wanted.kind, wanted.call.uneven != nullptr};
   const auto size = form.all_know_counts() ? std::optional(static_cast<std::int64_t>(bytes)) : std::nullopt;
   const Choice* choice = nullptr;
-  plans_->choose(form, size, [&](std::size_t rule) {
-    choice = &bind({rule, wanted.root, wanted.placement, form.uneven});
-    const char* obstacle = choice->bound ? obstacle_to(choice->bound->plan->shape, wanted.call) : nullptr;
-    if (obstacle != nullptr) plans_->note_unfit(rule, obstacle);
-    return choice->bound && obstacle == nullptr;
+  plans_->choose(form.kind, size, wanted.call, [&](std::size_t rule) {
+    choice = &bind({rule, wanted.root, wanted.placement, form.uneven, wanted.mixes_placements});
+    return choice->bound ? choice->bound->plan.get() : nullptr;
   });
+  for (const std::string& warning : plans_->take_warnings()) {
+    if (team_.rank == 0) warn_once(warning);
+  }
   if (wanted.call.user_op == nullptr) recent_[slot_of(form_of(wanted))] = {choice, form_of(wanted), bytes};
   return *choice;
 }

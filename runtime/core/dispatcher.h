@@ -12,6 +12,7 @@ struct CollectiveCall {
   int root;
   Placement placement;
   Call call;
+  bool mixes_placements = false;  ///< other ranks may have the other placement, in any collective
 };
 
 class Dispatcher {
@@ -50,8 +51,11 @@ class Dispatcher {
 
   /// All but the size that a choice depends on, as one number, which is never 0.
   static std::uint64_t form_of(const CollectiveCall& wanted) {
-    return static_cast<std::uint64_t>(wanted.root) << 16 | static_cast<std::uint64_t>(wanted.kind) << 8 |
-           static_cast<std::uint64_t>(wanted.placement) << 2 | (wanted.call.uneven != nullptr ? 3 : 1);
+    return static_cast<std::uint64_t>(wanted.root) << 32 |
+           static_cast<std::uint64_t>(wanted.call.type) << 24 |
+           static_cast<std::uint64_t>(wanted.call.op) << 16 | static_cast<std::uint64_t>(wanted.kind) << 8 |
+           static_cast<std::uint64_t>(wanted.placement) << 3 | (wanted.mixes_placements ? 4 : 0) |
+           (wanted.call.uneven != nullptr ? 3 : 1);
   }
   static std::size_t slot_of(std::uint64_t form) { return form * 0x9e3779b97f4a7c15 >> (64 - kSlotBits); }
 

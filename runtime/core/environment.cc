@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "compiler/support/units.h"
+#include "runtime/planner/read_once.h"
 
 namespace collc {
 namespace {
@@ -32,5 +33,19 @@ TeamOptions team_options(Consensus& ranks, std::string_view transport, std::opti
 }
 
 std::string schedules_directory() { return environment_variable("COLLC_SCHEDULES"); }
+
+ScheduleFolder::Pointer agree_on_schedules(Consensus& ranks, const Membership& team,
+                                           const std::string& directory) {
+  static auto& folders = *new ReadOnce<ScheduleFolder::Pointer>;  // a static destructor may still need it
+  const auto read = [&] { return std::make_shared<const ScheduleFolder>(directory, team.host_group()); };
+  ScheduleFolder::Pointer folder;
+  ranks.require_same_result("the schedules in COLLC_SCHEDULES", [&] {
+    if (!directory.empty())
+      folder = directory == schedules_directory() ? folders.get(directory, read) : read();
+    Context::instance().plans_for(team, folder);
+    return folder ? folder->summary() : "none";
+  });
+  return folder;
+}
 
 }  // namespace collc

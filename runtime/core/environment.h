@@ -11,4 +11,9 @@ TeamOptions team_options(Consensus& ranks, std::string_view transport = "",
                          std::optional<double> timeout = {}, std::string_view schedules = "");
 std::string schedules_directory();
 
+/// Collective. Null if the directory has no name. The one in COLLC_SCHEDULES is read once in a process's
+/// life. Throws on all ranks if they find different schedules there, or wrong ones.
+ScheduleFolder::Pointer agree_on_schedules(Consensus& ranks, const Membership& team,
+                                           const std::string& directory);
+
 }  // namespace collc

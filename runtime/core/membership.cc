@@ -53,7 +53,8 @@ std::string attach_neighbours(Context& context, const Membership& team) {
     for (const int rank : neighbours) {
       const Process& process = *team.processes[rank];
       // One that has none says why itself.
-      if (rank != team.rank && process.segment >= 0) context.shm()->attach(process.id, process.segment);
+      if (rank != team.rank && process.segment >= 0)
+        context.shm()->attach(process.id, process.segment, static_cast<int>(neighbours.size()) - 1);
     }
   } catch (const RunError& error) {
     return error.what();

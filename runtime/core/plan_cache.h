@@ -14,15 +14,16 @@ class PlanCache : public Planner {
   /// One plan serves every count and type, so a program needs few. Only roots can make them many.
   static constexpr std::size_t kMostPlans = 128;
 
-  PlanCache(const Hosts& hosts, HostGroup host, const std::string& directory, const NetworkModel& model = {})
-      : Planner({hosts.nodes, hosts.any_oversubscribed, hosts.groupings()}, std::move(host), directory,
-                model) {}
+  PlanCache(const Hosts& hosts, HostGroup host, ScheduleFolder::Pointer folder = nullptr,
+            const NetworkModel& model = {})
+      : Planner({hosts.nodes, hosts.any_oversubscribed, hosts.groupings()}, std::move(host),
+                std::move(folder), model) {}
 
-  /// It is the same for arguments that make the same cache. A change to the directory changes it.
-  static std::uint64_t identify(const Hosts& hosts, int rank, const std::string& directory,
+  /// It is the same for arguments that make the same cache.
+  static std::uint64_t identify(const Hosts& hosts, int rank, const ScheduleFolder* folder,
                                 const NetworkModel& model = {}) {
-    std::uint64_t hash = hash_with(directory.empty() ? 0 : state_of_directory(directory), rank,
-                                   hosts.any_oversubscribed, model.hash);
+    std::uint64_t hash = folder != nullptr ? hash_text(folder->hash(), folder->directory().string()) : 0;
+    hash = hash_with(hash, rank, hosts.any_oversubscribed, model.hash);
     for (const int node : hosts.node_of) hash = hash_with(hash, node);
     for (const ProcessorGroups groups : hosts.groups_of) hash = hash_with(hash, groups.cache, groups.socket);
     for (const int host : model.hosts) hash = hash_with(hash, host);

@@ -31,7 +31,8 @@ class QueuePool {
    private:
     friend class QueuePool;
 
-    QueueKey key(int sender, int receiver, int index) const;
+    std::uint64_t key(int sender, int receiver, int index) const;
+    QueueKey slot_key(int sender, int receiver, int index) const;
     NetworkQueue& network_queue(int peer, int index);
 
     QueuePool& pool_;
@@ -53,6 +54,12 @@ class QueuePool {
   std::optional<std::string> notice_of(int rank);
   /// The ranks to or from which there are queues.
   const std::set<int>& contacts() const { return contacts_; }
+  /// For when nothing moves.
+  void offer_room();
+  /// Whether all that was sent within the host has left this process.
+  bool has_sent_all() const;
+  /// The ranks whose messages have not, within the host or over the network.
+  std::vector<int> receivers_of_unsent() const;
   /// Only if the team has a network.
   UcxTransport& ucx();
   /// Null if it has none.
@@ -60,16 +67,17 @@ class QueuePool {
   const std::shared_ptr<SharedBuffers>& shared_buffers() const { return shared_buffers_; }
 
  private:
-  ShmPeer& shm_peer(int rank);
+  ShmPeer& shm_peer(int rank) const;
 
   Context& context_;
   const Membership& team_;
+  MemberId member_;
   MemberQueues* network_;
   std::shared_ptr<SharedBuffers> shared_buffers_ = std::make_shared<SharedBuffers>();
   std::list<Set> sets_;
   std::pmr::monotonic_buffer_resource arena_;  ///< keeps the queues on few pages
-  std::pmr::map<QueueKey, SlotSendQueue> slot_send_queues_{&arena_};
-  std::pmr::map<QueueKey, SlotReceiveQueue> slot_receive_queues_{&arena_};
+  std::pmr::map<std::uint64_t, SlotSendQueue> slot_send_queues_{&arena_};
+  std::pmr::map<std::uint64_t, SlotReceiveQueue> slot_receive_queues_{&arena_};
   std::set<int> contacts_;
 };
 

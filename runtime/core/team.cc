@@ -5,6 +5,7 @@
 
 #include "compiler/support/clock.h"
 #include "compiler/support/text.h"
+#include "runtime/core/environment.h"
 #include "runtime/core/waiter.h"
 #include "runtime/engine/call_extent.h"
 
@@ -23,8 +24,8 @@ Team::Team(Context& context, Membership membership, TeamOptions options, std::sh
       timeout_(options_.timeout) {}
 
 Team::Owner Team::make(Context& context, Membership membership, TeamOptions options,
-                       const std::string& directory) {
-  std::shared_ptr<PlanCache> plans = context.plans_for(membership, directory);
+                       const ScheduleFolder::Pointer& folder) {
+  std::shared_ptr<PlanCache> plans = context.plans_for(membership, folder);
   Owner team;
   const Context::Lock lock(context);
   team.reset(new Team(context, std::move(membership), std::move(options), std::move(plans)));
@@ -35,9 +36,8 @@ Team::Owner Team::make(Context& context, Membership membership, TeamOptions opti
 Team::Owner Team::connect(Consensus& ranks, TeamOptions options) {
   Context& context = Context::instance();
   Membership membership = Membership::connect(context, ranks, options.transport);
-  Owner team = make(context, std::move(membership), std::move(options));
-  team->use_schedules(team->options_.schedules, ranks);
-  return team;
+  const ScheduleFolder::Pointer folder = agree_on_schedules(ranks, membership, options.schedules);
+  return make(context, std::move(membership), std::move(options), folder);
 }
 
 void Team::Leave::operator()(Team* team) const noexcept {
@@ -58,11 +58,8 @@ Context& Team::own_context() const {
 }
 
 void Team::use_schedules(const std::string& directory, Consensus& ranks) {
-  std::shared_ptr<PlanCache> plans;
-  ranks.require_same_result("the schedules in COLLC_SCHEDULES", [&] {
-    plans = context_.plans_for(membership_, directory);
-    return plans->summary();
-  });
+  std::shared_ptr<PlanCache> plans =
+      context_.plans_for(membership_, agree_on_schedules(ranks, membership_, directory));
   const Context::Lock lock(own_context());
   dispatcher_.emplace(std::move(plans), queues_, membership_);
 }
@@ -76,6 +73,19 @@ decltype(auto) Team::fail_on_run_error(Action&& action) {
   } catch (const RunError&) {
     fail();
     throw;
+  }
+}
+
+// All ranks plan alike, and so refuse the same calls. What goes wrong after that may be this rank's alone.
+template <class Action>
+decltype(auto) Team::fail_on_any_error(Action&& action) {
+  if (failure_) std::rethrow_exception(failure_);
+  try {
+    return action();
+  } catch (const std::exception& error) {
+    fail();
+    if (dynamic_cast<const RunError*>(&error) != nullptr) throw;
+    throw RunError(error.what());
   }
 }
 
@@ -119,7 +129,7 @@ BoundPlan& Team::fit_unusual(BoundPlan& bound, const Call& call) {
 }
 
 Team::Ticket Team::enqueue(BoundPlan& bound, const Call& call) {
-  return fail_on_run_error([&] {
+  return fail_on_any_error([&] {
     std::unique_ptr<DeviceCall> on_device =
         has_device_driver_ ? DeviceCall::make_if_needed(*bound.plan, call, stream_, devices_) : nullptr;
     if (is_active_) {
@@ -188,7 +198,8 @@ bool Team::run_straight(Context::Lock& lock, BoundPlan& bound, const Call& call)
 [[gnu::flatten]] void Team::run_in_lanes(Context::Lock& lock, BoundPlan& bound, const Call& call,
                                          bool is_alone) {
   const Ticket ticket = enqueue(bound, call);
-  if (is_alone && !on_device_ && Waiter(context_, lock, *this, ticket).spin_on(bound.executor)) {
+  if (is_alone && !on_device_ && Waiter(context_, lock, *this, ticket).spin_on(bound.executor) &&
+      queues_.has_sent_all()) {
     ++finished_;
     end_running();
     return context_.deactivate_last();
@@ -280,7 +291,7 @@ bool Team::advance_running() {
   if (bound.uses_network) queues_.network()->move_sends();
   const bool moved = on_device_ ? on_device_->progress() : bound.executor.progress();
   has_moved_ |= moved;
-  if (!(on_device_ ? on_device_->done() : bound.executor.done()) ||
+  if (!(on_device_ ? on_device_->done() : bound.executor.done()) || !queues_.has_sent_all() ||
       (bound.uses_network && !queues_.network()->drain()))
     return moved;
   ++finished_;

@@ -42,9 +42,10 @@ class Team {
 
   /// Collective. The bootstrap behind `ranks` is not needed afterwards.
   static Owner connect(Consensus& ranks, TeamOptions options);
-  /// Sends nothing, so the caller must know that all ranks find the same in `directory`, if one is given.
+  /// Sends nothing, so the caller must know that all ranks have the same `folder`. Throws on all of them if a
+  /// schedule for their number is wrong.
   static Owner make(Context& context, Membership membership, TeamOptions options,
-                    const std::string& directory = "");
+                    const ScheduleFolder::Pointer& folder);
 
   Context& context() const { return context_; }
   const Membership& membership() const { return membership_; }
@@ -55,6 +56,7 @@ class Team {
 
   /// Collective. Throws on all ranks if they find different schedules there, or wrong ones.
   void use_schedules(const std::string& directory, Consensus& ranks);
+  const ScheduleFolder::Pointer& folder() const { return plans().folder(); }
   /// Its rules never change. The rest needs the context's lock.
   const PlanCache& plans() const { return dispatcher_->plans(); }
   /// The position among those rules of the last automatic choice.
@@ -138,6 +140,8 @@ class Team {
   Context& own_context() const;
   template <class Action>
   decltype(auto) fail_on_run_error(Action&& action);
+  template <class Action>
+  decltype(auto) fail_on_any_error(Action&& action);
   BoundPlan& choose(const CollectiveCall& collective);
   /// Throws UsageError if the plan cannot serve the call.
   BoundPlan& fit(BoundPlan& bound, const Call& call);

@@ -100,13 +100,8 @@ Team::Owner split(Team& parent, int color, int key) {
   std::ranges::stable_sort(ranks, {}, [&](int rank) { return wishes[rank].key; });
 
   const std::uint64_t id = hash_with(parent.membership().id, parent.calls_started(), color);
-  Team::Owner team = Team::make(parent.context(), parent.membership().subset(id, ranks), parent.options());
-  if (const std::string& directory = parent.options().schedules; !directory.empty()) {
-    TeamBootstrap bootstrap(*team);
-    Consensus members(bootstrap);
-    team->use_schedules(directory, members);
-  }
-  return team;
+  return Team::make(parent.context(), parent.membership().subset(id, ranks), parent.options(),
+                    parent.folder());
 }
 
 std::shared_ptr<std::byte> allocate_shared(Team& team, std::size_t bytes) {

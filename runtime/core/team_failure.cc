@@ -35,6 +35,7 @@ void Team::inspect(double now) {
   stalled_ = std::exchange(has_moved_, false) ? 0 : stalled_ + std::min(now - inspected_at_, kLongestAbsence);
   inspected_at_ = now;
   try {
+    queues_.offer_room();
     detector_.inspect(stalled_, timeout_, [this] {
       running_->executor.forget_complete_sends();
       return waits();
@@ -79,8 +80,8 @@ bool Team::finish_failing() {
 FailureDetector::Waits Team::waits() const {
   if (!is_active_) return {};
   FailureDetector::Waits waits = on_device_ ? on_device_->waits() : running_->executor.waits();
-  if (!waits.empty() || queues_.network() == nullptr) return waits;
-  for (const int peer : queues_.network()->receivers())
+  if (!waits.empty()) return waits;
+  for (const int peer : queues_.receivers_of_unsent())
     waits.push_back(
         {peer, fmt::format("rank {} waits for its last messages to leave for rank {}", rank(), peer)});
   return waits;

@@ -12,11 +12,13 @@ constexpr int kSpinsOnNetwork = 50;  ///< each is a system call
 constexpr int kSpinsAsGuest = 200;   ///< about as long as the host takes for one message
 constexpr double kYieldSeconds = 2e-3;
 constexpr double kInspectionInterval = 100e-6;
-/// MPI and GPUs ring no doorbell. While one of them needs us, a sleep is a part of the time already waited.
+/// MPI, GPUs and some networks ring no doorbell. While one of them needs us, a sleep is a part of the time
+/// already waited.
 constexpr double kNapShare = 1.0 / 16;
 constexpr double kLongestNap = 2e-3;
 
-static_assert(kYieldSeconds > ShmTransport::kLongestWaitForRing);
+/// A doorbell may miss a sleeper that has only just armed it.
+constexpr double kFirstSleep = 1e-3;
 
 }  // namespace
 
@@ -143,8 +145,10 @@ void Waiter::idle() {
 
 double Waiter::longest_sleep(double stalled) const {
   const double nap = std::min(stalled * kNapShare, kLongestNap);
-  if (stalled < kYieldSeconds) return ShmTransport::kLongestWaitForRing;
-  double longest = team_.options().on_idle ? nap : Team::kLongestInspectionInterval;
+  if (stalled < kYieldSeconds) return kFirstSleep;
+  const bool must_poll =
+      team_.options().on_idle || (context_.is_using_network() && !context_.network_wakes_sleepers());
+  double longest = must_poll ? nap : Team::kLongestInspectionInterval;
   for (Team* team : context_.active_teams())
     longest = std::min(longest, team->waits_for_device() ? nap : team->inspection_interval());
   return longest;

@@ -3,10 +3,10 @@
 
 #include "runtime/engine/call.h"
 #include "runtime/engine/frame.h"
-#include "runtime/engine/page_buffer.h"
 #include "runtime/engine/slicing.h"
 #include "runtime/engine/zero_copy_sends.h"
 #include "runtime/kernels/kernels.h"
+#include "runtime/kernels/page_buffer.h"
 
 namespace collc {
 

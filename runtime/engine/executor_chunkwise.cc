@@ -169,9 +169,10 @@ bool Executor::pass_counts(LaneState& lane) {
     if (received->signature != signature_ || received->bytes != bytes) refuse_message(lane);
     learn_counts(step, received->data);
   }
+  std::byte* outgoing = step.does.sends ? lane.send_queue->reserve(bytes, nullptr) : nullptr;
+  if (step.does.sends && outgoing == nullptr) return false;
+  if (received != nullptr) lane.receive_queue->release();
   if (step.does.sends) {
-    std::byte* outgoing = lane.send_queue->reserve(bytes, nullptr);
-    if (outgoing == nullptr) return false;
     for (const PlanRun& run : plan_.runs_of(step)) {
       const std::uint64_t count = extents_[run.block].count;
       for (int i = 0; i < run.count; ++i, outgoing += sizeof(count))
@@ -179,7 +180,6 @@ bool Executor::pass_counts(LaneState& lane) {
     }
     lane.send_queue->commit(bytes, signature_);
   }
-  if (received != nullptr) lane.receive_queue->release();
   if (lane.at.finish_step(lane.step_count) == LaneCursor::Finished::slice) window_.finish_lane(0);
   return true;
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/engine/aliasing.h"
+
 namespace collc {
 namespace {
 
@@ -23,43 +25,17 @@ bool any_access(const Rank& part, Test test) {
          });
 }
 
-/// Whether equally large input and output may be one buffer. They may if the output only gets a copy of the
-/// input, or if each input chunk is read just once, to start its own output chunk, which then only
-/// accumulates.
-bool may_alias(const Rank& part, int chunks) {
-  bool only_copies = true;
-  bool only_accumulates = true;
-  std::vector<bool> is_read(chunks);
-  for (const Lane& lane : part.lanes) {
-    for (const Step& step : lane.steps) {
-      const bool reads_input = step.traits().reads_src && step.src.buffer == Buffer::input;
-      const bool writes_output = step.traits().writes_dst && step.dst.buffer == Buffer::output;
-      const bool updates = writes_output && step.traits().reads_src && step.src.buffer != Buffer::scratch &&
-                           step.src.offset == step.dst.offset;
-      only_copies &= !writes_output || (updates && reads_input && step.type == StepType::cpy);
-      only_accumulates &= (updates && !step.traits().reads_dst) || (!reads_input && !writes_output);
-      for (int chunk = step.src.offset; reads_input && chunk < step.src.offset + step.count; ++chunk) {
-        only_accumulates &= !is_read[chunk];
-        is_read[chunk] = true;
-      }
-    }
-  }
-  return part.copies.empty() && (only_copies || only_accumulates);
-}
-
 }  // namespace
 
 MemoryMap::MemoryMap(const Schedule& schedule, const Collective& collective, int rank, Placement placement,
-                     bool uneven)
+                     bool placements_may_differ)
     : collective_(collective), rank_(rank) {
   const Rank& part = schedule.ranks[rank];
   const bool call_in_place =
       placement == Placement::in_place && collective.has_input(rank) && collective.has_output(rank);
   // All ranks must agree on this, also where they may differ in their placement.
-  const bool shares =
-      schedule.in_place &&
-      (!schedule.out_of_place ||
-       (placement == Placement::in_place && !CollectiveForm{schedule.kind, uneven}.placements_may_differ()));
+  const bool shares = schedule.in_place && (!schedule.out_of_place ||
+                                            (placement == Placement::in_place && !placements_may_differ));
   origins_[2] = take_staging(part.scratch_chunks);
   if (shares && schedule.kind != CollectiveKind::unknown) {
     map_shared(part, call_in_place);
@@ -111,18 +87,20 @@ void MemoryMap::map_separate(const Rank& part, bool call_in_place) {
       return location.buffer == buffer && (!supplied || (writes && buffer == Buffer::input));
     });
   };
-  if (call_in_place && has_root(collective_.kind()) && !has_rank_blocks(collective_.kind()) &&
-      !needs_staging(Buffer::input, true) && may_alias(part, collective_.input_size(rank_))) {
+  const CollectiveKind kind = collective_.kind();
+  const int input_chunks = collective_.input_size(rank_);
+  if (call_in_place && kind < CollectiveKind::declared && input_chunks == collective_.output_size(rank_) &&
+      !needs_staging(Buffer::input, true) && may_alias(part, kind, input_chunks)) {
     origins_[0] = origins_[1] = callers_input_ = callers_output_;
     return;
   }
   // If the caller's two buffers are one, the smaller moves out.
-  const bool input_is_smaller = collective_.input_size(rank_) <= collective_.output_size(rank_);
+  const bool input_is_smaller = input_chunks <= collective_.output_size(rank_);
   const bool stages_input =
       (call_in_place && input_is_smaller) || needs_staging(Buffer::input, collective_.has_input(rank_));
   const bool stages_output =
       (call_in_place && !stages_input) || needs_staging(Buffer::output, collective_.has_output(rank_));
-  origins_[0] = stages_input ? take_staging(collective_.input_size(rank_)) : callers_input_;
+  origins_[0] = stages_input ? take_staging(input_chunks) : callers_input_;
   origins_[1] = stages_output ? take_staging(collective_.output_size(rank_)) : callers_output_;
 }
 

@@ -11,7 +11,7 @@ namespace collc {
 class MemoryMap {
  public:
   MemoryMap(const Schedule& schedule, const Collective& collective, int rank, Placement placement,
-            bool uneven);
+            bool placements_may_differ);
 
   Operand operator()(ChunkRef location) const;
   int staging_chunks() const { return staging_chunks_; }

@@ -5,51 +5,10 @@
 #include <optional>
 #include <utility>
 
+#include "runtime/engine/step_order.h"
+
 namespace collc {
 namespace {
-
-/// Beyond this many pairs of a lane and a step, the plan is left as it is.
-constexpr std::size_t kMostClockEntries = 1 << 22;
-
-struct StepPosition {
-  int lane;
-  int step;
-};
-
-/// Vector clocks: for each step, how many steps of every lane are done when it is.
-class StepOrder {
- public:
-  explicit StepOrder(const Plan& plan) : lanes_(plan.lanes.size()), clocks_(lanes_) {
-    for (bool moved = true; std::exchange(moved, false);) {
-      for (std::size_t lane = 0; lane < lanes_; ++lane) {
-        while (add_next_step(plan.lanes[lane], lane)) moved = true;
-      }
-    }
-  }
-
-  /// A step also precedes itself: it stores before it sends.
-  bool precedes(StepPosition first, StepPosition second) const {
-    return clocks_[second.lane][second.step * lanes_ + first.lane] > first.step;
-  }
-
- private:
-  bool add_next_step(const PlanLane& planned, std::size_t lane) {
-    std::vector<int>& clocks = clocks_[lane];
-    const std::size_t first = clocks.size();
-    if (first == planned.steps.size() * lanes_) return false;
-    const Dependency after = planned.steps[first / lanes_].after;
-    if (after && clocks_[after.lane].size() <= after.step * lanes_) return false;
-    for (std::size_t other = 0; other < lanes_; ++other) {
-      const int own = first > 0 ? clocks[first - lanes_ + other] : 0;
-      clocks.push_back(std::max(own, after ? clocks_[after.lane][after.step * lanes_ + other] : 0));
-    }
-    ++clocks[first + lane];
-    return true;
-  }
-
-  std::size_t lanes_;
-  std::vector<std::vector<int>> clocks_;  ///< by lane, then by step and other lane
-};
 
 class MulticastFinder {
  public:
@@ -57,17 +16,16 @@ class MulticastFinder {
 
   void run() {
     for_each_step([&](StepPosition position, const PlanStep& step) {
-      ++steps_;
       if (step.does.sends && step.keeps_what_it_sends() && step.count > 0)
         sends_[{chunk_of(step.sent_operand()), step.count}].push_back(position);
     });
     std::erase_if(sends_, [](const auto& entry) { return entry.second.size() < 2; });
-    if (sends_.empty() || steps_ * plan_.lanes.size() > kMostClockEntries) return;
+    if (sends_.empty() || !StepOrder::is_affordable(plan_.lanes)) return;
     for_each_step([&](StepPosition position, const PlanStep& step) {
       for (int i = 0; step.does.writes_dst && i < step.count; ++i)
         writes_.emplace(chunk_of(step.dst, i), position);
     });
-    const StepOrder order(plan_);
+    const StepOrder order(plan_.lanes);
     for (const auto& [chunks, sends] : sends_) group(sends, chunks.first, chunks.second, order);
   }
 
@@ -115,7 +73,6 @@ class MulticastFinder {
   }
 
   Plan& plan_;
-  std::size_t steps_ = 0;
   std::map<std::pair<Chunk, int>, std::vector<StepPosition>> sends_;  ///< by their first chunk and count
   std::multimap<Chunk, StepPosition> writes_;
 };

@@ -102,6 +102,7 @@ PlanShape shape_of(const Schedule& schedule, int buffering, Placement placement,
       .most_blocks = collective.loop_chunks() / collective.block_chunks(),
       .buffering = buffering,
       .uneven = uneven,
+      .placements_may_differ = form.placements_may_differ(),
       .exchanges_counts = uneven && contents != nullptr && contents->needs_count_exchange(schedule.kind),
       .reduces = reduces(schedule.kind) && schedule.kind < CollectiveKind::declared,
       .is_defined = schedule.kind != CollectiveKind::unknown,
@@ -115,8 +116,9 @@ PlanShape shape_of(const Schedule& schedule, int buffering, Placement placement,
   for (int rank = 0; rank < schedule.rank_count(); ++rank) {
     for (const Placement own : {Placement::out_of_place, Placement::in_place}) {
       if (own != placement && !form.placements_may_differ()) continue;
-      shape.most_staging_chunks = std::max(
-          shape.most_staging_chunks, MemoryMap(schedule, collective, rank, own, uneven).staging_chunks());
+      shape.most_staging_chunks =
+          std::max(shape.most_staging_chunks,
+                   MemoryMap(schedule, collective, rank, own, shape.placements_may_differ).staging_chunks());
     }
     const std::vector<int> outgoing =
         number_queues(schedule.ranks[rank], &StepTraits::sends, &Lane::send_peer);
@@ -129,7 +131,7 @@ PlanShape shape_of(const Schedule& schedule, int buffering, Placement placement,
 
 Plan make_plan(const Schedule& schedule, const PlanShape& shape, int rank, Placement placement) {
   const Collective collective = schedule.collective();
-  const MemoryMap memory(schedule, collective, rank, placement, shape.uneven);
+  const MemoryMap memory(schedule, collective, rank, placement, shape.placements_may_differ);
   Plan plan;
   plan.name = schedule.name;
   plan.rank = rank;

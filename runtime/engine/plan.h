@@ -81,11 +81,13 @@ struct PlanShape {
   int most_send_queues = 0;  ///< of one rank
   int buffering = 1;
   bool uneven = false;
-  bool exchanges_counts = false;  ///< some rank passes on a block whose count it does not know
+  bool placements_may_differ = false;  ///< between the ranks of one call
+  bool exchanges_counts = false;       ///< some rank passes on a block whose count it does not know
   bool reduces = false;
-  bool is_defined = false;         ///< the collective is
-  bool names_every_chunk = false;  ///< this and the next as in `Contents`
-  bool in_rank_order = false;
+  bool is_defined = false;         ///< the collective has a definition
+  bool names_every_chunk = false;  ///< as in `Contents`
+  bool in_rank_order = false;      ///< as in `Contents`
+  bool same_bits = true;           ///< all ranks add in the same order
   std::uint64_t hash = 0;
 };
 

@@ -54,7 +54,8 @@ class ReceiveQueue {
  public:
   virtual ~ReceiveQueue() = default;
 
-  /// The oldest message, or null. It stays valid until `release`.
+  /// The oldest message, or null. It stays valid until `release`, if all that comes between is a `claim` and
+  /// a `reserve` that succeeds.
   virtual const Message* peek() = 0;
   /// Stops the sender from copying a zero-copy message after all, and may move it: to `destination`, if that
   /// is not null. False means try again.

@@ -27,6 +27,13 @@ inline std::size_t wire_bytes(const PlanShape& shape, const Call& call) {
                                                               : call.element_bytes();
 }
 
+/// Whether the order of the terms cannot change a bit of the result.
+inline bool is_exact(const Call& call) {
+  const bool selects = call.op == ReduceOp::min || call.op == ReduceOp::max || call.op == ReduceOp::minloc ||
+                       call.op == ReduceOp::maxloc;
+  return call.user_op == nullptr && (selects || is_integer(call.type) || call.type == DataType::boolean);
+}
+
 /// Why the plan cannot serve such calls, or null.
 inline const char* obstacle_to(const PlanShape& shape, const Call& call) {
   if (call.uneven != nullptr && !shape.names_every_chunk)

@@ -52,13 +52,16 @@ class StraightRun {
       const std::size_t bytes = item.count * chunk_bytes;
       const Message* received = nullptr;
       std::byte* sent = nullptr;
-      while (does.receives && (received = item.receive_queue->peek()) == nullptr) {
+      for (;;) {
+        received = does.receives ? item.receive_queue->peek() : nullptr;
+        if (received != nullptr && (received->signature != signature || received->bytes != bytes))
+          return false;
+        if ((received != nullptr || !does.receives) &&
+            (!does.sends || (sent = item.send_queue->reserve(bytes, received)) != nullptr))
+          break;
         if (!keep_waiting()) return false;
       }
-      if (received != nullptr && (received->signature != signature || received->bytes != bytes)) return false;
-      while (does.sends && (sent = item.send_queue->reserve(bytes, received)) == nullptr) {
-        if (!keep_waiting()) return false;
-      }
+
       const auto [dst, twin, a, b] = KernelOperands(does, received != nullptr ? received->data : nullptr,
                                                     does.reads_src ? address(item.src) : nullptr,
                                                     does.writes_dst ? address(item.dst) : nullptr, sent);

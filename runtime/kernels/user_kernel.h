@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstddef>
-#include <vector>
 
 #include "collc/operator.h"
+#include "runtime/kernels/page_buffer.h"
 
 namespace collc {
 
@@ -16,7 +16,7 @@ class UserKernel {
            const std::byte* later, std::size_t bytes);
 
  private:
-  std::vector<std::byte> room_;
+  PageBuffer room_;
 };
 
 }  // namespace collc

@@ -26,10 +26,17 @@ void keep_mpi_moving() {
   int finalized = 0;  // a Communicator may outlive MPI
   check_mpi(PMPI_Finalized(&finalized), "tell whether it has ended");
   if (finalized != 0) return;
-  // A probe makes progress only if it finds nothing, so it asks for what no program is likely to send.
-  constexpr int kUnlikelyTag = 32'749;
-  int found = 0;
-  check_mpi(PMPI_Iprobe(0, kUnlikelyTag, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE), "probe");
+  // To ask about a request that never completes makes MPI work. A probe would not under MPICH.
+  static const MPI_Request endless = [] {
+    MPI_Request request = MPI_REQUEST_NULL;
+    check_mpi(
+        PMPI_Grequest_start([](void*, MPI_Status*) { return MPI_SUCCESS; }, [](void*) { return MPI_SUCCESS; },
+                            [](void*, int) { return MPI_SUCCESS; }, nullptr, &request),
+        "start a request");
+    return request;
+  }();
+  int is_done = 0;
+  check_mpi(PMPI_Request_get_status(endless, &is_done, MPI_STATUS_IGNORE), "make progress");
 }
 
 // Open MPI leaves our component out for the hint, and the PMPI layer knows the name.

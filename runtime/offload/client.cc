@@ -18,6 +18,7 @@
 #include "runtime/offload/handshake.h"
 #include "runtime/offload/outbox.h"
 #include "runtime/offload/uneven_request.h"
+#include "runtime/transport/ucx/memory_events.h"
 
 namespace collc {
 
@@ -178,6 +179,7 @@ class OffloadClient::Connection {
           fmt::format("request {} failed: {}", header->number + 1,
                       header->kind == Header::Kind::refusal ? text() : "its result has the wrong size");
     } else {
+      ucx::forget_doubtful_registrations(request.output);
       request.fetch = worker_.take(arrival, request.output.data());
     }
   }
@@ -226,6 +228,8 @@ class OffloadClient::Connection {
     for (; !submitted_.empty(); submitted_.pop_front()) {
       Open& request = submitted_.front();
       const Header::Kind kind = request.counts.empty() ? Header::Kind::request : Header::Kind::uneven_request;
+      for (const std::span<const std::byte> run : request.input.runs())
+        ucx::forget_doubtful_registrations(run);
       outbox_.send(*endpoint_, {.kind = kind, .number = next_number_, .args = request.args}, request.input);
       open_.emplace(next_number_++, std::move(request));
     }

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "compiler/support/clock.h"
-#include "runtime/engine/page_buffer.h"
+#include "runtime/kernels/page_buffer.h"
 #include "runtime/offload/auth_listener.h"
 #include "runtime/offload/outbox.h"
 #include "runtime/offload/uneven_request.h"

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,14 +11,15 @@
 #include <cerrno>
 #include <filesystem>
 #include <mutex>
+#include <optional>
 
 #include "compiler/support/held_signals.h"
 
 namespace collc {
 namespace {
 
-/// It starts with words: how many shares have been taken, and then where each starts and the last ends. The
-/// first word is written last, so it is 0 if the maker did not finish.
+/// It starts with words: how many processes have taken it, and then where each text starts and the last ends.
+/// The first word is written last, so it is 0 if the maker did not finish.
 class HandoverFile {
  public:
   explicit HandoverFile(std::string path)
@@ -28,6 +30,7 @@ class HandoverFile {
   HandoverFile& operator=(const HandoverFile&) = delete;
   ~HandoverFile() {
     if (is_ours_ && !is_kept_) unlink(path_.c_str());
+    if (is_ours_) flock(descriptor_, LOCK_UN);  // a mapping would keep the lock beyond the closing
     if (descriptor_ >= 0) close(descriptor_);
   }
 
@@ -50,24 +53,30 @@ class HandoverFile {
     return read(&value, sizeof(value), index * sizeof(value)) ? value : 0;
   }
 
-  bool store(const std::vector<std::string>& shares) const {
-    std::vector<std::uint64_t> words{0, (shares.size() + 2) * sizeof(std::uint64_t)};
-    for (const std::string& share : shares) words.push_back(words.back() + share.size());
+  bool store(const std::vector<std::string>& texts) const {
+    std::vector<std::uint64_t> words{0, (texts.size() + 2) * sizeof(std::uint64_t)};
+    for (const std::string& text : texts) words.push_back(words.back() + text.size());
     // Past the limit on a file's size, a write would end the process.
     rlimit limit{};
     bool is_written = getrlimit(RLIMIT_FSIZE, &limit) == 0 && words.back() <= limit.rlim_cur &&
                       write(words.data(), words[1], 0);
-    for (std::size_t i = 0; i < shares.size() && is_written; ++i)
-      is_written = write(shares[i].data(), shares[i].size(), words[i + 1]);
+    for (std::size_t i = 0; i < texts.size() && is_written; ++i)
+      is_written = write(texts[i].data(), texts[i].size(), words[i + 1]);
     return is_written;
   }
 
-  std::string take(std::size_t position, std::size_t processes) {
+  std::optional<Handover> take(std::size_t processes) {
     const std::uint64_t taken = word(0) + 1;
-    const std::uint64_t begin = word(position + 1);
-    std::string share(std::max(word(position + 2), begin) - begin, '\0');
     is_kept_ = taken < processes && write(&taken, sizeof(taken), 0);
-    return begin > 0 && read(share.data(), share.size(), begin) ? share : "";
+    const std::size_t words = word(1) / sizeof(std::uint64_t);
+    const std::size_t bytes = word(words - 1);
+    void* mapped = mmap(nullptr, bytes, PROT_READ, MAP_SHARED, descriptor_, 0);
+    if (mapped == MAP_FAILED) return std::nullopt;
+    Handover handover{{}, std::shared_ptr<void>(mapped, [bytes](void* address) { munmap(address, bytes); })};
+    const auto* starts = static_cast<const std::uint64_t*>(mapped);
+    for (std::size_t i = 1; i + 1 < words; ++i)
+      handover.texts.emplace_back(static_cast<const char*>(mapped) + starts[i], starts[i + 1] - starts[i]);
+    return handover;
   }
 
  private:
@@ -85,7 +94,7 @@ class HandoverFile {
   bool is_kept_ = false;
 };
 
-/// In case some process never comes for its share.
+/// In case some process never comes for it.
 void remove_at_exit(const std::string& path) {
   struct Paths {
     ~Paths() {
@@ -101,18 +110,26 @@ void remove_at_exit(const std::string& path) {
 
 }  // namespace
 
-std::string take_handover(std::uint64_t key, std::size_t position, std::size_t processes,
-                          const std::function<std::vector<std::string>()>& make_all) {
+Handover Handover::of(std::vector<std::string> own) {
+  const auto kept = std::make_shared<const std::vector<std::string>>(std::move(own));
+  return {{kept->begin(), kept->end()}, kept};
+}
+
+Handover take_handover(std::uint64_t key, std::size_t processes,
+                       const std::function<std::vector<std::string>()>& make) {
+  if (processes == 1) return Handover::of(make());
   std::error_code error;
   const std::string path = std::filesystem::temp_directory_path(error) / fmt::format("collc-{:016x}", key);
-  if (error) return "";
+  if (error) return Handover::of(make());
   HandoverFile file(path);
-  if (!file.lock()) return "";
+  if (!file.lock()) return Handover::of(make());
   if (file.word(0) == 0) {
-    if (!file.store(make_all())) return "";
+    std::vector<std::string> texts = make();
+    if (!file.store(texts)) return Handover::of(std::move(texts));
     remove_at_exit(path);
   }
-  return file.take(position, processes);
+  std::optional<Handover> handover = file.take(processes);
+  return handover ? std::move(*handover) : Handover::of(make());
 }
 
 }  // namespace collc

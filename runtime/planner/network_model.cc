@@ -6,6 +6,7 @@
 #include "compiler/support/hash.h"
 #include "compiler/topology/layout.h"
 #include "compiler/topology/network_file.h"
+#include "runtime/planner/read_once.h"
 
 namespace collc {
 namespace {
@@ -24,9 +25,12 @@ auto blaming_the_variable(Action action) {
 NetworkModel model_from_environment() {
   const std::string name = environment_variable("COLLC_NETWORK");
   if (name.empty()) return {};
-  return blaming_the_variable([&] {
-    const TextFile file = find_network(name);
-    return NetworkModel{std::make_shared<const Network>(parse_network(file)), hash_text(0, file.text)};
+  static auto& models = *new ReadOnce<NetworkModel>;  // a static destructor may still make a communicator
+  return models.get(name, [&] {
+    return blaming_the_variable([&] {
+      const TextFile file = find_network(name);
+      return NetworkModel{std::make_shared<const Network>(parse_network(file)), hash_text(0, file.text)};
+    });
   });
 }
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "compiler/support/hash.h"
+#include "compiler/support/roomy_stack.h"
 #include "runtime/planner/handover.h"
 
 namespace collc {
@@ -92,9 +93,11 @@ std::vector<RankSchedule> RankSchedule::split(Schedule schedule, std::span<const
     common.hash = hash_of(schedule);
     common.reduces = verified.report.summary.reduces;
     for (const Placement placement : {Placement::out_of_place, Placement::in_place}) {
-      for (int uneven = 0; uneven <= (has_rank_blocks(schedule.kind) ? 1 : 0); ++uneven)
-        common.shapes[static_cast<int>(placement)][uneven] =
-            shape_of(schedule, verified.report.summary.buffering, placement, uneven == 1);
+      for (int uneven = 0; uneven <= (has_rank_blocks(schedule.kind) ? 1 : 0); ++uneven) {
+        PlanShape& shape = common.shapes[static_cast<int>(placement)][uneven];
+        shape = shape_of(schedule, verified.report.summary.buffering, placement, uneven == 1);
+        shape.same_bits = verified.report.summary.same_bits;
+      }
     }
     schedule.loop_chunks = schedule.collective().loop_chunks();
   }
@@ -131,7 +134,7 @@ Collective RankSchedule::collective() const {
           header.root.value_or(0)};
 }
 
-Plan RankSchedule::plan(Placement placement, bool uneven) const {
+Plan RankSchedule::plan(Placement placement, bool uneven, bool mixes_placements) const {
   Schedule schedule = header;
   schedule.ranks.resize(ranks);
   schedule.ranks[rank] = part;
@@ -140,28 +143,34 @@ Plan RankSchedule::plan(Placement placement, bool uneven) const {
     contents->first_step.resize(ranks);
     schedule.contents = std::move(contents);
   }
-  return make_plan(schedule, shapes[static_cast<int>(placement)][uneven ? 1 : 0], rank, placement);
+  PlanShape shape = shapes[static_cast<int>(mixes_placements ? Placement::out_of_place : placement)][uneven];
+  shape.placements_may_differ |= mixes_placements;
+  return make_plan(schedule, shape, rank, placement);
 }
 
 RankSchedule HostGroup::share(std::uint64_t key, const std::function<Schedule()>& load,
                               const std::function<bool(const Schedule&)>& is_wanted) const {
   const auto parts_for = [&](std::span<const int> some) {
-    Schedule schedule = load();
-    const bool verifies = !is_wanted || is_wanted(schedule);
-    return RankSchedule::split(std::move(schedule), some, verifies);
+    std::vector<RankSchedule> parts;
+    run_on_roomy_stack([&] {
+      Schedule schedule = load();
+      const bool verifies = !is_wanted || is_wanted(schedule);
+      parts = RankSchedule::split(std::move(schedule), some, verifies);
+    });
+    return parts;
   };
   const auto position = static_cast<std::size_t>(std::ranges::find(ranks, rank) - ranks.begin());
   std::optional<RankSchedule> own;
-  const auto make_all = [&] {
+  const Handover handover = take_handover(hash_with(id, key), ranks.size(), [&] {
     std::vector<RankSchedule> parts = parts_for(ranks);
     std::vector<std::string> packed(parts.size());
-    if (!parts[0].header.declaration) std::ranges::transform(parts, packed.begin(), &RankSchedule::pack);
+    if (parts.size() > 1 && !parts[0].header.declaration)
+      std::ranges::transform(parts, packed.begin(), &RankSchedule::pack);
     own = std::move(parts[position]);
     return packed;
-  };
-  const std::string bytes =
-      ranks.size() > 1 ? take_handover(hash_with(id, key), position, ranks.size(), make_all) : "";
+  });
   if (own) return std::move(*own);
+  const std::string_view bytes = handover.texts[position];
   return bytes.empty() ? std::move(parts_for({&rank, 1})[0]) : RankSchedule::unpack(bytes);
 }
 

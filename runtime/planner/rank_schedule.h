@@ -16,7 +16,8 @@ struct RankSchedule {
   static RankSchedule unpack(std::string_view bytes);
 
   Collective collective() const;
-  Plan plan(Placement placement, bool uneven) const;
+  /// With `mixes_placements`, it fits the plans of ranks that have the other placement.
+  Plan plan(Placement placement, bool uneven, bool mixes_placements = false) const;
 
   Schedule header{};  ///< it has no ranks, and the contents of only this one
   int ranks = 0;

@@ -1,156 +1,109 @@
 #include "runtime/planner/user_rules.h"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 
-#include "compiler/language/parser.h"
 #include "compiler/support/hash.h"
-#include "compiler/support/settings_file.h"
 #include "compiler/support/text.h"
-#include "compiler/xml/rccl_sizes.h"
-#include "compiler/xml/xml_reader.h"
-#include "runtime/planner/folder_contents.h"
 
 namespace collc {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr std::string_view kNoStandardCollective = "it is for none of the named collectives";
 
-std::string name_in_report(const fs::path& path) { return path.has_filename() ? path.filename() : path; }
-
-std::uint64_t hash_of_status(const fs::path& path) {
-  struct stat file {};
-  return stat(path.c_str(), &file) == 0
-             ? hash_with(file.st_dev, file.st_ino, file.st_size, file.st_ctim.tv_sec, file.st_ctim.tv_nsec)
-             : 0;
+std::string name_in_report(const std::filesystem::path& path) {
+  return path.has_filename() ? path.filename() : path;
 }
 
-class RuleReader {
+class RuleFinder {
  public:
-  RuleReader(int ranks, const HostGroup& host) : ranks_(ranks), host_(host) {}
+  RuleFinder(const ScheduleFolder& folder, int ranks, const HostGroup& host)
+      : folder_(folder), ranks_(ranks), host_(host) {}
 
-  UserRules read(const fs::path& directory) {
-    std::error_code error;
-    std::set<fs::path> paths(fs::directory_iterator(directory, error), {});
-    if (error)
-      throw UsageError(
-          fmt::format("cannot read the schedules in {}: {}", printable(directory.string()), error.message()));
-    state_ = state_of_directory(directory);
-    if (holds_rank_files(directory))
-      entries_.emplace(directory, FolderEntry{FolderEntry::Kind::schedule, true});
-    for (const fs::path& path : paths) {
-      if (!rank_of_file(path)) entries_.emplace(path, FolderEntry::of(path));
+  UserRules run() {
+    for (const auto& [path, content, is_named_so] : folder_.entries()) {
+      try {
+        const auto* table = std::get_if<ScheduleFolder::Table>(&content);
+        table != nullptr ? add_table(path, *table) : add(path, std::get<Source>(content), nullptr);
+      } catch (const Error& error) {
+        if (is_named_so) throw;
+        const std::string_view message = error.what();
+        pass_over(path, message.substr(0, message.find('\n')));
+      }
     }
-    add_all(FolderEntry::Kind::schedule, [&](const fs::path& path) { add_xml(path); });
-    add_all(FolderEntry::Kind::table, [&](const fs::path& path) { add_table(path); });
-    add_all(FolderEntry::Kind::program, [&](const fs::path& path) { add_program(path); });
-    for (const auto& [path, entry] : entries_) {
-      if (entry.kind == FolderEntry::Kind::other && !is_used(path)) pass_over(path, entry.reason);
+    for (const auto& [path, reason] : folder_.others()) {
+      if (!is_used(path)) pass_over(path, reason);
     }
     return std::move(found_);
   }
 
  private:
-  template <class Add>
-  void add_all(FolderEntry::Kind kind, Add add_file) {
-    for (const auto& [path, entry] : entries_) {
-      try {
-        if (entry.kind == kind) add_file(path);
-      } catch (const Error& error) {
-        if (entry.is_named_so) throw;
-        const std::string_view message = error.what();
-        pass_over(path, message.substr(0, message.find('\n')));
-      }
-    }
-  }
+  using Path = std::filesystem::path;
+  using Source = ScheduleFolder::Source;
+  using Row = TuningTable::Choice;
 
   /// Whether a table or a program has named it, or something in it.
-  bool is_used(const fs::path& path) const {
-    return std::ranges::any_of(used_, [whole = path.lexically_normal()](const fs::path& used) {
+  bool is_used(const Path& path) const {
+    return std::ranges::any_of(used_, [whole = path.lexically_normal()](const Path& used) {
       return std::mismatch(whole.begin(), whole.end(), used.begin(), used.end()).first == whole.end();
     });
   }
 
-  void add(Rule rule) {
-    found_.hash = hash_with(found_.hash, rule.collective, rule.min_bytes, rule.max_bytes, rule.only_uneven);
-    found_.rules.push_back(std::move(rule));
-  }
-
-  void add_algorithm(Algorithm algorithm, std::string name, std::int64_t min_bytes, std::int64_t max_bytes) {
-    found_.hash = hash_text(found_.hash, name);
-    for (const Source* source : algorithm.program->user_sources()) {
-      found_.hash = hash_text(found_.hash, source->text);
-      used_.insert(fs::path(source->name).lexically_normal());
-    }
-    const CollectiveForm form = algorithm.form();
-    add({form.kind, min_bytes, max_bytes, std::move(name), std::move(algorithm), form.uneven});
-  }
-
-  void pass_over(const fs::path& path, std::string_view reason) {
+  void pass_over(const Path& path, std::string_view reason) {
     found_.remarks.insert(remark_unused(name_in_report(path), ranks_, reason));
   }
 
-  /// A table's row gives it a name and sizes in place of its own.
-  void add_xml(const fs::path& path, const TuningTable::Choice* row = nullptr) {
+  /// A table's row gives the source a name and sizes in place of its own.
+  void add(const Path& path, const Source& source, const Row* row) {
+    if (const auto* fault = std::get_if<std::exception_ptr>(&source)) std::rethrow_exception(*fault);
+    if (const auto* xml = std::get_if<ScheduleFolder::Xml>(&source)) return add_xml(*xml, row);
+    const auto& algorithm = std::get<Algorithm>(source);
+    const CollectiveForm form = algorithm.form();
+    if (row == nullptr && form.kind == CollectiveKind::declared)
+      return pass_over(path, kNoStandardCollective);
+    for (const collc::Source* used : algorithm.program->user_sources())
+      used_.insert(Path(used->name).lexically_normal());
+    const Row choice = row != nullptr ? *row : Row{form.kind, 0, kAnySize, path.filename()};
+    found_.rules.push_back(
+        {form.kind, choice.min_bytes, choice.max_bytes, choice.algorithm, algorithm, form.uneven});
+  }
+
+  void add_xml(const ScheduleFolder::Xml& xml, const Row* row) {
+    const Path& path = xml.path;
     const auto is_wanted = [&](const Schedule& schedule) {
       return schedule.rank_count() == ranks_ && schedule.kind < CollectiveKind::declared;
     };
     RankSchedule own = host_.share(
-        hash_text(state_, path.string()), [&] { return with_standard_sizes(read_schedule(path)); },
-        is_wanted);
+        hash_text(folder_.hash(), path.string()), [&] { return folder_.parse(xml); }, is_wanted);
     used_.insert(path.lexically_normal());
     const Schedule& header = own.header;
     if (own.ranks != ranks_) return pass_over(path, fmt::format("it is for {}", own.ranks));
     if (header.kind >= CollectiveKind::declared) return pass_over(path, kNoStandardCollective);
-    found_.hash = hash_with(found_.hash, own.hash);
-    const TuningTable::Choice choice =
-        row != nullptr
-            ? *row
-            : TuningTable::Choice{header.kind, header.min_bytes,
-                                  header.max_bytes == 0 ? kAnySize : header.max_bytes, name_in_report(path)};
-    add({header.kind, choice.min_bytes, choice.max_bytes, choice.algorithm, path, header.uneven});
+    const Row choice = row != nullptr
+                           ? *row
+                           : Row{header.kind, header.min_bytes,
+                                 header.max_bytes == 0 ? kAnySize : header.max_bytes, name_in_report(path)};
+    found_.rules.push_back(
+        {header.kind, choice.min_bytes, choice.max_bytes, choice.algorithm, path, header.uneven});
     found_.schedules.emplace(path, std::move(own));
   }
 
-  void add_table(const fs::path& path) {
-    const TuningTable table = parse_table(read_text_file(path, kLargestSettingsFile));
-    if (table.ranks != ranks_) return pass_over(path, fmt::format("it is for {}", table.ranks));
-    for (const TuningTable::Choice& row : table.choices) {
-      const auto& [collective, min_bytes, max_bytes, spelling] = row;
-      const fs::path file = path.parent_path() / spelling;
+  void add_table(const Path& path, const ScheduleFolder::Table& tuned) {
+    if (tuned.table.ranks != ranks_) return pass_over(path, fmt::format("it is for {}", tuned.table.ranks));
+    for (std::size_t index = 0; index < tuned.sources.size(); ++index) {
+      const Row& row = tuned.table.choices[index];
       const std::size_t before = found_.rules.size();
-      const std::string name = lower_case(spelling.substr(0, spelling.find(':')));
-      if (name.ends_with(".xml")) {
-        add_xml(file, &row);
-      } else {
-        add_algorithm(name.ends_with(".coll") ? find_algorithm(file.string()) : built_in_algorithm(spelling),
-                      spelling, min_bytes, max_bytes);
-      }
-      if (found_.rules.size() > before && found_.rules.back().collective != collective) {
-        throw UsageError(fmt::format("{}: error: {} is no {}", printable(path.string()), in_quotes(spelling),
-                                     name_of(collective)));
+      add(path, tuned.sources[index], &row);
+      if (found_.rules.size() > before && found_.rules.back().collective != row.collective) {
+        throw UsageError(fmt::format("{}: error: {} is no {}", printable(path.string()),
+                                     in_quotes(row.algorithm), name_of(row.collective)));
       }
     }
   }
 
-  void add_program(const fs::path& path) {
-    const Source source = read_source(path);
-    if (!parse_file(source).algorithm) {
-      entries_.at(path) = {FolderEntry::Kind::other, false, "it has no algorithm, and no program imports it"};
-      return;
-    }
-    Algorithm algorithm = find_algorithm(path.string());
-    if (algorithm.kind() == CollectiveKind::declared) return pass_over(path, kNoStandardCollective);
-    add_algorithm(std::move(algorithm), path.filename(), 0, kAnySize);
-  }
-
+  const ScheduleFolder& folder_;
   int ranks_;
   const HostGroup& host_;
-  std::uint64_t state_ = 0;
-  std::map<fs::path, FolderEntry> entries_;
-  std::set<fs::path> used_;
+  std::set<Path> used_;
   UserRules found_;
 };
 
@@ -160,19 +113,8 @@ std::string remark_unused(std::string_view name, int ranks, std::string_view rea
   return fmt::format("{} was passed over on {}: {}", printable(name), counted(ranks, "rank"), reason);
 }
 
-UserRules read_user_rules(const std::filesystem::path& directory, int ranks, const HostGroup& host) {
-  return RuleReader(ranks, host).read(directory);
-}
-
-std::uint64_t state_of_directory(const fs::path& directory) {
-  std::uint64_t hash = hash_text(hash_of_status(directory), directory.string());
-  std::error_code error;
-  for (fs::directory_iterator entry(directory, error); !error && entry != end(entry);
-       entry.increment(error)) {
-    if (rank_of_file(*entry) <= 0)
-      hash += hash_of_status(*entry) + hash_of_status(entry->path() / rank_file_name(0));
-  }
-  return hash;
+UserRules rules_in(const ScheduleFolder& folder, int ranks, const HostGroup& host) {
+  return RuleFinder(folder, ranks, host).run();
 }
 
 }  // namespace collc

@@ -8,6 +8,7 @@
 #include "runtime/core/environment.h"
 #include "runtime/mpi/mpi_bootstrap.h"
 #include "runtime/preload/datatypes.h"
+#include "runtime/preload/erroneous_call.h"
 
 namespace collc::preload {
 namespace {
@@ -46,6 +47,7 @@ std::shared_ptr<CommState> CommState::connect(const collc_host& host) {
   auto state = std::make_shared<CommState>(host.rank, "");
   const auto shared = std::make_shared<Settings>();
   Settings& settings = *shared;
+  settings.accepts = host.accepts;
   read_internal_types_with(host);
   HostBootstrap bootstrap(host);
   Consensus ranks(bootstrap);
@@ -60,12 +62,11 @@ std::shared_ptr<CommState> CommState::connect(const collc_host& host) {
     Context& context = Context::instance();
     // Two yields in a row would let a turn pass with no look at our queues.
     settings.options.on_idle = [progress = host.progress, &context] {
-      if (!progress() && context.is_oversubscribed()) std::this_thread::yield();
+      if (progress == nullptr) keep_mpi_moving();
+      if ((progress == nullptr || !progress()) && context.is_oversubscribed()) std::this_thread::yield();
     };
     Membership membership = Membership::connect(context, ranks, settings.options.transport);
-    ranks.require_same_result("the schedules in COLLC_SCHEDULES", [&] {
-      return context.plans_for(membership, settings.options.schedules)->summary();
-    });
+    settings.folder = agree_on_schedules(ranks, membership, settings.options.schedules);
     state->admit(shared, std::move(membership));
   } catch (const Error& error) {
     state->refusal_ = "set-up failed";
@@ -97,7 +98,7 @@ void CommState::admit(std::shared_ptr<Settings> settings, Membership membership)
 const char* CommState::refusal(const collc_arguments& arguments) const {
   if (!refusal_.empty()) return refusal_.c_str();
   if (!takes_calls_) return "a communicator of one rank";
-  return MpiCollective::is_erroneous(arguments, rank_, size()) ? "invalid arguments" : nullptr;
+  return is_erroneous(arguments, rank_, size(), settings_->accepts) ? "invalid arguments" : nullptr;
 }
 
 const char* CommState::exception_for(const CallKey& key) const {
@@ -111,8 +112,7 @@ Team::Owner CommState::make_team(std::uint64_t number) const {
   membership.id = hash_with(membership.id, number);
   TeamOptions options = settings_->options;
   if (number > 0) options.on_idle = nullptr;  // MPI's own progress is what tests these calls
-  return Team::make(Context::instance(), std::move(membership), std::move(options),
-                    settings_->options.schedules);
+  return Team::make(Context::instance(), std::move(membership), std::move(options), settings_->folder);
 }
 
 std::shared_ptr<Team> CommState::team_for(collc_mode mode) {

@@ -23,7 +23,9 @@ class CommState {
   bool takes_calls() const { return takes_calls_; }
   /// Why every rank gives the call to MPI, whatever its size; null if it need not.
   const char* refusal(const collc_arguments& arguments) const;
-  bool has_users_schedules() const { return !settings_->options.schedules.empty(); }
+  /// Whether MPI has found a call's datatypes valid before we see it.
+  bool has_checked_types() const { return settings_->accepts == nullptr; }
+  bool has_users_schedules() const { return settings_->folder && !settings_->folder->entries().empty(); }
   int rank() const { return rank_; }
   int size() const { return size_; }
 
@@ -57,7 +59,9 @@ class CommState {
   /// What a communicator shares with those that are derived from it.
   struct Settings {
     TeamOptions options;
+    ScheduleFolder::Pointer folder;
     DisabledCalls disabled;
+    decltype(collc_host::accepts) accepts = nullptr;
     std::mutex mutex;
     std::unordered_map<std::uint64_t, std::uint64_t> derived;  ///< how many had the same ranks and id
   };

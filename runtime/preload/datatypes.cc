@@ -287,4 +287,9 @@ TypeMap::Pointer map_of(MPI_Datatype type) {
   return *made.release();
 }
 
+TypeMap::Pointer map_for_kernels(MPI_Datatype type, DataType element) {
+  return has_padding(element) ? std::make_shared<const TypeMap>(TypeMap::padded(map_of(type)))
+                              : map_of_element(element);
+}
+
 }  // namespace collc::preload

@@ -14,5 +14,12 @@ void read_internal_types_with(const collc_host& host);
 [[gnu::noinline]] TypeMap::Pointer map_of(MPI_Datatype type);
 /// A whole element of ours, with any padding.
 TypeMap::Pointer map_of_element(DataType type);
+/// For our kernels, which take `element` for MPI's `type`.
+TypeMap::Pointer map_for_kernels(MPI_Datatype type, DataType element);
+
+constexpr bool has_padding(DataType type) {
+  return type == DataType::int16_int || type == DataType::int64_int || type == DataType::float64_int ||
+         type == DataType::long_double_int;
+}
 
 }  // namespace collc::preload

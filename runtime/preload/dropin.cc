@@ -104,8 +104,8 @@ collc_outcome run_blocking(CommState& state, collc_function function, int root,
     if (function == collc_reduce_scatter && !state.has_users_schedules() &&
         (even = with_equal_blocks(*arguments, state.size())))
       arguments = &*even;
-    CollectiveCall call{form_of(function).kind, arguments->root, Placement::out_of_place, {}};
-    const std::size_t size = describe_plain_call(*arguments, state.rank(), state.size(), call);
+    CollectiveCall call = blank_call(*arguments);
+    const std::size_t size = describe_plain_call(*arguments, state, call);
     if (size == 0) return run_any(state, function, *arguments);
     return run_blocking(state, function, call.root, size, [&](Team& team) { team.run(call); });
   });
@@ -117,10 +117,9 @@ collc_outcome prepare(collc_comm* comm, const collc_arguments* arguments, collc_
   const collc_function function = arguments->function;
   return guarded(function, mode, [&] {
     if (const char* reason = state.refusal(*arguments)) return decline(state, function, mode, reason);
-    const CollectiveCall blank{form_of(function).kind, arguments->root, Placement::out_of_place, {}};
-    auto operation = std::make_unique<collc_operation>(collc_operation{function, mode, blank});
-    std::optional<std::size_t> size =
-        describe_plain_call(*arguments, state.rank(), state.size(), operation->call);
+    auto operation =
+        std::make_unique<collc_operation>(collc_operation{function, mode, blank_call(*arguments)});
+    std::optional<std::size_t> size = describe_plain_call(*arguments, state, operation->call);
     if (size == 0) {
       operation->collective = std::make_unique<MpiCollective>(*arguments, state.rank(), state.size());
       operation->call = operation->collective->call();

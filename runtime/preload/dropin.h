@@ -46,10 +46,13 @@ struct collc_host {
   void* context;
   /// MPI's own, and it blocks. Returns MPI's code.
   int (*allgather)(void* context, const void* mine, void* all, int bytes);
-  /// Moves MPI's own messages. Returns whether it gives up the processor when there are none.
+  /// Moves MPI's own messages. Returns whether it gives up the processor when there are none. May be null.
   bool (*progress)(void);  // NOLINT(modernize-redundant-void-arg)
   /// If MPI's own functions cannot describe the type, visits its runs of bytes and returns true. May be null.
   bool (*list_runs)(MPI_Datatype type, collc_run_visitor* visit, void* context);
+  /// Whether MPI takes the type, and the operator on it unless that is MPI_OP_NULL. It is null where MPI has
+  /// checked a call's arguments before we see them.
+  bool (*accepts)(MPI_Datatype type, MPI_Op op);
 };
 
 struct collc_comm;

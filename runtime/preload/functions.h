@@ -3,7 +3,7 @@
 #include <array>
 #include <string>
 
-#include "compiler/schedule/collective.h"
+#include "runtime/core/dispatcher.h"
 #include "runtime/preload/dropin.h"
 
 namespace collc::preload {
@@ -35,6 +35,11 @@ inline constexpr auto kForms = [] {
 }();
 
 constexpr CollectiveForm form_of(collc_function function) { return kForms[function]; }
+
+/// With no buffers yet. MPI lets ranks differ in MPI_IN_PLACE in a scan, and Open MPI in any call.
+inline CollectiveCall blank_call(const collc_arguments& arguments) {
+  return {form_of(arguments.function).kind, arguments.root, Placement::out_of_place, {}, true};
+}
 
 /// How many blocks of each buffer a rank has.
 constexpr std::pair<int, int> blocks_of(CollectiveKind kind, int root, int rank, int ranks) {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "runtime/mpi/mpi_types.h"
 #include "runtime/preload/datatypes.h"
 #include "runtime/preload/functions.h"
@@ -12,15 +14,11 @@ namespace {
 
 using enum CollectiveKind;
 
-bool is_valid(const collc_buffer& buffer, int blocks) {
-  if (blocks == 0 || buffer.data == MPI_IN_PLACE) return true;
-  if (buffer.counts == nullptr)
-    return buffer.count == 0 || (buffer.count > 0 && buffer.type != MPI_DATATYPE_NULL);
-  for (int block = 0; block < blocks; ++block) {
-    if (count_of(buffer, block) < 0) return false;
-  }
-  return true;
-}
+/// MPI may cut an array anywhere between its items. But Open MPI seldom does, and so there are operators that
+/// go by position. They get an array of up to this size whole.
+constexpr std::size_t kLargestWholeArray = 4 << 20;
+/// So few bytes with gaps are packed at once, and then take the engine's short path.
+constexpr std::size_t kMostPackedAtOnce = 4096;
 
 [[noreturn]] void refuse_own_block(std::size_t sent, std::size_t received) {
   throw UsageError(fmt::format("this rank sends itself {} bytes, but receives {}", sent, received));
@@ -28,52 +26,42 @@ bool is_valid(const collc_buffer& buffer, int blocks) {
 
 }  // namespace
 
-bool MpiCollective::is_erroneous(const collc_arguments& arguments, int rank, int ranks) {
-  const auto& [function, sent, received, op, root] = arguments;
-  const CollectiveKind kind = form_of(function).kind;
-  const auto [inputs, outputs] = blocks_of(kind, root, rank, ranks);
-  const bool misplaces = kind == scatter ? (inputs > 0 ? sent.data : received.data) == MPI_IN_PLACE
-                                         : (outputs > 0 ? received.data == MPI_IN_PLACE
-                                                        : kind != exscan && sent.data == MPI_IN_PLACE);
-  return root < 0 || root >= ranks || misplaces || !is_valid(sent, inputs) ||
-         !is_valid(received, kind == reduce_scatter ? ranks : outputs) ||
-         (reduces(kind) &&
-          (op == MPI_OP_NULL || op == MPI_REPLACE || op == MPI_NO_OP || sent.type == MPI_DATATYPE_NULL));
-}
-
 MpiCollective::MpiCollective(const collc_arguments& arguments, int rank, int ranks)
-    : call_{form_of(arguments.function).kind,
-            arguments.root,
-            Placement::out_of_place,
-            {.type = DataType::uint8}} {
+    : call_(blank_call(arguments)) {
+  call_.call.type = DataType::uint8;
   if (call_.kind == barrier) return;
-  const bool uneven = form_of(arguments.function).uneven;
-  find_buffers(arguments, rank, ranks, reduces(call_.kind) ? choose_reduction(arguments) : nullptr);
-  if (call_.placement == Placement::out_of_place && !final_output_) separate_aliases(arguments, uneven);
-  if (input_.is_gapless() && output_.is_gapless()) {
+  find_buffers(arguments, rank, ranks, reduces(call_.kind) ? choose_reduction(arguments, ranks) : nullptr);
+  if (call_.kind == reduce_scatter && is_one_element_) scatter_from_whole_result(rank);
+  copy_where_needed();
+  const std::size_t element_bytes = call_.call.element_bytes();
+  if (input_.is_gapless(element_bytes) && output_.is_gapless(element_bytes)) {
     call_.call.input = input_.start();
     call_.call.output = output_.start();
   } else {
     call_.call.packer = this;
   }
-  uneven ? describe_uneven(rank) : describe_even(ranks);
+  form_of(arguments.function).uneven && !is_one_element_ ? describe_uneven(rank) : describe_even(ranks);
 }
 
-TypeMap::Pointer MpiCollective::choose_reduction(const collc_arguments& arguments) {
+TypeMap::Pointer MpiCollective::choose_reduction(const collc_arguments& arguments, int ranks) {
   Call& call = call_.call;
-  const std::optional<DataType> type = type_from_mpi(arguments.sent.type);
+  const collc_buffer& sent = arguments.sent;
+  const std::optional<DataType> type = type_from_mpi(sent.type);
   const std::optional<ReduceOp> op = op_from_mpi(arguments.op);
   if (type && op && applies(*op, *type)) {
     call.type = *type;
     call.op = *op;
-    return map_of_element(*type);
+    return map_for_kernels(sent.type, *type);
   }
-  TypeMap::Pointer map = map_of(arguments.sent.type);
-  if (map->size() == 0) return map;
+  TypeMap::Pointer map = map_of(sent.type);
+  const std::size_t bytes = TypedBuffer(sent, call_.kind == reduce_scatter ? ranks : 1, map).bytes();
+  if (bytes == 0) return map;
+  is_one_element_ = !op && bytes <= kLargestWholeArray;
+  call.user_op =
+      &op_.emplace(operator_of(arguments.op, sent.type, map, is_one_element_ ? bytes / map->size() : 1));
   call.type = DataType::opaque;
-  call.opaque_bytes =
-      static_cast<std::uint32_t>(std::min<std::size_t>(map->size(), UINT32_MAX));  // far too large either way
-  call.user_op = &op_.emplace(operator_of(arguments.op, arguments.sent.type, map));
+  // An element that does not fit is far too large either way.
+  call.opaque_bytes = static_cast<std::uint32_t>(std::min<std::size_t>(op_->element_bytes(), UINT32_MAX));
   return map;
 }
 
@@ -83,15 +71,10 @@ void MpiCollective::find_buffers(const collc_arguments& arguments, int rank, int
   const auto [inputs, outputs] = blocks_of(kind, call_.root, rank, ranks);
   const bool in_place = (kind == scatter ? arguments.received : arguments.sent).data == MPI_IN_PLACE;
   if (kind == reduce_scatter) {
+    // In place, MPI wants the result at the start of the buffer, and not in the rank's own block.
     input_ = {in_place ? arguments.received : arguments.sent, inputs, type};
-    const TypedBlock result{std::bit_cast<std::ptrdiff_t>(arguments.received.data), input_.block(rank).items,
-                            type};
-    output_ = TypedBuffer(result);
-    if (!in_place) return;
-    // MPI wants the result at the start of the buffer, where other ranks' blocks are still to be read.
-    final_output_ = result;
-    spare_ = std::make_unique_for_overwrite<std::byte[]>(result.bytes());
-    output_ = output_.packed_in(spare_.get(), map_of_element(DataType::uint8));
+    output_ =
+        TypedBuffer({std::bit_cast<std::ptrdiff_t>(arguments.received.data), input_.block(rank).items, type});
     return;
   }
   if (in_place) call_.placement = Placement::in_place;
@@ -104,30 +87,37 @@ void MpiCollective::find_buffers(const collc_arguments& arguments, int rank, int
                                                : TypedBuffer(arguments.received, inputs, type);
 }
 
-// MPI forbids an input that overlaps the output, but Open MPI mostly gets it right, and programs rely on
-// that.
-void MpiCollective::separate_aliases(const collc_arguments& arguments, bool uneven) {
-  if (input_.blocks() == 0 || output_.blocks() == 0) return;
-  const auto end_of = [](const TypedBuffer& buffer) {
-    return std::bit_cast<std::uintptr_t>(buffer.start()) + buffer.bytes();
-  };
-  const bool overlap =
-      uneven || !input_.is_gapless() || !output_.is_gapless()
-          ? arguments.sent.data == arguments.received.data && arguments.sent.data != MPI_BOTTOM
-          : std::bit_cast<std::uintptr_t>(input_.start()) < end_of(output_) &&
-                std::bit_cast<std::uintptr_t>(output_.start()) < end_of(input_);
-  if (!overlap) return;
-  spare_ = std::make_unique_for_overwrite<std::byte[]>(input_.bytes());
-  aliased_input_ = input_;
-  input_ = input_.packed_in(spare_.get(), map_of_element(DataType::uint8));
+void MpiCollective::scatter_from_whole_result(int rank) {
+  const TypedBlock first = input_.block(0);
+  std::size_t bytes_before = 0;
+  for (int block = 0; block < rank; ++block) bytes_before += input_.block(block).bytes();
+  call_.kind = allreduce;
+  input_ = TypedBuffer({first.address, input_.bytes() / first.type->size(), first.type});
+  TypedBuffer own = std::exchange(output_, input_);
+  output_copy_ = {std::move(own), replace_by_copy(output_).packed, bytes_before};
 }
 
-void MpiCollective::copy_aliased_input() const {
-  std::byte* packed = spare_.get();
-  for (int index = 0; index < aliased_input_->blocks(); ++index) {
-    const TypedBlock block = aliased_input_->block(index);
-    block.pack(0, block.bytes(), packed);
-    packed += block.bytes();
+MpiCollective::Copy MpiCollective::replace_by_copy(TypedBuffer& buffer) {
+  Copy copy{std::move(buffer), nullptr};
+  copy.packed = std::make_unique_for_overwrite<std::byte[]>(copy.original.bytes());
+  buffer = copy.original.packed_in(copy.packed.get(), map_of_element(DataType::uint8));
+  return copy;
+}
+
+void MpiCollective::copy_where_needed() {
+  const std::size_t element_bytes = call_.call.element_bytes();
+  if (reduces(call_.kind) && input_.bytes() <= kMostPackedAtOnce && !input_.is_gapless(element_bytes)) {
+    call_.placement = Placement::out_of_place;
+    input_copy_ = replace_by_copy(input_);
+    if (!output_copy_) output_copy_ = replace_by_copy(output_);
+  }
+  if (call_.placement == Placement::in_place || !input_.overlaps(output_)) return;
+  // Only a reduce-scatter in place may overlap so. But Open MPI mostly gets the others right, and programs
+  // rely on that.
+  if (call_.kind == reduce_scatter) {
+    output_copy_ = replace_by_copy(output_);
+  } else {
+    input_copy_ = replace_by_copy(input_);
   }
 }
 

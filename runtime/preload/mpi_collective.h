@@ -11,9 +11,6 @@ namespace collc::preload {
 
 class MpiCollective final : private Packer {
  public:
-  /// Whether MPI should get the call, in order to report what is wrong with it.
-  static bool is_erroneous(const collc_arguments& arguments, int rank, int ranks);
-
   /// It keeps none of the arguments' arrays. Throws UsageError if the rank's own block has two sizes.
   MpiCollective(const collc_arguments& arguments, int rank, int ranks);
   MpiCollective(const MpiCollective&) = delete;
@@ -25,34 +22,42 @@ class MpiCollective final : private Packer {
 
   /// Round each run of the call.
   void copy_in() const {
-    if (aliased_input_) copy_aliased_input();
+    if (input_copy_) input_copy_->original.pack(input_copy_->packed.get());
   }
   void copy_out() const {
-    if (final_output_) final_output_->unpack(0, final_output_->bytes(), spare_.get());
+    if (output_copy_) output_copy_->original.unpack(output_copy_->packed.get() + output_copy_->offset);
   }
 
  private:
+  /// Memory of ours that stands in for one of the caller's buffers.
+  struct Copy {
+    TypedBuffer original;
+    std::unique_ptr<std::byte[]> packed;
+    std::size_t offset = 0;  ///< of the original's bytes in it
+  };
+
   void pack(int block, std::size_t begin, std::size_t bytes, std::byte* packed) const override;
   void unpack(int block, std::size_t begin, std::size_t bytes, const std::byte* packed) const override;
 
-  TypeMap::Pointer choose_reduction(const collc_arguments& arguments);
+  TypeMap::Pointer choose_reduction(const collc_arguments& arguments, int ranks);
   void find_buffers(const collc_arguments& arguments, int rank, int ranks, const TypeMap::Pointer& type);
-  void separate_aliases(const collc_arguments& arguments, bool uneven);
+  void scatter_from_whole_result(int rank);
+  static Copy replace_by_copy(TypedBuffer& buffer);
+  void copy_where_needed();
   void describe_even(int ranks);
   void describe_uneven(int rank);
-  void copy_aliased_input() const;
 
   CollectiveCall call_;
   std::optional<std::size_t> size_;
   TypedBuffer input_;
   TypedBuffer output_;
   std::optional<Operator> op_;
+  bool is_one_element_ = false;  ///< the whole array, for an operator of the user's
   std::vector<Extent> extents_;
   UnevenBlocks uneven_;
 
-  std::unique_ptr<std::byte[]> spare_;  ///< stands in for one of these two
-  std::optional<TypedBuffer> aliased_input_;
-  std::optional<TypedBlock> final_output_;
+  std::optional<Copy> input_copy_;
+  std::optional<Copy> output_copy_;
 };
 
 }  // namespace collc::preload

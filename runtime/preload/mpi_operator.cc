@@ -16,26 +16,26 @@ void reduce_at(std::ptrdiff_t earlier, std::ptrdiff_t later, std::size_t count, 
 /// The function expects its items laid out as the type says, gaps and all.
 class UnpackingReduction {
  public:
-  UnpackingReduction(MPI_Op op, MPI_Datatype type, TypeMap::Pointer map)
-      : op_(op), type_(type), map_(std::move(map)) {
-    check_mpi(PMPI_Type_get_true_extent_x(type, &lower_bound_, &span_), "size a datatype");
-  }
+  UnpackingReduction(MPI_Op op, MPI_Datatype type, TypeMap::Pointer map, std::size_t items)
+      : op_(op), type_(type), map_(std::move(map)), items_(items) {}
 
-  void operator()(const void* earlier, void* later, std::size_t count) const {
+  void operator()(const void* earlier, void* later, std::size_t elements) const {
     constexpr std::ptrdiff_t kMostBytes = 64 << 10;
     constexpr std::ptrdiff_t kAlignment = 64;
-    const std::ptrdiff_t extent = map_->extent();
-    const std::size_t at_once =
-        extent >= span_ ? std::min<std::size_t>(std::max<std::ptrdiff_t>(kMostBytes / extent, 1), count) : 1;
+    const std::size_t count = elements * items_;
+    const std::ptrdiff_t extent = std::abs(map_->extent());
+    const std::ptrdiff_t one_span = map_->span(1).end - map_->span(1).begin;
+    // Items that interleave may do so only for as many as the program has.
+    const std::size_t fitting = extent >= one_span ? static_cast<std::size_t>(kMostBytes / extent) : 1;
+    const std::size_t at_once = items_ > 1 ? items_ : std::clamp<std::size_t>(fitting, 1, count);
+    const Span span = map_->span(at_once);
     // The function may assign whole structures, with their padding.
-    const std::ptrdiff_t margin = std::clamp<std::ptrdiff_t>(extent - span_, 0, kMostBytes) + kAlignment;
-    const std::size_t room = 2 * margin + span_ + (at_once - 1) * extent;
+    const std::ptrdiff_t margin = std::clamp<std::ptrdiff_t>(extent - one_span, 0, kMostBytes) + kAlignment;
+    const std::size_t room = 2 * margin + span.end - span.begin;
     const auto memory = std::make_unique_for_overwrite<std::byte[]>(2 * room);
     const auto place = [&](std::size_t offset) {
-      return TypedBlock{(std::bit_cast<std::ptrdiff_t>(memory.get() + offset + margin) -
-                         static_cast<std::ptrdiff_t>(lower_bound_)) &
-                            -kAlignment,
-                        at_once, map_};
+      const auto start = std::bit_cast<std::ptrdiff_t>(memory.get() + offset + margin);
+      return TypedBlock{(start - span.begin) & -kAlignment, at_once, map_};
     };
     const TypedBlock first = place(0);
     const TypedBlock second = place(room);
@@ -53,23 +53,22 @@ class UnpackingReduction {
   MPI_Op op_;
   MPI_Datatype type_;
   TypeMap::Pointer map_;
-  MPI_Count lower_bound_ = 0;
-  MPI_Count span_ = 0;
+  std::size_t items_;
 };
 
 }  // namespace
 
-Operator operator_of(MPI_Op op, MPI_Datatype type, TypeMap::Pointer map) {
+Operator operator_of(MPI_Op op, MPI_Datatype type, TypeMap::Pointer map, std::size_t items) {
   int commutes = 0;
   check_mpi(PMPI_Op_commutative(op, &commutes), "examine an operator");
-  const std::size_t size = map->size();
-  if (!map->is_gapless(2)) return {UnpackingReduction(op, type, std::move(map)), size, commutes != 0};
-  const auto directly = [op, type, start = map->start()](const void* earlier, void* later,
-                                                         std::size_t count) {
+  const std::size_t bytes = items * map->size();
+  if (!map->is_gapless(2)) return {UnpackingReduction(op, type, std::move(map), items), bytes, commutes != 0};
+  const auto directly = [op, type, items, start = map->start()](const void* earlier, void* later,
+                                                                std::size_t elements) {
     reduce_at(std::bit_cast<std::ptrdiff_t>(earlier) - start, std::bit_cast<std::ptrdiff_t>(later) - start,
-              count, type, op);
+              elements * items, type, op);
   };
-  return {directly, size, commutes != 0};
+  return {directly, bytes, commutes != 0};
 }
 
 }  // namespace collc::preload

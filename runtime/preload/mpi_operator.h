@@ -8,7 +8,8 @@
 namespace collc::preload {
 
 /// Has MPI apply an operator that we have no kernel for, the user's or its own, to packed items of the type.
-/// The two handles must stay valid while it is used. Throws RunError.
-Operator operator_of(MPI_Op op, MPI_Datatype type, TypeMap::Pointer map);
+/// An element of the result is `items` of those, which the operator always sees together. The two handles
+/// must stay valid while it is used. Throws RunError.
+Operator operator_of(MPI_Op op, MPI_Datatype type, TypeMap::Pointer map, std::size_t items);
 
 }  // namespace collc::preload

@@ -2,18 +2,19 @@
 // make an MpiCollective would take as long as a short call itself.
 #pragma once
 
-#include "runtime/core/dispatcher.h"
 #include "runtime/mpi/mpi_types.h"
+#include "runtime/preload/comm_state.h"
 #include "runtime/preload/datatypes.h"
 #include "runtime/preload/functions.h"
 
 namespace collc::preload {
 
 /// Of one block of the buffer, or 0 unless its blocks are one run of bytes from its address on.
-inline std::size_t plain_bytes(const collc_buffer& buffer) {
+inline std::size_t plain_bytes(const collc_buffer& buffer, bool has_checked_types) {
   if (buffer.count <= 0 || buffer.type == MPI_DATATYPE_NULL || buffer.data == MPI_IN_PLACE) return 0;
   if (const auto type = type_from_mpi(buffer.type); type && !applies(ReduceOp::minloc, *type))
     return buffer.count * size_of(*type);
+  if (!has_checked_types) return 0;
   const TypeMap::Pointer map = map_of(buffer.type);
   return map->is_gapless(2) && map->start() == 0 ? buffer.count * map->size() : 0;
 }
@@ -39,8 +40,10 @@ inline std::size_t plain_bytes(const collc_buffer& buffer) {
 
 /// Fills in `collective`, which has the kind and the root, and returns the call's size. For any other call,
 /// an empty or erroneous one too, it returns 0.
-inline std::size_t describe_plain_call(const collc_arguments& arguments, int rank, int ranks,
+inline std::size_t describe_plain_call(const collc_arguments& arguments, const CommState& comm,
                                        CollectiveCall& collective) {
+  const int rank = comm.rank();
+  const int ranks = comm.size();
   using enum CollectiveKind;
   const auto& [function, sent, received, mpi_op, root] = arguments;
   const CollectiveKind kind = collective.kind;
@@ -57,7 +60,7 @@ inline std::size_t describe_plain_call(const collc_arguments& arguments, int ran
   if (reduces(kind)) {
     const std::optional<DataType> type = type_from_mpi(sent.type);
     const std::optional<ReduceOp> op = op_from_mpi(mpi_op);
-    if (!type || !op || !applies(*op, *type) || sent.count <= 0 ||
+    if (!type || !op || !applies(*op, *type) || has_padding(*type) || sent.count <= 0 ||
         (uses_received && received.data == MPI_IN_PLACE))
       return 0;
     call.type = *type;
@@ -65,14 +68,16 @@ inline std::size_t describe_plain_call(const collc_arguments& arguments, int ran
     bytes = (call.count = sent.count) * size_of(*type);
   } else {
     call.type = DataType::uint8;
-    bytes = call.count = plain_bytes(first);
+    bytes = call.count = plain_bytes(first, comm.has_checked_types());
     const bool are_alike =
         sent.type == received.type && sent.count == received.count && received.data != MPI_IN_PLACE;
-    if (uses_sent && uses_received && !are_alike && plain_bytes(received) != bytes) return 0;
+    if (uses_sent && uses_received && !are_alike && plain_bytes(received, comm.has_checked_types()) != bytes)
+      return 0;
   }
 
   const auto* input = static_cast<const std::byte*>(first.data);
   auto* output = static_cast<std::byte*>(const_cast<void*>(uses_received ? received.data : sent.data));
+  if (input == nullptr || output == nullptr) return 0;
   if (in_place) {
     collective.placement = Placement::in_place;
     if (inputs < outputs) input += rank * bytes;

@@ -40,9 +40,17 @@ TypeMap::TypeMap(std::vector<Part> parts, std::ptrdiff_t extent) : extent_(exten
     is_one_run &= part.type->is_gapless(part.items) &&
                   (part.blocks == 1 || part.stride == static_cast<std::ptrdiff_t>(block_bytes)) &&
                   part.offset + part.type->start() == start_ + static_cast<std::ptrdiff_t>(size_);
+    span_ = span_.with(part.type->span(part.items).repeated(part.blocks, part.stride).shifted(part.offset));
     ends_.push_back(size_ += part.blocks * block_bytes);
   }
   if (!is_one_run) parts_ = std::move(parts);
+}
+
+TypeMap TypeMap::padded(Pointer fields) {
+  TypeMap map(fields->extent(), fields->extent());
+  map.span_ = fields->span_;
+  map.fields_ = std::move(fields);
+  return map;
 }
 
 void TypeMap::visit(std::ptrdiff_t base, std::size_t begin, std::size_t end, const Visitor& visitor) const {

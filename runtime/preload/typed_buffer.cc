@@ -8,19 +8,43 @@
 namespace collc::preload {
 namespace {
 
-void copy_rows(const TypedBlock& block, std::size_t begin, std::size_t bytes, std::byte* packed, bool packs) {
-  std::optional<bool> is_on_device;
-  block.type->visit(block.address, begin, begin + bytes, [&](const Rows& rows) {
-    if (!is_on_device) is_on_device = device_of(std::bit_cast<void*>(rows.offset)) != nullptr;
+/// Copies rows of a block to or from packed memory.
+class RowCopier {
+ public:
+  explicit RowCopier(bool packs) : packs_(packs) {}
+
+  void operator()(const Rows& rows, std::byte* packed, std::size_t packed_stride) {
+    if (!is_on_device_) is_on_device_ = device_of(std::bit_cast<void*>(rows.offset)) != nullptr;
     // A copy has no stride below its width.
     const std::size_t at_once = rows.stride >= static_cast<std::ptrdiff_t>(rows.width) ? rows.count : 1;
     const auto stride = static_cast<std::size_t>(at_once > 1 ? rows.stride : rows.width);
-    for (std::size_t row = 0; row < rows.count; row += at_once, packed += at_once * rows.width) {
+    for (std::size_t row = 0; row < rows.count; row += at_once, packed += at_once * packed_stride) {
       auto* typed = std::bit_cast<std::byte*>(rows.offset + static_cast<std::ptrdiff_t>(row) * rows.stride);
-      const StridedCopy copy = packs ? StridedCopy{packed, rows.width, typed, stride, rows.width, at_once}
-                                     : StridedCopy{typed, stride, packed, rows.width, rows.width, at_once};
-      *is_on_device ? copy_between_kinds(copy) : copy_on_host(copy);
+      const StridedCopy copy = packs_
+                                   ? StridedCopy{packed, packed_stride, typed, stride, rows.width, at_once}
+                                   : StridedCopy{typed, stride, packed, packed_stride, rows.width, at_once};
+      *is_on_device_ ? copy_between_kinds(copy) : copy_on_host(copy);
     }
+  }
+
+ private:
+  bool packs_;
+  std::optional<bool> is_on_device_;
+};
+
+void copy_rows(const TypedBlock& block, std::size_t begin, std::size_t bytes, std::byte* packed, bool packs) {
+  RowCopier copy(packs);
+  const TypeMap& type = *block.type;
+  if (const TypeMap* fields = type.fields()) {
+    const std::ptrdiff_t first = block.address + static_cast<std::ptrdiff_t>(begin);
+    return fields->visit(0, 0, bytes > 0 ? fields->size() : 0, [&](const Rows& field) {
+      copy({first + field.offset, field.width, type.extent(), bytes / type.size()}, packed + field.offset,
+           type.size());
+    });
+  }
+  type.visit(block.address, begin, begin + bytes, [&](const Rows& rows) {
+    copy(rows, packed, rows.width);
+    packed += rows.count * rows.width;
   });
 }
 
@@ -58,6 +82,7 @@ TypedBuffer::TypedBuffer(const collc_buffer& argument, int blocks, const TypeMap
 }
 
 TypedBuffer TypedBuffer::packed_in(std::byte* memory, const TypeMap::Pointer& byte) const {
+  if (blocks_ == 0) return {};
   TypedBuffer packed({std::bit_cast<std::ptrdiff_t>(memory), first_.bytes(), byte}, blocks_);
   std::ptrdiff_t next = packed.first_.address;
   for (const TypedBlock& block : uneven_) {
@@ -79,9 +104,61 @@ std::size_t TypedBuffer::bytes() const {
   return bytes;
 }
 
-bool TypedBuffer::is_gapless() const {
-  if (!uneven_.empty()) return std::ranges::all_of(uneven_, &TypedBlock::is_gapless);
-  return blocks_ == 0 || first_.bytes() == 0 || first_.type->is_gapless(first_.items * blocks_);
+bool TypedBuffer::is_gapless(std::size_t element_bytes) const {
+  if (uneven_.empty())
+    return blocks_ == 0 || first_.bytes() == 0 || first_.type->is_gapless(first_.items * blocks_);
+  return std::ranges::all_of(uneven_, [&](const TypedBlock& block) {
+    return block.bytes() == 0 ||
+           (block.is_gapless() &&
+            (block.start() - first_.start()) % static_cast<std::ptrdiff_t>(element_bytes) == 0);
+  });
+}
+
+Span TypedBuffer::span() const {
+  if (blocks_ == 0) return {};
+  if (uneven_.empty()) return first_.type->span(first_.items * blocks_).shifted(first_.address);
+  Span whole;
+  for (const TypedBlock& block : uneven_) whole = whole.with(block.span());
+  return whole;
+}
+
+void TypedBuffer::list_spans(std::vector<std::pair<Span, const TypedBuffer*>>& spans) const {
+  if (uneven_.empty()) spans.emplace_back(span(), this);
+  for (const TypedBlock& block : uneven_) {
+    if (block.bytes() > 0) spans.emplace_back(block.span(), this);
+  }
+}
+
+bool TypedBuffer::overlaps(const TypedBuffer& other) const {
+  if (!span().overlaps(other.span())) return false;
+  std::vector<std::pair<Span, const TypedBuffer*>> spans;
+  list_spans(spans);
+  other.list_spans(spans);
+  std::ranges::sort(spans, {}, [](const auto& each) { return each.first.begin; });
+  std::ptrdiff_t own_end = PTRDIFF_MIN;
+  std::ptrdiff_t others_end = PTRDIFF_MIN;
+  for (const auto& [span, buffer] : spans) {
+    if (span.begin < (buffer == this ? others_end : own_end)) return true;
+    std::ptrdiff_t& end = buffer == this ? own_end : others_end;
+    end = std::max(end, span.end);
+  }
+  return false;
+}
+
+void TypedBuffer::pack(std::byte* packed) const {
+  for (int index = 0; index < blocks_; ++index) {
+    const TypedBlock each = block(index);
+    each.pack(0, each.bytes(), packed);
+    packed += each.bytes();
+  }
+}
+
+void TypedBuffer::unpack(const std::byte* packed) const {
+  for (int index = 0; index < blocks_; ++index) {
+    const TypedBlock each = block(index);
+    each.unpack(0, each.bytes(), packed);
+    packed += each.bytes();
+  }
 }
 
 }  // namespace collc::preload

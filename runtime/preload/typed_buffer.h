@@ -20,6 +20,7 @@ struct TypedBlock {
   /// If it is gapless.
   std::ptrdiff_t start() const { return address + type->start(); }
 
+  Span span() const { return type->span(items).shifted(address); }
   /// Of the packed bytes `begin..begin + bytes`. The block may be on a device, but the packed bytes may not.
   void pack(std::size_t begin, std::size_t bytes, std::byte* packed) const;
   void unpack(std::size_t begin, std::size_t bytes, const std::byte* packed) const;
@@ -44,8 +45,14 @@ class TypedBuffer {
   TypedBlock block(int index) const;
   std::size_t bytes() const;
   std::size_t first_bytes() const { return first_.bytes(); }
-  /// Whether the engine can work in it as it is. Even blocks must then also follow each other.
-  bool is_gapless() const;
+  /// Whether the engine can work in it as it is: even blocks follow each other, and uneven ones lie whole
+  /// elements apart.
+  bool is_gapless(std::size_t element_bytes) const;
+  /// It may say so of blocks that only interleave.
+  bool overlaps(const TypedBuffer& other) const;
+  /// Of all its blocks, one after the other.
+  void pack(std::byte* packed) const;
+  void unpack(const std::byte* packed) const;
   /// Null if it has no blocks. Uneven ones lie at their offsets from here.
   std::byte* start() const { return blocks_ > 0 ? std::bit_cast<std::byte*>(first_.start()) : nullptr; }
   std::span<const TypedBlock> uneven_blocks() const {
@@ -53,6 +60,9 @@ class TypedBuffer {
   }
 
  private:
+  Span span() const;
+  void list_spans(std::vector<std::pair<Span, const TypedBuffer*>>& spans) const;
+
   TypedBlock first_;
   int blocks_ = 0;
   std::vector<TypedBlock> uneven_;

@@ -90,9 +90,10 @@ class PointToPoint::AnySourceReceive final : public Operation {
 PointToPoint::Channel& PointToPoint::channel(int sender, int receiver, int tag) {
   const std::array key{sender, receiver, tag};
   if (const auto known = channels_.find(key); known != channels_.end()) return known->second;
-  Team::Owner team = Team::make(
-      Context::instance(),
-      ranks_.subset(hash_with(ranks_.id, sender, receiver, tag), std::array{sender, receiver}), options_);
+  Team::Owner team =
+      Team::make(Context::instance(),
+                 ranks_.subset(hash_with(ranks_.id, sender, receiver, tag), std::array{sender, receiver}),
+                 options_, nullptr);
   std::shared_ptr<BoundPlan> plan = team->bind(broadcast_to_one(team->rank()), Placement::in_place);
   return channels_[key] = {std::make_shared<detail::Group>(std::move(team)), std::move(plan)};
 }

@@ -191,18 +191,92 @@ TEST_P(DropIn, SaysWhyAFileWasPassedOver) {
   write("d/a.coll", "algorithm allreduce { require ranks > 5, \"it needs six ranks\" }");
   const Outcome outcome =
       run("collc compile allreduce/ring --ranks 8 -o d/eight.xml\n"
-          "collc compile allreduce/ring --ranks 2 -o d/apart.xml\n"
           "collc compile allreduce/ring --ranks 2 --in-place --min-bytes 1K -o d/large.xml\n"
           "collc list --source allreduce/tree | tee d/b.coll > d/c.coll\n"
           "COLLC_SCHEDULES=d " +
           mpi_.test(2, "OneCall.*"));
   for (const char* line : {"1 call handled by b.coll", "eight.xml was passed over on 2 ranks: it is for 8",
-                           "apart.xml was passed over on 2 ranks: a call was in place",
                            "large.xml was passed over on 2 ranks: it is for 1 KiB",
                            "a.coll was passed over on 2 ranks: it needs six ranks",
                            "c.coll was passed over on 2 ranks: b.coll comes first"}) {
     EXPECT_THAT(outcome, ExitsSaying(0, line));
   }
+}
+
+TEST_P(DropIn, DoesWhatProgramsCountOn) {
+  const Outcome outcome = run(mpi_.test(mpi_.is_open_mpi() ? 4 : 2, "Practice.*"));
+  EXPECT_THAT(outcome, ExitsSaying(0, "MPI_Alltoallv: 4 calls handled by"));
+}
+
+TEST_P(DropIn, ServesBothPlacementsWithOneOfTheUsersSchedules) {
+  for (const char* placement : {"--in-place", "--out-of-place"}) {
+    const Outcome outcome = run(fmt::format(
+        "mkdir -p d; collc compile allreduce/ring --ranks 2 {} -o d/one.xml\nCOLLC_SCHEDULES=d {}", placement,
+        mpi_.test(2, "Practice.RanksMayDiffer*")));
+    EXPECT_THAT(outcome, ExitsSaying(0, "MPI_Allreduce: 3 calls handled by one.xml"));
+  }
+}
+
+TEST_P(DropIn, RunsOnASmallStackAndWithAHugeElement) {
+  EXPECT_THAT(run("mkdir d; collc list --source allreduce/tree > d/x.coll; COLLC_SCHEDULES=d " +
+                  mpi_.test(3, "Limits.AThread*")),
+              ExitsSaying(0, "handled by x.coll"));
+  EXPECT_THAT(run(mpi_.test(2, "Limits.AHuge*")), ExitsSaying(0, "MPI_Allreduce: 5 calls handled"));
+}
+
+TEST_P(DropIn, ReadsTheSchedulesOnce) {
+  const Outcome outcome =
+      run("mkdir mine; for n in 2 4; do collc compile allreduce/ring --ranks $n -o mine/ring$n.xml; done\n"
+          "COLLC_SCHEDULES=mine " +
+              mpi_.test(4, "Schedules.*"),
+          60);
+  EXPECT_THAT(outcome, ExitsSaying(0, "1 call handled by ring2.xml"));
+  EXPECT_THAT(outcome, ExitsSaying(0, "1 call handled by ring4.xml"));
+}
+
+TEST_P(DropIn, TakesAScheduleThatRoundsUnevenlyOnlyForExactOperators) {
+  write("d/star.coll",
+        "algorithm allreduce(chunks = 1) { round { for r in world { reduce 0 from ring(world, first = r) "
+        "into r } } }");
+  const Outcome outcome = run("COLLC_SCHEDULES=d " + mpi_.test(3, "Rounding.*"));
+  EXPECT_THAT(outcome, ExitsSaying(0, "MPI_Allreduce: 3 calls handled by star.coll"));
+  EXPECT_THAT(outcome, ExitsSaying(0, "MPI_Allreduce: 3 calls handled by allreduce/"));
+  EXPECT_EQ(occurrences(outcome.err, "warning: star.coll was passed over: its ranks add in different orders"),
+            1);
+}
+
+TEST_P(DropIn, StepsAsideUnlessEveryRankHasIt) {
+  // Each pattern has a bit for each rank that lacks it.
+  for (const int lacking : {0b00001, 0b00010, 0b10000, 0b11100, 0b01011}) {
+    const Outcome outcome = run(
+        fmt::format(
+            "{}sh -c 'rank=$OMPI_COMM_WORLD_RANK$PMI_RANK; [ $(({} >> rank & 1)) = 0 ] || unset LD_PRELOAD "
+            "OMPI_MCA_coll_collc_enable; exec {} --gtest_filter=OneCall.*'",
+            mpi_.launch(5), lacking, mpi_.tests),
+        60);
+    EXPECT_THAT(outcome, ExitsSaying(0, "does not have this drop-in")) << lacking;
+    EXPECT_THAT(outcome.err, Not(HasSubstr("handled")));
+  }
+}
+
+TEST_P(DropIn, ServesAProgramThatHasOnlySessions) {
+  write("app.c", R"(#include <mpi.h>
+int main(void) {
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
+  MPI_Session session; MPI_Group group; MPI_Comm comm; int x = 1;
+  MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+  MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+  MPI_Comm_create_from_group(group, "app", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+  MPI_Allreduce(MPI_IN_PLACE, &x, 1, MPI_INT, MPI_SUM, comm);
+  MPI_Comm_free(&comm); MPI_Group_free(&group); MPI_Session_finalize(&session);
+  return x != 3;
+#else
+  return 77;
+#endif
+})");
+  const Outcome outcome = run(fmt::format("mpicc{} app.c -o app\n{}./app", mpi_.suffix, mpi_.launch(3)), 60);
+  if (outcome.code == 77) GTEST_SKIP() << "this MPI has no sessions";
+  EXPECT_THAT(outcome, ExitsSaying(0, "MPI_Allreduce: 1 call handled by"));
 }
 
 using Component = InDirectory;
@@ -213,6 +287,78 @@ TEST_F(ComponentOnHosts, AgreesWithMpi) {
       "{}cluster 2 2 -x OMPI_MCA_coll {} dropin_tests --gtest_filter=", kSoundReference, kPreload);
   expect_every_function_handled(run(launch + "'Agreement.*'"), true);
   EXPECT_THAT(run(launch + "'Guest.*'"), Exits(0));
+}
+
+TEST_F(ComponentOnHosts, TakesAnyPlaceAmongTheComponents) {
+  for (const char* options :
+       {"--mca coll_han_priority 35 -x COLLC_DISABLE=all", "--mca coll_han_priority 100",
+        "--mca coll_collc_priority 5", "--mca coll_collc_priority 20", "--mca coll basic,libnbc,self,collc",
+        "--mca coll_sync_barrier_before 2", "--mca pmix_base_async_modex 1 --mca pmix_base_collect_data 0"}) {
+    for (const int ranks_each : {1, 2}) {
+      EXPECT_THAT(run(fmt::format("cluster 2 {} {} {} dropin_tests --gtest_filter='OneCall.*:Rounding.*'",
+                                  ranks_each, options, kPreload),
+                      60),
+                  Exits(0))
+          << options;
+    }
+  }
+  const Outcome alone =
+      run(fmt::format("cluster 1 2 --mca coll collc {} dropin_tests --gtest_filter='OneCall.*'", kPreload));
+  EXPECT_THAT(alone.out + alone.err, AllOf(HasSubstr("coll components"), Not(HasSubstr("Segmentation"))));
+}
+
+TEST_F(ComponentOnHosts, RunsWhereAddressSpaceOrSegmentsRunOut) {
+  if (!kSanitizerFlags.empty()) GTEST_SKIP() << "a sanitizer needs more address space";
+  for (const char* limit : {"ulimit -v 600000", "echo 12 > /proc/sys/kernel/shmmni; ulimit -v 1200000"}) {
+    EXPECT_THAT(run(fmt::format("cluster 1 12 {} sh -c '{}; exec dropin_tests --gtest_filter=Exchange.*'",
+                                kPreload, limit)),
+                ExitsSaying(0, "MPI_Ialltoall: 12 calls handled by"));
+  }
+}
+
+TEST_F(ComponentOnHosts, LeavesOpenMpiItsNewsOfUnmappedMemory) {
+  if (!kSanitizerFlags.empty()) GTEST_SKIP() << "a sanitizer has munmap for itself";
+  write("app.c", R"(#include <mpi.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/mman.h>
+extern char opal_memory_base_framework;
+int mca_base_framework_open(void*, int);
+int opal_init(int*, char***), opal_mem_hooks_register_release(void (*)(void*, size_t, void*, bool), void*);
+static void* volatile last;
+static void note(void* address, size_t bytes, void* data, bool in_allocator) { last = address; }
+int main(int argc, char** argv) {
+  opal_init(&argc, &argv);
+  mca_base_framework_open(&opal_memory_base_framework, 0);
+  opal_mem_hooks_register_release(note, NULL);
+  MPI_Init(&argc, &argv);
+  MPI_Barrier(MPI_COMM_WORLD);
+  void* page = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  munmap(page, 4096);
+  const bool has_heard = last == page;
+  MPI_Finalize();
+  return !has_heard;
+})");
+  ASSERT_THAT(run("mpicc app.c -lopen-pal -o app"), Exits(0));
+  for (const char* layout : {"1 2", "2 1"})
+    EXPECT_THAT(run(fmt::format("cluster {} {} ./app", layout, kPreload)), ExitsSaying(0, "handled by"));
+}
+
+TEST_F(Component, RefusesAnotherReleaseOfOpenMpi) {
+  write("other.c",
+        "#include <string.h>\nint PMPI_Get_library_version(char* text, int* length) { *length = 0; "
+        "strcpy(text, \"Open MPI v\" SERIES \".99, package\"); return 0; }");
+  ASSERT_THAT(run("gcc -shared -fPIC -DSERIES=\\\"$(ompi_info --parsable | sed -nE "
+                  "'s/^ompi:version:full:([0-9]+[.][0-9]+).*/\\1/p')\\\" other.c -o other.so"),
+              Exits(0));
+  const std::string enabled =
+      "OMPI_MCA_mca_base_component_path=$BUILD/lib/openmpi:SYSTEM_DEFAULT OMPI_MCA_coll_collc_enable=1 ";
+  for (const std::string& launch :
+       {kOpenMpi.launch(2, "./other.so " + kOpenMpi.library()), enabled + kOpenMpi.launch(2, "./other.so")}) {
+    const Outcome outcome = run(launch + "dropin_tests --gtest_filter='OneCall.*'");
+    EXPECT_THAT(outcome, ExitsSaying(0, ".99, so it does nothing"));
+    EXPECT_THAT(outcome.err, Not(HasSubstr("handled")));
+  }
 }
 
 TEST_F(Component, IsOffUntilItIsEnabled) {

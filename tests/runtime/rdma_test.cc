@@ -55,6 +55,17 @@ TEST_F(Rdma, ErrorHandlingGivesWayToRendezvous) {
   EXPECT_THAT(read("out"), ::testing::HasSubstr("error handling is off"));
 }
 
+TEST_F(Rdma, SettingsInAFileCountAsThoseOfTheEnvironment) {
+  write("ucx.conf", "UCX_TLS=tcp\nUCX_RNDV_THRESH=1024\n");
+  const Outcome info = run("unset UCX_TLS; UCX_CONFIG_DIR=$PWD mpirun -n 2 collrun info");
+  for (const char* cost : {"TCP copies", "UCX_RNDV_THRESH adds"}) EXPECT_THAT(info, ExitsSaying(0, cost));
+}
+
+TEST_F(Rdma, RegistrationsAreDroppedWithTheirPages) {
+  for (const char* test : {"NoRegistration*", "UcxHears*"})
+    EXPECT_THAT(run(fmt::format("mpirun -n 1 rank_tests --gtest_filter='MemoryEvents.{}'", test)), Exits(0));
+}
+
 TEST_F(Rdma, InfoSaysWhatSettingsCost) {
   EXPECT_EQ(run("mpirun -n 1 collrun info --json").json()["costs"].size(), 0);
   const Outcome info = run("UCX_TLS=tcp UCX_RNDV_THRESH=1024 mpirun -n 2 collrun info --transport tag");

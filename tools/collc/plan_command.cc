@@ -9,7 +9,6 @@
 #include "compiler/support/text.h"
 #include "compiler/support/units.h"
 #include "compiler/xml/xml_writer.h"
-#include "runtime/engine/reduction.h"
 #include "runtime/planner/network_model.h"
 #include "runtime/planner/planner.h"
 #include "tools/cli/schedule_options.h"
@@ -89,18 +88,18 @@ class PlanCommand {
                            groupings_within_hosts(options)};
     NetworkModel model = layout.hosts() > 1 ? model_from_environment() : NetworkModel();
     for (int host = 0; host < layout.hosts(); ++host) model.hosts.push_back(host);
-    Planner planner(layout, {rank_, {rank_}}, environment_variable("COLLC_SCHEDULES"), model);
+    const HostGroup alone{rank_, {rank_}};
+    const std::string folder = environment_variable("COLLC_SCHEDULES");
+    Planner planner(layout, alone, folder.empty() ? nullptr : std::make_shared<ScheduleFolder>(folder, alone),
+                    model);
 
     const Operator ordered([](const void*, void*, std::size_t) {}, 1, false);
     const Call call{.user_op = is_in_order_ ? &ordered : nullptr,
                     .uneven = form.uneven ? &kSomeBlocks : nullptr};
-    planner.choose(form, form.all_know_counts() ? std::optional(size()) : std::nullopt,
+    planner.choose(form.kind, form.all_know_counts() ? std::optional(size()) : std::nullopt, call,
                    [&](std::size_t rule) {
                      key_ = {rule, has_root(form.kind) ? options.root : 0, options.placement, form.uneven};
-                     plan_ = planner.make(key_);
-                     const char* obstacle = plan_ ? obstacle_to(plan_->shape, call) : nullptr;
-                     if (obstacle != nullptr) planner.note_unfit(rule, obstacle);
-                     return plan_ && obstacle == nullptr;
+                     return (plan_ = planner.make(key_)).get();
                    });
     path_.empty() ? show(planner, form) : write(planner);
     return kFine;

@@ -66,7 +66,7 @@ std::vector<std::string> costs_of(const Team& team, const Json& ranks) {
         costs.insert(
             "TCP copies every byte through the kernel; if there is an RDMA device, see that UCX_TLS and "
             "UCX_NET_DEVICES allow it");
-      if (is_tcp && !environment_variable("UCX_RNDV_THRESH").empty())
+      if (is_tcp && ucx::has_rendezvous_threshold())
         costs.insert("UCX_RNDV_THRESH adds a round trip to every long message over TCP");
       if (!is_tcp && membership.hosts.nodes.size() > 1 && peer["rdma_rendezvous"] == false)
         costs.insert(
@@ -85,8 +85,8 @@ std::vector<std::string> costs_of(const Team& team, const Json& ranks) {
 std::size_t shared_bytes(const Team& team) {
   const Connectivity connectivity = team.membership().connectivity();
   const QueueGeometry geometry = size_queues(connectivity);
-  return connectivity.shared_memory_peers *
-         (RingGeometry::of(geometry).cell_bytes() + (geometry.ring_buffers + 1) * geometry.limits.slot_bytes);
+  return connectivity.shared_memory_peers * (ShmTransport::ring_capacity(connectivity.shared_memory_peers) +
+                                             (geometry.ring_buffers + 1) * geometry.limits.slot_bytes);
 }
 
 Json describe_rank(Job& job) {

@@ -11,7 +11,7 @@ __attribute__((constructor)) static void enable_component(void) {
   static const char path_variable[] = "OMPI_MCA_mca_base_component_path";
   char folder[PATH_MAX];
   char* path = NULL;
-  if (!collc_check_mpi() || !collc_find_own_folder(folder) ||
+  if (!collc_check_mpi(collc_same_release) || !collc_find_own_folder(folder) ||
       strlen(folder) + sizeof("/openmpi") > sizeof(folder))
     return;
   // Open MPI searches no further than the first folder that is missing, as the user's usually is.

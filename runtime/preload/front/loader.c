@@ -1,5 +1,6 @@
 #include "runtime/preload/front/loader.h"
 
+#include <ctype.h>
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
@@ -66,23 +67,23 @@ void* collc_find_next(const char* name) {
   return dlsym(RTLD_NEXT, name);
 }
 
-bool collc_check_mpi(void) {
+bool collc_check_mpi(enum collc_likeness needed) {
   int (*get_version)(char*, int*) = dlsym(RTLD_DEFAULT, "PMPI_Get_library_version");
-  char version[8192] = "";  // the most that any MPI writes
+  static char version[8192];  // the most that any MPI writes
   int length = 0;
   if (get_version == NULL || get_version(version, &length) != 0) return true;
 #ifdef OPEN_MPI
-  const char* ours = "Open MPI v" COLLC_SPELLED(OMPI_MAJOR_VERSION) "." COLLC_SPELLED(OMPI_MINOR_VERSION) ".";
-  const int our_length = (int)strlen(ours) - 1;
-  if (strncmp(version, ours, strlen(ours)) == 0) return true;
+#define COLLC_SERIES "Open MPI v" COLLC_SPELLED(OMPI_MAJOR_VERSION) "." COLLC_SPELLED(OMPI_MINOR_VERSION)
+  const char* ours =
+      needed == collc_same_release ? COLLC_SERIES "." COLLC_SPELLED(OMPI_RELEASE_VERSION) : COLLC_SERIES;
+  if (strncmp(version, ours, strlen(ours)) == 0 && !isdigit(version[strlen(ours)])) return true;
 #else
+  (void)needed;
   const char* ours = "MPICH or its relatives";  // which share one binary interface
-  const int our_length = (int)strlen(ours);
   if (strstr(version, "Open MPI") == NULL) return true;
 #endif
-  fprintf(
-      stderr,
-      "collc: warning: libcollc_mpi.so was built for %.*s, but this program has %.*s, so it does nothing\n",
-      our_length, ours, (int)strcspn(version, ",\n"), version);
+  fprintf(stderr,
+          "collc: warning: libcollc_mpi.so was built for %s, but this program has %.*s, so it does nothing\n",
+          ours, (int)strcspn(version, ",\n"), version);
   return false;
 }

@@ -13,5 +13,7 @@ bool collc_is_reporting(void);
 /// The next definition of a function of MPI, even if MPI was loaded privately, as by Python.
 void* collc_find_next(const char* name);
 
+/// Open MPI keeps its public interface within a series, but changes its internal structures between releases.
+enum collc_likeness { collc_same_series, collc_same_release };
 /// False, after a warning, if the process has another MPI than the one that this was built for.
-bool collc_check_mpi(void);
+bool collc_check_mpi(enum collc_likeness needed);

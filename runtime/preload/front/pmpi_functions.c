@@ -1,6 +1,6 @@
 // What libcollc_mpi.so exports under an MPI that takes no components. It stands in for the PMPI names, so
 // that it lies below any profiler and sees the calls of every language.
-#include "runtime/preload/front/pmpi_layer.h"
+#include "runtime/preload/front/pmpi_job.h"
 
 // MPICH's handles are ints, and Open MPI's are pointers. A call that is meant for the other must pass
 // unharmed.
@@ -31,7 +31,31 @@
   }                                                     \
   DEFINE_PLAIN_NAME(Name, parameters, names)
 
+#define DEFINE_START(Name, afterwards, parameters, names) \
+  EXPORT(PMPI_##Name, parameters) {                       \
+    collc_before_start();                                 \
+    const int code = HIDDEN(PMPI_##Name) names;           \
+    if (code == MPI_SUCCESS) (afterwards);                \
+    return code;                                          \
+  }                                                       \
+  DEFINE_PLAIN_NAME(Name, parameters, names)
 // NOLINTEND(bugprone-macro-parentheses)
+
+DEFINE_START(Init, collc_after_init(), (int* argc, char*** argv), (argc, argv))
+DEFINE_START(Init_thread, collc_after_init(), (int* argc, char*** argv, int required, int* provided),
+             (argc, argv, required, provided))
+
+#if MPI_VERSION >= 4
+DEFINE_START(Session_init, collc_after_session_init(*session),
+             (COLLC_HANDLE(MPI_Info) info, COLLC_HANDLE(MPI_Errhandler) handler, MPI_Session* session),
+             (info, handler, session))
+
+EXPORT(PMPI_Session_finalize, (MPI_Session * session)) {
+  collc_before_session_finalize();
+  return HIDDEN(PMPI_Session_finalize)(session);
+}
+DEFINE_PLAIN_NAME(Session_finalize, (MPI_Session * session), (session))
+#endif
 
 #define COMM COLLC_HANDLE(MPI_Comm) comm
 #define NOT_BLOCKING "only blocking calls are taken, except as a component of Open MPI"

@@ -15,6 +15,8 @@
   })
 #define NEXT(function) NEXT_NAMED(function, #function)
 
+/// Collective.
+void collc_connect_world(void);
 /// Under another MPI than ours, these two look at no argument.
 enum collc_outcome collc_run(MPI_Comm comm, const struct collc_arguments* arguments);
 void collc_count_call(const char* function, const char* reason, MPI_Comm comm);

@@ -8,6 +8,9 @@ struct request {
   /// The bindings keep a call's types and operator here, in a layout whose header Open MPI does not install.
   void* retained[32];
   struct collc_operation* operation;
+  /// Of a reduction, or null. MPI applies the operator for us, and the program may free both at any time.
+  opal_object_t* op;
+  opal_object_t* type;
   struct request* next;
 };
 
@@ -48,6 +51,10 @@ static int free_request(ompi_request_t** handle) {
   struct request* request = (struct request*)*handle;
   if (!REQUEST_COMPLETE(&request->super)) return MPI_ERR_REQUEST;
   collc_dropin->discard(request->operation);
+  if (request->op != NULL) {
+    OBJ_RELEASE(request->op);
+    OBJ_RELEASE(request->type);
+  }
   OMPI_REQUEST_FINI(&request->super);
   OBJ_DESTRUCT(&request->super);
   free(request);
@@ -61,8 +68,8 @@ static int cancel(ompi_request_t* request, int flag) {
   return MPI_ERR_REQUEST;  // a collective cannot be cancelled
 }
 
-int collc_make_request(struct collc_operation* operation, bool is_persistent, MPI_Comm comm,
-                       ompi_request_t** handle) {
+int collc_make_request(struct collc_operation* operation, const struct collc_arguments* arguments,
+                       bool is_persistent, MPI_Comm comm, ompi_request_t** handle) {
   struct request* request = malloc(sizeof(*request));
   if (request == NULL) {
     collc_dropin->discard(operation);
@@ -78,6 +85,12 @@ int collc_make_request(struct collc_operation* operation, bool is_persistent, MP
   request->super.req_cancel = cancel;
   request->super.req_mpi_object.comm = comm;
   request->operation = operation;
+  request->op = (opal_object_t*)arguments->op;
+  request->type = (opal_object_t*)arguments->sent.type;
+  if (request->op != NULL) {
+    OBJ_RETAIN(request->op);
+    OBJ_RETAIN(request->type);
+  }
   *handle = &request->super;
   return is_persistent ? OMPI_SUCCESS : start(1, handle);
 }

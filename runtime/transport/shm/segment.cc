@@ -48,13 +48,14 @@ Segment::Segment(Id id) : id_(id) {
 
 Segment::~Segment() { shmdt(data_); }  // it fails only for an address that shmat did not give
 
-std::shared_ptr<Segment> Segment::create(std::size_t bytes) {
+std::shared_ptr<Segment> Segment::create(std::size_t bytes, Use use) {
+  const int flags = use == Use::sparse ? SHM_NORESERVE : 0;
   struct Removal {
     Id id;
     /// Linux lets others attach a segment that is marked so, and frees it with the last of them.
     ~Removal() { shmctl(id, IPC_RMID, nullptr); }
   };
-  const Id id = shmget(IPC_PRIVATE, std::max<std::size_t>(bytes, 1), IPC_CREAT | 0600);
+  const Id id = shmget(IPC_PRIVATE, std::max<std::size_t>(bytes, 1), IPC_CREAT | flags | 0600);
   if (id < 0) {
     const int error = errno;
     throw RunError(fmt::format("cannot make {} of System V shared memory: {}{}",

@@ -11,9 +11,11 @@ namespace collc {
 class Segment {
  public:
   using Id = std::int32_t;
+  /// The kernel does not count a sparse one against its limit on overcommitted memory.
+  enum class Use : std::uint8_t { whole, sparse };
 
   /// Both throw RunError, with the cure where there is one. A process maps a segment only once.
-  static std::shared_ptr<Segment> create(std::size_t bytes);
+  static std::shared_ptr<Segment> create(std::size_t bytes, Use use = Use::whole);
   static std::shared_ptr<Segment> attach(Id id);
 
   Segment(const Segment&) = delete;

@@ -1,69 +1,106 @@
-// A team's queues inside a host. They own no memory: each uses one of the rings between the two processes,
-// and keeps it only until it is empty and another queue wants it. So a ring holds the messages of one queue
-// at a time, none waits behind another team's, and the rings are as many as the queues that are in use at
-// once.
+// A team's queues inside a host. They own no memory: the rings and the slots are the process's.
 #pragma once
 
-#include "runtime/transport/shm/slot_ring.h"
+#include "compiler/schedule/buffering.h"
+#include "runtime/transport/shm/shm_transport.h"
 
 namespace collc {
 
-class ShmPeer;
+/// Users' buffers that peers read in place.
+struct SharedBuffers {
+  std::map<Segment::Id, const Segment*> own;
+  std::map<Segment::Id, const Segment*> peers;
+
+  /// Null unless it is one of our own.
+  const Segment* holding(const Strided& data) const;
+};
 
 class SlotSendQueue final : public SendQueue {
  public:
-  /// The arguments must outlive it.
-  SlotSendQueue(ShmPeer& peer, QueueKey key, RingGeometry geometry, const SharedBuffers& buffers)
-      : peer_(peer), key_(key), geometry_(geometry), buffers_(buffers) {}
+  /// Longer messages go in slots.
+  static constexpr std::size_t kBytesInACell = 17 * kCacheLine - Cell::kHeaderBytes;
+
+  /// The peer and the buffers must outlive it.
+  SlotSendQueue(ShmPeer& peer, MemberId sender, const QueueKey& key, const QueueGeometry& geometry,
+                const SharedBuffers& buffers);
   SlotSendQueue(const SlotSendQueue&) = delete;
   SlotSendQueue& operator=(const SlotSendQueue&) = delete;
   ~SlotSendQueue() override;
 
   std::byte* reserve(std::size_t bytes, const Message* made_from) override;
   void commit(std::size_t bytes, CallSignature signature) override;
-  bool can_multicast(std::size_t bytes) const override { return bytes > SlotCell::kInlineBytes; }
+  bool can_multicast(std::size_t bytes) const override {
+    return bytes > kBytesInACell && bytes <= SlotPool::kLargestSlotBytes;
+  }
   void multicast(const MulticastId& id, const Strided& data, CallSignature signature) override;
-  bool prefers_zero_copy(const Strided& data) const override { return buffers_.holding(data) != nullptr; }
+  bool prefers_zero_copy(const Strided& data) const override {
+    return data.bytes() > SlotPool::kLargestSlotBytes ? data.is_one_run() : buffers_.holding(data) != nullptr;
+  }
   bool can_be_fetched(const Strided& data) const override {
-    return data.is_one_run() && ring_ != nullptr && ring_->receiver_can_fetch();
+    return data.is_one_run() && sender_.receiver_can_fetch();
   }
   Ticket send_zero_copy(const Strided& data, CallSignature signature) override;
   bool is_complete(Ticket ticket, bool is_urgent) override;
-  void recall(Ticket ticket) noexcept override;
+  void recall(Ticket ticket) noexcept override { is_complete(ticket, true); }
 
  private:
-  bool take_ring();
-  void note_sent();
+  /// With no slot, it leaves in fragments.
+  struct Lent {
+    Ticket ticket;
+    Strided data;
+    Slot slot;
+    bool is_private;
+  };
+
+  std::size_t slot_size_for(std::size_t bytes) const {
+    return bytes <= SegmentHeader::kLeastSlotBytes ? SegmentHeader::kLeastSlotBytes : slot_size_;
+  }
+  std::byte* reserve_cell(std::size_t bytes);
+  [[gnu::noinline]] std::byte* reserve_long(std::size_t bytes, const Message* made_from);
+  void publish_slot(Slot slot, std::size_t bytes, CallSignature signature, const Loan& loan = {});
+  void send_in_fragments(std::span<const std::byte> data, CallSignature signature);
+  bool take_back(const Lent& lent, bool is_urgent);
 
   ShmPeer& peer_;
-  QueueKey key_;
-  RingGeometry geometry_;
+  ShmSender& sender_;
+  ShmSender::Standing standing_;
+  Slot slot_;        ///< that is reserved
+  PageBuffer copy_;  ///< that is reserved, if no slot could be
+  MemberId member_;
+  std::size_t slot_size_;
   const SharedBuffers& buffers_;
-  RingWriter* ring_ = nullptr;  ///< the peer clears it when it gives the ring away
-  bool is_new_lease_ = false;
-  std::uint64_t rings_taken_ = 0;
-  double waiting_since_ = 0;  ///< for a ring
+  std::vector<Lent> lent_;
+  Ticket tickets_ = 0;
 };
 
 class SlotReceiveQueue final : public ReceiveQueue {
  public:
-  SlotReceiveQueue(ShmPeer& peer, QueueKey key, const SharedBuffers& buffers)
-      : peer_(peer), key_(key), buffers_(buffers) {}
+  /// The peer and the buffers must outlive it.
+  SlotReceiveQueue(ShmPeer& peer, const QueueKey& key, const QueueGeometry& geometry,
+                   const SharedBuffers& buffers)
+      : peer_(peer), key_(key), room_(geometry.ring_buffers), buffers_(buffers) {}
+  SlotReceiveQueue(const SlotReceiveQueue&) = delete;
+  SlotReceiveQueue& operator=(const SlotReceiveQueue&) = delete;
+  ~SlotReceiveQueue() override;
 
   const Message* peek() override;
   bool claim(std::byte* destination) override;
   void release() override;
-  /// Frees the ring of what a failed call has left in it.
-  void discard_all();
+  /// A schedule may need messages to leave their sender long before their receiver waits for them.
+  void offer_room() { peer_.answer(key_, room_); }
 
  private:
-  bool find_message();
+  [[gnu::noinline]] const Message* find_message();
+  const Message* describe(const Cell& cell);
+  const Message* describe(Parcel& parcel);
 
   ShmPeer& peer_;
   QueueKey key_;
+  const Cell* cell_ = nullptr;  ///< of the last message, if that was still in the ring
+  Message message_;
+  std::optional<Parcel> parcel_;
+  std::uint32_t room_;
   const SharedBuffers& buffers_;
-  RingReader* ring_ = nullptr;  ///< that of the last message
-  std::uint64_t leases_seen_ = 0;
 };
 
 }  // namespace collc

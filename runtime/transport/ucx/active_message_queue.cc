@@ -1,6 +1,4 @@
 // Each message is an active message, eager or by rendezvous. Buffers are taken only as messages arrive.
-#include <cstdlib>
-
 #include "runtime/transport/ucx/network_queue.h"
 
 namespace collc {
@@ -14,7 +12,7 @@ class ActiveMessageQueue final : public NetworkQueue {
   void start(Send& send, const ucx::Payload& payload) override {
     ucx::Endpoint& to = endpoint();
     // Over TCP a rendezvous only adds a round trip.
-    if (!prefers_eager_) prefers_eager_ = peer().is_over_tcp() && std::getenv("UCX_RNDV_THRESH") == nullptr;
+    if (!prefers_eager_) prefers_eager_ = peer().is_over_tcp() && !ucx::has_rendezvous_threshold();
     send.request = to.send(send.envelope.as_header(), payload, *prefers_eager_ ? UCP_AM_SEND_FLAG_EAGER : 0);
     note_credit_sent();
   }

@@ -6,7 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/engine/page_buffer.h"
+#include "runtime/kernels/page_buffer.h"
+#include "runtime/transport/ucx/memory_events.h"
 
 namespace collc {
 
@@ -17,17 +18,26 @@ class BufferPool {
   PageBuffer take(std::size_t bytes) {
     const std::size_t size = std::bit_ceil(std::max(bytes, PageBuffer::kPageBytes));
     std::vector<PageBuffer>& free = free_[std::countr_zero(size)];
-    if (free.empty()) return PageBuffer(size);
+    if (free.empty()) {
+      PageBuffer fresh(size);
+      ucx::forget_doubtful_registrations({fresh.data(), size});
+      return fresh;
+    }
     PageBuffer buffer = std::move(free.back());
     free.pop_back();
     return buffer;
   }
 
   void give_back(PageBuffer& buffer) {
-    if (buffer.data() != nullptr) free_[std::countr_zero(buffer.size())].push_back(std::exchange(buffer, {}));
+    PageBuffer idle = std::exchange(buffer, {});
+    if (idle.data() != nullptr && idle.size() <= kLargestKept)
+      free_[std::countr_zero(idle.size())].push_back(std::move(idle));
   }
 
  private:
+  /// Only a call with huge elements has longer messages.
+  static constexpr std::size_t kLargestKept = 4 << 20;
+
   std::array<std::vector<PageBuffer>, 64> free_;  ///< by the logarithm of their size
 };
 

@@ -7,21 +7,31 @@
 #include <sstream>
 #include <vector>
 
+#include "collc/error.h"
 #include "runtime/transport/ucx/handles.h"
 #include "runtime/transport/ucx/log.h"
+#include "runtime/transport/ucx/memory_events.h"
 
 namespace collc::ucx {
 namespace {
 
-/// UCX_TLS: the transports to use, or after a "^" those not to.
+using Config = std::unique_ptr<ucp_config_t, void (*)(ucp_config_t*)>;
+
+Config read_config() {
+  ucp_config_t* config = nullptr;
+  check(ucp_config_read(nullptr, nullptr, &config), "read its UCX_* settings");
+  return {config, ucp_config_release};
+}
+
+/// The setting TLS: the transports to use, or after a "^" those not to.
 class TransportList {
  public:
   TransportList() {
-    const char* setting = std::getenv("UCX_TLS");
-    if (setting == nullptr || setting == std::string_view("all")) return;
+    const std::string chosen = setting("TLS");
+    if (chosen == "all") return;
     is_given_ = true;
-    excludes_ = *setting == '^';
-    std::istringstream list(setting + (excludes_ ? 1 : 0));
+    excludes_ = chosen.starts_with('^');
+    std::istringstream list(chosen.substr(excludes_ ? 1 : 0));
     for (std::string name; std::getline(list, name, ',');) names_.push_back(name);
   }
 
@@ -68,13 +78,28 @@ void choose_transports(ucp_config_t& config, Context::Use use) {
 
 }  // namespace
 
+std::string setting(std::string_view name) {
+  const LogScope log;
+  const std::string all = "\n" + printed_by([](std::FILE* stream) {
+                            ucp_config_print(read_config().get(), stream, "", UCS_CONFIG_PRINT_CONFIG);
+                          });
+  const std::string key = fmt::format("\nUCX_{}=", name);
+  const std::size_t start = all.find(key);
+  if (start == std::string::npos) throw RunError(fmt::format("UCX has no setting {}", name));
+  return all.substr(start + key.size(), all.find('\n', start + 1) - start - key.size());
+}
+
+bool has_rendezvous_threshold() {
+  static const bool is_set = setting("RNDV_THRESH").find_first_of("0123456789") != std::string::npos;
+  return is_set;
+}
+
 bool settings_allow_shared_memory() { return TransportList().allows_shared_memory(); }
 
 Context::Context(const Needs& needs) : handle_(nullptr, ucp_cleanup) {
   const LogScope log;
-  ucp_config_t* raw_config = nullptr;
-  check(ucp_config_read(nullptr, nullptr, &raw_config), "read its UCX_* settings");
-  const std::unique_ptr<ucp_config_t, void (*)(ucp_config_t*)> config(raw_config, ucp_config_release);
+  share_memory_events();
+  const Config config = read_config();
   if (needs.use != Use::sockets) choose_transports(*config, needs.use);
 
   ucp_params_t parameters{};
@@ -90,13 +115,7 @@ Context::Context(const Needs& needs) : handle_(nullptr, ucp_cleanup) {
   ucp_context_h context = nullptr;
   check(ucp_init(&parameters, config.get(), &context), "start (are UCX_TLS and UCX_NET_DEVICES right?)");
   handle_.reset(context);
-}
-
-bool Context::can_afford_error_handling() const {
-  // Each transport of each device has a line like "#   resource 3  :  md 1  dev 1  flags -- srd/efa0:1".
-  const std::string resources = printed_by([&](std::FILE* stream) { ucp_context_print_info(get(), stream); });
-  const auto has = [&](std::string_view transport) { return resources.find(transport) != std::string::npos; };
-  return has(" rc_") || !(has(" srd/") || has(" ugni_rdma/"));
+  resources_ = printed_by([&](std::FILE* stream) { ucp_context_print_info(context, stream); });
 }
 
 }  // namespace collc::ucx

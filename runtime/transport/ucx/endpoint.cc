@@ -12,11 +12,17 @@ std::string printed_info(ucp_ep_h endpoint) {
 
 }  // namespace
 
-std::size_t Payload::bytes() const {
-  if (type != ucp_dt_make_iov()) return count;
-  std::size_t total = 0;
+std::vector<std::span<const std::byte>> Payload::runs() const {
+  if (type != ucp_dt_make_iov()) return {{static_cast<const std::byte*>(data), count}};
+  std::vector<std::span<const std::byte>> all;
   for (const ucp_dt_iov_t& entry : std::span(static_cast<const ucp_dt_iov_t*>(data), count))
-    total += entry.length;
+    all.emplace_back(static_cast<const std::byte*>(entry.buffer), entry.length);
+  return all;
+}
+
+std::size_t Payload::bytes() const {
+  std::size_t total = 0;
+  for (const std::span<const std::byte> run : runs()) total += run.size();
   return total;
 }
 

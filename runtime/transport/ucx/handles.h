@@ -12,6 +12,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "runtime/transport/transport.h"
 
@@ -22,7 +23,11 @@ void check(ucs_status_t status, std::string_view action);
 /// What one of UCX's functions prints to a stream. UCX 1.13 tells of its transports in no other way.
 std::string printed_by(const std::function<void(std::FILE*)>& print);
 
-/// Whether UCX_TLS does.
+/// The value of one of UCX's settings, such as "TLS", from the environment or from a `ucx.conf`.
+std::string setting(std::string_view name);
+/// Whether the user has chosen the size from which UCX takes a rendezvous.
+bool has_rendezvous_threshold();
+/// Whether the setting TLS does.
 bool settings_allow_shared_memory();
 
 /// Reads the user's `UCX_*` settings. Workers on different threads may share one.
@@ -43,9 +48,22 @@ class Context {
   ucp_context_h get() const { return handle_.get(); }
   /// UCX lets an endpoint that notices a lost peer use RDMA only over a connection, as RC has, or where it
   /// can revoke a key. This is whether that leaves every RDMA device of ours its rendezvous.
-  bool can_afford_error_handling() const;
+  bool can_afford_error_handling() const {
+    return has_transport("rc_") || !has_transport_without_connections();
+  }
+  /// Those with no connections, EFA's SRD and Cray's uGNI, also have no event to sleep on.
+  bool wakes_sleepers() const { return !has_transport_without_connections(); }
 
  private:
+  bool has_transport(std::string_view start) const {
+    return resources_.find(" " + std::string(start)) != std::string::npos;
+  }
+  bool has_transport_without_connections() const {
+    return has_transport("srd/") || has_transport("ugni_rdma/");
+  }
+
+  /// Each transport of each device has a line like "#   resource 3  :  md 1  dev 1  flags -- srd/efa0:1".
+  std::string resources_;
   std::unique_ptr<ucp_context, void (*)(ucp_context_h)> handle_;
 };
 
@@ -130,6 +148,7 @@ struct Payload {
   ucp_datatype_t type = ucp_dt_make_contig(1);
   ucp_mem_h memory = nullptr;  ///< a registration that covers it, if we have one
 
+  std::vector<std::span<const std::byte>> runs() const;
   std::size_t bytes() const;
   ucp_request_param_t parameters() const;
 };

@@ -1,6 +1,7 @@
 #include "runtime/transport/ucx/log.h"
 
 #include <fmt/core.h>
+#include <ucs/config/global_opts.h>
 #include <ucs/debug/log_def.h>
 
 #include <array>
@@ -39,7 +40,9 @@ ucs_log_func_rc_t handle(const char* /*file*/, unsigned /*line*/, const char* /*
 }
 
 bool install_handler() {
-  if (std::getenv("UCX_LOG_FILE") != nullptr || std::getenv("UCX_LOG_LEVEL") != nullptr) return false;
+  const bool is_users = *ucs_global_opts.log_file != '\0' || std::getenv("UCX_LOG_LEVEL") != nullptr ||
+                        ucs_global_opts.log_component.log_level != UCS_LOG_LEVEL_WARN;
+  if (is_users) return false;
   ucs_log_push_handler(handle);
   return true;
 }

@@ -89,6 +89,7 @@ SendQueue::Ticket NetworkQueue::send_zero_copy(const Strided& data, CallSignatur
   setup_.buffers.give_back(next.staging);
   next.is_zero_copy = true;
   ucp_mem_h memory = setup_.call_buffers.registration_of({data.first, data.bytes()});
+  if (memory == nullptr) ucx::forget_doubtful_registrations({data.first, data.bytes()});
   return send({.data = data.first, .count = data.bytes(), .memory = memory}, data.bytes(), signature);
 }
 

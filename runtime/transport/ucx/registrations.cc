@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/transport/ucx/log.h"
+#include "runtime/transport/ucx/memory_events.h"
 
 namespace collc::ucx {
 namespace {
@@ -31,6 +32,7 @@ RegistrationCache::Registration::~Registration() {
 std::shared_ptr<const RegistrationCache::Registration> RegistrationCache::get(Memory memory) {
   const LogScope log;
   std::erase_if(recent_, [](const auto& each) { return each->references_ >= kMostReferences; });
+  forget_doubtful_registrations(memory);
   ucp_mem_map_params_t parameters{};
   parameters.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH;
   parameters.address = const_cast<std::byte*>(memory.data());

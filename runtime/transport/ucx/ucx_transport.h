@@ -57,6 +57,7 @@ class UcxTransport {
   /// Whether anything happened.
   bool progress() { return endpoints_.worker().progress(); }
   bool has_unsent_posts() { return endpoints_.has_unsent_posts(); }
+  bool wakes_sleepers() const { return wakes_sleepers_; }
   /// Has UCX's next event ring the doorbell. False if there is one already.
   bool arm(Doorbell& doorbell);
 
@@ -70,6 +71,7 @@ class UcxTransport {
 
   Inbox& inbox_;
   EndpointTable endpoints_;
+  bool wakes_sleepers_ = endpoints_.context()->wakes_sleepers();
   BufferPool buffers_;
   ucx::RegistrationCache registrations_{endpoints_.context()};
   std::unordered_map<MemberId, MemberQueues> members_;

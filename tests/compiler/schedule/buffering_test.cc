@@ -25,8 +25,7 @@ TEST(Buffering, AScheduleWithFewQueuesKeepsLongSlotsOnAFullHost) {
 TEST(Buffering, GivesAScheduleTheRoomThatItNeeds) {
   const QueueGeometry geometry =
       size_queues({Wire::tcp, 3, 7}, {.buffering = 40, .longest_message = 100'000});
-  EXPECT_GE(std::min({geometry.network_depth, geometry.ring_buffers, geometry.ring_cells}),
-            40 * geometry.limits.burst);
+  EXPECT_GE(std::min(geometry.network_depth, geometry.ring_buffers), 40 * geometry.limits.burst);
   EXPECT_GE(geometry.limits.slot_bytes, 100'000 * sizeof(double));
   EXPECT_THAT(error_of<UsageError>([] { size_queues({}, {.buffering = 5000}); }),
               ::testing::HasSubstr("the runtime's limits are"));

@@ -21,7 +21,7 @@ using Plans = InDirectory;
 
 TEST_F(Plans, TheLeastRecentlyUsedIsEvicted) {
   constexpr int kRanks = PlanCache::kMostPlans + 2;
-  PlanCache cache(one_host(kRanks), {5, {5}}, "");
+  PlanCache cache(one_host(kRanks), {5, {5}});
   const std::weak_ptr<const Plan> kept = cache.plan(broadcast_from(cache, 0));
   const std::weak_ptr<const Plan> evicted = cache.plan(broadcast_from(cache, 1));
   const std::shared_ptr<const Plan> in_use = cache.plan(broadcast_from(cache, 2));
@@ -37,19 +37,23 @@ TEST_F(Plans, TheLeastRecentlyUsedIsEvicted) {
   EXPECT_EQ(again->shape.hash, in_use->shape.hash);
 }
 
-TEST_F(Plans, ACacheIsForOneShapeRankAndStateOfTheDirectory) {
-  const std::string directory = write("d/a.coll", "def unused() { }").parent_path();
-  const std::uint64_t id = PlanCache::identify(one_host(4), 1, directory);
-  EXPECT_EQ(PlanCache::identify(one_host(4), 1, directory), id);
-  EXPECT_NE(PlanCache::identify(one_host(5), 1, directory), id);
-  EXPECT_NE(PlanCache::identify(one_host(4), 2, directory), id);
-  EXPECT_NE(PlanCache::identify(one_host(4), 1, ""), id);
-  write("d/a.coll", "def changed() {  }");
-  EXPECT_NE(PlanCache::identify(one_host(4), 1, directory), id);
+TEST_F(Plans, ACacheIsForOneShapeRankAndContentOfTheFolder) {
+  const auto identify = [&](int ranks, int rank) {
+    const ScheduleFolder folder(path("d"), {0, {0}});
+    return PlanCache::identify(one_host(ranks), rank, &folder);
+  };
+  write("d/a.coll", "algorithm barrier() { }");
+  const std::uint64_t id = identify(4, 1);
+  EXPECT_EQ(identify(4, 1), id);
+  EXPECT_NE(identify(5, 1), id);
+  EXPECT_NE(identify(4, 2), id);
+  EXPECT_NE(PlanCache::identify(one_host(4), 1, nullptr), id);
+  write("d/a.coll", "algorithm barrier() {  }");
+  EXPECT_NE(identify(4, 1), id);
   write("d/ranks/rank-0.xml", "");
-  const std::uint64_t with_ranks = PlanCache::identify(one_host(4), 1, directory);
+  const std::uint64_t with_ranks = identify(4, 1);
   std::ofstream(path("d/ranks/rank-0.xml")) << "overwritten in place";
-  EXPECT_NE(PlanCache::identify(one_host(4), 1, directory), with_ranks);
+  EXPECT_NE(identify(4, 1), with_ranks);
 }
 
 }  // namespace

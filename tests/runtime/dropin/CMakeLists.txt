@@ -23,7 +23,7 @@ if(MPICH_FOUND AND TARGET mca_coll_collc)
   collc_library(mpich_preload SOURCES ${preload_sources} PUBLIC collc_mpich)
 
   collc_shared_library(mpich_dropin collc_dropin WHOLE collc_mpich_preload MAP ${PROJECT_SOURCE_DIR}/runtime/preload/dropin.map)
-  collc_front_end(mpich_front_end SHARED PkgConfig::MPICH pmpi_functions.c pmpi_layer.c)
+  collc_front_end(mpich_front_end SHARED PkgConfig::MPICH ${pmpi_layer_sources})
   add_dependencies(mpich_front_end mpich_dropin)
   set_target_properties(mpich_front_end PROPERTIES OUTPUT_NAME collc_mpi)
   set_target_properties(mpich_front_end mpich_dropin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder})

@@ -143,6 +143,14 @@ TEST(Guest, LetsMpiReportBadArguments) {
   int value = 0, error = 0;
   MPI_Error_class(MPI_Bcast(&value, 1, MPI_INT, size_of(), comm), &error);
   EXPECT_EQ(error, MPI_ERR_ROOT);
+  float real = 0;
+  MPI_Error_class(MPI_Allreduce(MPI_IN_PLACE, &real, 1, MPI_FLOAT, MPI_BAND, comm), &error);
+  EXPECT_EQ(error, MPI_ERR_OP);
+  MPI_Datatype uncommitted = MPI_DATATYPE_NULL;
+  MPI_Type_contiguous(1, MPI_INT, &uncommitted);
+  MPI_Error_class(MPI_Bcast(&value, 1, uncommitted, 0, comm), &error);
+  EXPECT_EQ(error, MPI_ERR_TYPE);
+  MPI_Type_free(&uncommitted);
   EXPECT_EQ(sum_over(comm, 1), size_of());
   MPI_Comm_free(&comm);
 }

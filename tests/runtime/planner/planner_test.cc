@@ -32,7 +32,7 @@ Nodes random_nodes(int ranks, std::mt19937& random) {
 void expect_every_rule_right(const JobLayout& layout, std::mt19937& random, const NetworkModel& model = {}) {
   const Nodes& nodes = layout.nodes;
   const int ranks = layout.ranks();
-  Planner planner(layout, {0, {0}}, "", model);
+  Planner planner(layout, {0, {0}}, nullptr, model);
   std::set<CollectiveKind> covered;
   std::set<CollectiveKind> in_order{CollectiveKind::barrier};
   for (std::size_t index = 0; index < planner.rules().size(); ++index) {
@@ -119,7 +119,7 @@ TEST(Planner, AllRanksFindTheSameShape) {
   const Nodes nodes = consecutive_nodes(kRanks, 7);
   std::vector<std::uint64_t> first;
   for (const int rank : {0, 1, 40, 74}) {
-    Planner planner({nodes}, {rank, {rank}}, "");
+    Planner planner({nodes}, {rank, {rank}});
     std::vector<std::uint64_t> own;
     for (std::size_t rule = 0; rule < planner.rules().size(); ++rule) {
       const PlanShape shape = planner.make({rule, 3, Placement::in_place})->shape;
@@ -133,7 +133,7 @@ TEST(Planner, AllRanksFindTheSameShape) {
 
 TEST(Planner, ANewRootCompilesNothing) {
   for (const int ranks : {7, 200}) {
-    Planner planner({consecutive_nodes(ranks, 4)}, {0, {0}}, "");
+    Planner planner({consecutive_nodes(ranks, 4)}, {0, {0}});
     const auto plan_all = [&](int root) {
       for (std::size_t rule = 0; rule < planner.rules().size(); ++rule) {
         if (has_root(planner.rules()[rule].collective))
@@ -149,7 +149,7 @@ TEST(Planner, ANewRootCompilesNothing) {
 
 TEST(Planner, PlansEveryRuleForAPrimeNumberOfManyRanks) {
   constexpr int kRanks = 50'021;
-  Planner planner({consecutive_nodes(kRanks, 48)}, {kRanks - 1, {kRanks - 1}}, "");
+  Planner planner({consecutive_nodes(kRanks, 48)}, {kRanks - 1, {kRanks - 1}});
   for (std::size_t rule = 0; rule < planner.rules().size(); ++rule)
     EXPECT_FALSE(planner.make({rule, 77, Placement::out_of_place})->lanes.empty())
         << planner.rules()[rule].name;

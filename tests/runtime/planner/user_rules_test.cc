@@ -15,9 +15,11 @@ constexpr std::string_view kProgram =
 constexpr std::string_view kTable =
     "format = 1\nranks = 2\n[[choice]]\ncollective = 'allgather'\nalgorithm = 'allgather/ring'\n";
 
+const HostGroup kAlone{0, {0}};
+
 class Folder : public InDirectory {
  protected:
-  UserRules rules() const { return read_user_rules(path("d"), 2, {0, {0}}); }
+  UserRules rules() const { return rules_in(ScheduleFolder(path("d"), kAlone), 2, kAlone); }
 
   std::vector<std::string> names() const {
     std::vector<std::string> found;

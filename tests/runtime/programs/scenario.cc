@@ -168,7 +168,7 @@ void run_neighbours_exit() {
   world.run(halo, edges, received);
 }
 
-/// Two ranks outgrow their first segment and exit, which the other two must not notice.
+/// Two ranks fill many slots and exit, which the other two must not notice.
 void run_others_outgrow() {
   collc::Communicator world = connect();
   collc::Communicator pair = world.split(world.rank() / 2);

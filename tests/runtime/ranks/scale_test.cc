@@ -11,7 +11,7 @@ class EveryRule : public World {
 };
 
 TEST_F(EveryRule, RunsRight) {
-  PlanCache plans(team_.hosts(), team_.membership().host_group(), "");
+  PlanCache plans(team_.hosts(), team_.membership().host_group());
   for (std::size_t rule = 0; rule < plans.rules().size(); ++rule) {
     const CollectiveKind kind = plans.rules()[rule].collective;
     const int root = has_root(kind) ? static_cast<int>(rule * 7 % size()) : 0;

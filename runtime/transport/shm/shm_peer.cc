@@ -1,0 +1,184 @@
+#include "collc/error.h"
+#include "runtime/transport/shm/shm_transport.h"
+
+namespace collc {
+namespace {
+
+static_assert(Peer::kLongestPost <= Cell::kMostBytes);
+
+Ring& add_ring(SharedHeap& heap, ProcessId receiver, std::size_t capacity) {
+  SegmentHeader& own = SharedHeap::header_of(heap.own());
+  const std::size_t index = own.ring_count.load(std::memory_order_relaxed);
+  const SharedAddress address =
+      index < own.rings.size() ? heap.allocate(Ring::bytes_for(capacity)) : SharedAddress{};
+  if (!address)
+    throw RunError("its segment has no room for another peer; raise `ulimit -v` or kernel.shmmax");
+  auto& ring = *reinterpret_cast<Ring*>(heap.resolve(address));
+  ring.capacity = capacity;
+  own.rings[index] = {receiver, address.offset};
+  own.ring_count.store(index + 1, std::memory_order_release);
+  return ring;
+}
+
+}  // namespace
+
+ShmPeer::ShmPeer(ShmTransport& transport, const Segment& segment, std::size_t ring_capacity)
+    : transport_(transport),
+      header_(SharedHeap::header_of(segment)),
+      sender_(add_ring(transport.heap_, header_.process, ring_capacity), transport.slots_),
+      segment_(segment) {}
+
+bool ShmPeer::find_incoming_ring() {
+  for (const std::size_t count = header_.ring_count.load(std::memory_order_acquire); rings_seen_ < count;) {
+    const auto [receiver, offset] = header_.rings[rings_seen_++];
+    if (receiver != transport_.header_.process) continue;
+    incoming_.emplace(*reinterpret_cast<Ring*>(segment_.data() + offset));
+    incoming_->ring().receiver_can_fetch = header_.memory.is_readable();
+    return true;
+  }
+  return false;
+}
+
+void ShmPeer::post(std::string message) {
+  sender_.tell(Cell::Kind::post, {}, std::move(message));
+  send_unsent();
+}
+
+std::optional<std::string> ShmPeer::loss() {
+  return segment_.has_lost_its_creator() ? std::optional("its process has ended") : std::nullopt;
+}
+
+Slot ShmPeer::take_slot(std::size_t size) {
+  return spare_ && spare_.size() == size ? std::move(spare_) : slot_pool().take(size);
+}
+
+bool ShmPeer::send_unsent() {
+  const bool has_sent = sender_.send_unsent();
+  if (has_sent) note_news();
+  if (sender_.has_unsent()) {
+    empty_ring();
+    if (std::ranges::count(transport_.with_unsent_, this) == 0) transport_.with_unsent_.push_back(this);
+  }
+  return has_sent;
+}
+
+void ShmPeer::note_blocked() {
+  empty_ring();
+  if (sender_.has_unsent()) send_unsent();
+}
+
+std::optional<Parcel> ShmPeer::add_fragment(const Cell& head) {
+  const auto fragment = head.content_as<Fragment>();
+  if (!assembling_) {
+    assembling_ = {.signature = head.signature,
+                   .bytes = fragment.message_bytes,
+                   .cost = cost_of_copy(fragment.message_bytes),
+                   .long_copy = PageBuffer(fragment.message_bytes)};
+    assembled_bytes_ = 0;
+  }
+  const Slot slot = fragment.slot ? Slot(segment_, fragment.slot.offset) : Slot();
+  std::memcpy(assembling_->long_copy.data() + assembled_bytes_,
+              slot ? slot.data() : head.content() + sizeof(fragment), fragment.bytes);
+  assembled_bytes_ += fragment.bytes;
+  return assembled_bytes_ == fragment.message_bytes ? std::exchange(assembling_, std::nullopt) : std::nullopt;
+}
+
+std::optional<Parcel> ShmPeer::unload(const Cell& head) {
+  using enum Cell::Kind;
+  std::optional<Parcel> parcel;
+  if (head.kind == message) {
+    parcel = {.signature = head.signature,
+              .bytes = head.bytes,
+              .cost = cost_of_copy(head.bytes),
+              .short_copy = std::make_unique_for_overwrite<std::byte[]>(head.bytes)};
+    std::memcpy(parcel->short_copy.get(), head.content(), head.bytes);
+  } else if (head.kind == in_slot) {
+    const auto& [slot, bytes, cost, loan] = head.content_as<SlotMessage>();
+    const Segment& segment =
+        slot.segment == segment_.id() ? segment_ : transport_.heap_.segment(slot.segment);
+    parcel = {head.signature, bytes, cost, Slot(segment, slot.offset), loan};
+  } else if (head.kind == fragment) {
+    parcel = add_fragment(head);
+  } else if (head.kind == ask) {
+    if (!transport_.is_closed(head.key.receiver)) backlogs_[head.key].is_asked = true;
+  } else if (head.kind == grant) {
+    sender_.note_grant(head.key, head.content_as<std::uint32_t>());
+  } else {
+    posts_.emplace_back(reinterpret_cast<const char*>(head.content()), head.bytes);
+  }
+  incoming_->pop();
+  note_news();
+  return parcel;
+}
+
+void ShmPeer::keep(const QueueKey& key, Parcel parcel) {
+  if (transport_.is_closed(key.receiver)) return release(std::move(parcel));
+  Backlog& backlog = backlogs_[key];
+  backlog.parcels.push_back(std::move(parcel));
+  backlog.is_asked = false;
+}
+
+void ShmPeer::empty_ring() {
+  while (const Cell* cell = head()) {
+    const QueueKey key = cell->key;
+    if (std::optional<Parcel> parcel = unload(*cell)) keep(key, std::move(*parcel));
+  }
+}
+
+const Cell* ShmPeer::find_message(const QueueKey& key, std::uint32_t room, std::optional<Parcel>& parcel) {
+  if (const auto known = backlogs_.find(key); known != backlogs_.end() && !known->second.parcels.empty()) {
+    Backlog& backlog = known->second;
+    parcel = std::move(backlog.parcels.front());
+    backlog.parcels.pop_front();
+    if (backlog.parcels.empty() && !backlog.is_asked) backlogs_.erase(known);
+    return nullptr;
+  }
+  while (const Cell* cell = head()) {
+    const QueueKey of_cell = cell->key;
+    const bool is_in_place = of_cell == key && cell->kind == Cell::Kind::message;
+    std::optional<Parcel> unloaded = is_in_place ? std::nullopt : unload(*cell);
+    if (of_cell == key && (is_in_place || unloaded)) {
+      if (has_backlog()) backlogs_.erase(key);  // a question that this message has outdated
+      parcel = std::move(unloaded);
+      return is_in_place ? cell : nullptr;
+    }
+    if (unloaded) keep(of_cell, std::move(*unloaded));
+  }
+  answer(key, room);
+  return nullptr;
+}
+
+void ShmPeer::answer(const QueueKey& key, std::uint32_t room) {
+  const auto known = has_backlog() ? backlogs_.find(key) : backlogs_.end();
+  if (known == backlogs_.end() || !known->second.is_asked || known->second.parcels.size() >= room) return;
+  const auto messages = static_cast<std::uint32_t>(room - known->second.parcels.size());
+  known->second.is_asked = false;
+  if (known->second.parcels.empty()) backlogs_.erase(known);
+  sender_.tell(Cell::Kind::grant, key, {reinterpret_cast<const char*>(&messages), sizeof(messages)});
+  send_unsent();
+}
+
+void ShmPeer::release(Parcel parcel) {
+  Slot& slot = parcel.slot;
+  if (slot && parcel.loan.stride != 0) {
+    slot.state().content.store(SlotState::Content::read, std::memory_order_release);
+  } else if (slot && (slot.lies_in(segment_) || slot.lies_in(transport_.heap_.own())) && !slot.is_shared()) {
+    spare_ = std::move(slot);
+  }
+  slot = {};
+  incoming_->settle(parcel.cost);
+  note_news();
+}
+
+void ShmPeer::drop_backlogs_of(MemberId member) {
+  for (auto each = backlogs_.begin(); each != backlogs_.end();) {
+    if (each->first.receiver != member) {
+      ++each;
+      continue;
+    }
+    for (Parcel& parcel : each->second.parcels) release(std::move(parcel));
+    each = backlogs_.erase(each);
+  }
+}
+
+}  // namespace collc

@@ -1,0 +1,71 @@
+#include "runtime/transport/shm/slot_pool.h"
+
+#include <bit>
+
+namespace collc {
+
+void Slot::let_go() {
+  SlotState& own = state();
+  if (is_shared() && own.holders.fetch_sub(1, std::memory_order_acq_rel) > 1) return;
+  std::atomic<std::uint32_t>& returned = SharedHeap::header_of(*segment_).returned;
+  own.next_returned = returned.load(std::memory_order_relaxed);
+  while (!returned.compare_exchange_weak(own.next_returned, offset_, std::memory_order_release,
+                                         std::memory_order_relaxed)) {
+  }
+}
+
+void SlotPool::collect_returned() {
+  SegmentHeader& header = SharedHeap::header_of(heap_.own());
+  for (std::uint32_t offset = header.returned.exchange(0, std::memory_order_acquire); offset != 0;) {
+    const SlotState& state = header.slots[offset / SegmentHeader::kLeastSlotBytes];
+    free_[state.size_log].push_back(std::exchange(offset, state.next_returned));
+  }
+}
+
+Slot SlotPool::take(std::size_t size) {
+  const int size_log = std::countr_zero(size);
+  std::vector<std::uint32_t>& free = free_[size_log];
+  if (free.empty()) collect_returned();
+  // The rest is for the rings of later peers, which cannot do without.
+  const std::uint32_t offset =
+      free.empty() ? heap_.allocate(size, heap_.own().size() / 16).offset : free.back();
+  if (offset == 0) return {};
+  if (!free.empty()) free.pop_back();
+  Slot slot(heap_.own(), offset);
+  slot.state().holders.store(1, std::memory_order_relaxed);
+  slot.state().size_log = static_cast<std::uint8_t>(size_log);
+  return slot;
+}
+
+// The oldest goes first, since a lane that is behind may still send from the others.
+SlotPool::Multicast* SlotPool::room_for_multicast(std::size_t size) {
+  constexpr std::size_t kMostBytes = 4 << 20;
+  constexpr std::size_t kMostSlots = 64;
+  const auto free = std::ranges::find_if(
+      multicasts_, [&](const Multicast& each) { return each.slot.size() >= size && !each.slot.is_shared(); });
+  if (free != multicasts_.end()) {
+    std::rotate(free, free + 1, multicasts_.end());
+    return &multicasts_.back();
+  }
+  while (multicast_bytes_ + size > kMostBytes || multicasts_.size() == kMostSlots) {
+    multicast_bytes_ -= multicasts_.front().slot.size();
+    multicasts_.erase(multicasts_.begin());
+  }
+  Slot slot = take(size);
+  if (!slot) return nullptr;
+  multicast_bytes_ += size;
+  return &multicasts_.emplace_back(Multicast{{}, std::move(slot)});
+}
+
+Slot SlotPool::multicast(const MulticastId& id, const Strided& data, std::size_t size) {
+  const auto known = std::find_if(multicasts_.rbegin(), multicasts_.rend(),
+                                  [&](const Multicast& each) { return each.holds == id; });
+  if (known != multicasts_.rend()) return known->slot.share();
+  Multicast* fresh = room_for_multicast(size);
+  if (fresh == nullptr) return {};
+  data.pack_into(fresh->slot.data());
+  fresh->holds = id;
+  return fresh->slot.share();
+}
+
+}  // namespace collc
