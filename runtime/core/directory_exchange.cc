@@ -56,19 +56,24 @@ class DirectoryExchange::Round {
         rank.dump(), printable(job_.directory_.string())));
   }
 
+  void heed_notice(const std::filesystem::path& file) {
+    Json notice = read_private_file(file, owner_);
+    for (const Json& number : notice["numbers"]) {
+      if (number == number_ || (!number.is_null() && number == own_["exchange"]))
+        refuse_rival(notice["rank"]);
+    }
+  }
+
   void look_for_rivals() {
-    const std::filesystem::path notice_file = file_named("rivals");
-    Json notice = read_private_file(notice_file, owner_);
-    if (std::ranges::count(notice["numbers"], Json(number_)) > 0 ||
-        (!own_["exchange"].is_null() && std::ranges::count(notice["numbers"], own_["exchange"]) > 0))
-      refuse_rival(notice["rank"]);
+    // The first is for the rival itself, and the second for the other ranks of both jobs.
+    const std::array notices{file_named(fmt::format("rivals-{}", job_.rank_)), file_named("rivals")};
+    heed_notice(notices[0]);
     const Json number = read(job_.rank_)["number"];
-    if (number.is_null()) return write_own();
-    if (number == number_) return;
-    write_private_file(notice_file,
-                       {{"rank", job_.rank_}, {"numbers", {number_, number, read(0)["exchange"]}}});
+    if (number == number_) return heed_notice(notices[1]);
+    for (const std::filesystem::path& file : notices)
+      write_private_file(file, {{"rank", job_.rank_}, {"numbers", {number_, number, read(0)["exchange"]}}});
     std::this_thread::sleep_for(std::chrono::duration<double>(2 * kSecondsForRivals));
-    unlink(notice_file.c_str());
+    for (const std::filesystem::path& file : notices) unlink(file.c_str());
     refuse_rival(job_.rank_);
   }
 

@@ -49,7 +49,10 @@ __attribute__((format(printf, 2, 3))) static const char* ask(const char* field, 
 }
 
 bool collc_hydra_leave_mark(uint64_t mark) {
-  const char* name = collc_hydra_size() > 0 ? ask(" kvsname=", "cmd=get_my_kvsname\n") : NULL;
+  // A host's first greeting clears its store, so ours must come before the mark.
+  if (collc_hydra_size() == 0 || ask(" rc=", "cmd=init pmi_version=1 pmi_subversion=1\n") == NULL)
+    return false;
+  const char* name = ask(" kvsname=", "cmd=get_my_kvsname\n");
   if (name == NULL) return false;
   snprintf(store, sizeof(store), "%s", name);
   const char* code =

@@ -129,9 +129,9 @@ bool collc_is_within_job(MPI_Comm comm) {
 }
 
 bool collc_accepts(MPI_Datatype type, MPI_Op op) {
-  char nothing = 0;
+  char nothing = 0;  // neither call touches it, since a lone rank broadcasts nothing
   pthread_mutex_lock(&job_mutex);
-  const int code = op == MPI_OP_NULL ? NEXT(PMPI_Bcast)(&nothing, 0, type, 0, trial)
+  const int code = op == MPI_OP_NULL ? NEXT(PMPI_Bcast)(&nothing, 1, type, 0, trial)
                                      : NEXT(PMPI_Allreduce)(MPI_IN_PLACE, &nothing, 0, type, op, trial);
   pthread_mutex_unlock(&job_mutex);
   return code == MPI_SUCCESS;
