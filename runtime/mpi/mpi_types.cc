@@ -15,7 +15,7 @@ using enum DataType;
 static_assert(sizeof(int) == 4 && sizeof(long) == 8);
 
 // For each of ours, the MPI type to use comes first.
-const std::array<std::pair<MPI_Datatype, DataType>, 48> kMpiTypes{{
+const auto kMpiTypes = std::to_array<std::pair<MPI_Datatype, DataType>>({
     {MPI_FLOAT, float32},
     {MPI_DOUBLE, float64},
     {MPI_INT, int32},
@@ -54,17 +54,19 @@ const std::array<std::pair<MPI_Datatype, DataType>, 48> kMpiTypes{{
     {MPI_DOUBLE_COMPLEX, complex128},
     {MPI_COMPLEX, complex64},
     {MPI_REAL, float32},
+#ifdef MPI_REAL4  // an Open MPI that was built without Fortran has none of these
     {MPI_REAL4, float32},
     {MPI_REAL8, float64},
     {MPI_INTEGER4, int32},
     {MPI_INTEGER8, int64},
+#endif
     {MPI_2INTEGER, int32_int},
     {MPI_CXX_BOOL, boolean},
     {MPI_CXX_FLOAT_COMPLEX, complex64},
     {MPI_CXX_DOUBLE_COMPLEX, complex128},
     {MPI_2REAL, float32_pair},
     {MPI_2DOUBLE_PRECISION, float64_pair},
-}};
+});
 
 const std::array<std::pair<MPI_Op, ReduceOp>, 12> kMpiOps{{{MPI_SUM, ReduceOp::sum},
                                                            {MPI_MAX, ReduceOp::max},

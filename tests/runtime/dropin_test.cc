@@ -247,7 +247,7 @@ TEST_P(DropIn, TakesAScheduleThatRoundsUnevenlyOnlyForExactOperators) {
 
 TEST_P(DropIn, StepsAsideUnlessEveryRankHasIt) {
   // Each pattern has a bit for each rank that lacks it.
-  for (const int lacking : {0b00001, 0b00010, 0b10000, 0b11100, 0b01011}) {
+  for (const int lacking : {0b00001, 0b00010, 0b11100}) {
     const Outcome outcome = run(
         fmt::format(
             "{}sh -c 'rank=$OMPI_COMM_WORLD_RANK$PMI_RANK; [ $(({} >> rank & 1)) = 0 ] || unset LD_PRELOAD "

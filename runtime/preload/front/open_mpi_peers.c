@@ -26,16 +26,42 @@ bool collc_leave_mark(uint64_t mark) {
   return code == OPAL_SUCCESS;
 }
 
+#if OMPI_MAJOR_VERSION >= 5
+static uint64_t fetch_mark(opal_process_name_t name, int seconds) {
+  pmix_proc_t process;
+  pmix_info_t limit;
+  pmix_value_t* value = NULL;
+  OPAL_PMIX_CONVERT_NAME(&process, &name);
+  PMIX_INFO_LOAD(&limit, PMIX_TIMEOUT, &seconds, PMIX_INT);
+  const bool is_found = PMIx_Get(&process, mark_key, &limit, 1, &value) == PMIX_SUCCESS && value != NULL;
+  const uint64_t mark = is_found ? value->data.uint64 : 0;
+  PMIX_INFO_DESTRUCT(&limit);
+  if (value != NULL) PMIX_VALUE_RELEASE(value);
+  return mark;
+}
+#else
+static uint64_t fetch_mark(opal_process_name_t name, int seconds) {
+  opal_list_t options;
+  OBJ_CONSTRUCT(&options, opal_list_t);
+  opal_value_t* limit = OBJ_NEW(opal_value_t);
+  limit->key = strdup(OPAL_PMIX_TIMEOUT);
+  limit->type = OPAL_INT;
+  limit->data.integer = seconds;
+  opal_list_append(&options, &limit->super);
+  opal_value_t* value = NULL;
+  const bool is_found = opal_pmix.get(&name, mark_key, &options, &value) == OPAL_SUCCESS && value != NULL;
+  const uint64_t mark = is_found ? value->data.uint64 : 0;
+  OPAL_LIST_DESTRUCT(&options);
+  if (value != NULL) OBJ_RELEASE(value);
+  return mark;
+}
+#endif
+
+// A look at only what this host has already could miss a mark. So the launcher is asked to fetch it, and
+// since that would wait for ever for one that is not there, it gets a generous limit.
 static uint64_t mark_of(void* comm, int rank) {
-  opal_process_name_t name = ompi_group_get_proc_name(((MPI_Comm)comm)->c_local_group, rank);
-  uint64_t mark = 0;
-  uint64_t* place = &mark;
-  int code = OPAL_ERROR;
-  OPAL_MODEX_RECV_VALUE_IMMEDIATE(code, mark_key, &name, &place, COLLC_MARK_TYPE);
-  // The launcher then fetches another host's keys only on demand.
-  if (code != OPAL_SUCCESS && !opal_pmix_collect_all_data)
-    OPAL_MODEX_RECV_VALUE(code, mark_key, &name, &place, COLLC_MARK_TYPE);
-  return code == OPAL_SUCCESS ? mark : 0;
+  const int seconds = 3 + ompi_comm_size(comm) / 256;
+  return fetch_mark(ompi_group_get_proc_name(((MPI_Comm)comm)->c_local_group, rank), seconds);
 }
 
 // If it fails, so does the receive.

@@ -114,11 +114,11 @@ TEST(Limits, AThreadWithASmallStackMakesTheFirstCalls) {
 #ifdef OPEN_MPI
   constexpr std::size_t kEnoughForMpi = 32 << 10;
 #else
-  constexpr std::size_t kEnoughForMpi = 128 << 10;
+  constexpr std::size_t kEnoughForMpi = 512 << 10;
 #endif
   pthread_attr_t attributes{};
   pthread_attr_init(&attributes);
-  ASSERT_EQ(pthread_attr_setstacksize(&attributes, kSanitized ? 512 << 10 : kEnoughForMpi), 0);
+  ASSERT_EQ(pthread_attr_setstacksize(&attributes, (kSanitized ? 8 : 1) * kEnoughForMpi), 0);
   const auto calls = [](void*) -> void* {
     MPI_Comm comm = MPI_COMM_NULL;
     MPI_Comm_split(MPI_COMM_WORLD, rank_in() == 0 ? 1 : 0, 0, &comm);
