@@ -202,6 +202,8 @@ void Context::prepare_for_exit() {
   // The lock may never come, if exit was called by a signal handler that interrupted its holder.
   if (!mutex_.try_lock_for(kGoodbyeSeconds)) return;
   const std::lock_guard lock(mutex_, std::adopt_lock);
+  // UCX 1.13 aborts if it finds the peer of a connection gone that it has yet to set up.
+  if (std::ranges::none_of(ucx_, [](const auto& entry) { return entry.second.has_had_queues(); })) return;
   for (auto& [transport, ucx] : ucx_) ucx.announce_exit();
   exchange_posts();
   linger(kExitSeconds, [&] { return any_ucx(&UcxTransport::must_outlive_messages); });

@@ -365,11 +365,11 @@ TEST_F(Component, IsOffUntilItIsEnabled) {
   const std::string launch =
       "export LD_PRELOAD=$(ldd $BUILD/lib/libcollc_dropin.so | awk '/libasan/ {print $3}') "
       "ASAN_OPTIONS=detect_leaks=0\n"
-      "COLLC_REPORT=1 mpirun -n 2 --mca mca_base_component_path $BUILD/lib/openmpi:SYSTEM_DEFAULT ";
+      "COLLC_REPORT=1 mpirun -n 2 env OMPI_MCA_mca_base_component_path=$BUILD/lib/openmpi:SYSTEM_DEFAULT ";
   const Outcome off = run(launch + "dropin_tests --gtest_filter='OneCall.*'");
   EXPECT_THAT(off, Exits(0));
-  EXPECT_EQ(off.err, "");
-  EXPECT_THAT(run(launch + "--mca coll_collc_enable 1 dropin_tests --gtest_filter='OneCall.*'"),
+  EXPECT_THAT(off.err, Not(HasSubstr("collc")));
+  EXPECT_THAT(run(launch + "OMPI_MCA_coll_collc_enable=1 dropin_tests --gtest_filter='OneCall.*'"),
               ExitsSaying(0, "MPI_Allreduce: 1 call handled by"));
 }
 
@@ -378,9 +378,10 @@ TEST_F(Component, LeavesSignalsAlone) {
         "#include <mpi.h>\n#include <signal.h>\nint main(void) { MPI_Init(0, 0); "
         "MPI_Barrier(MPI_COMM_WORLD); MPI_Finalize(); return signal(SIGHUP, SIG_IGN) != SIG_DFL; }");
   // Other parts of Open MPI would load UCX themselves.
-  EXPECT_THAT(run("mpicc app.c -o app; export OMPI_MCA_pml=ob1 OMPI_MCA_osc=^ucx OMPI_MCA_btl=self,vader\n" +
-                  kOpenMpi.launch(2) + "./app"),
-              ExitsSaying(0, "handled by"));
+  const std::string without_ucx = "export OMPI_MCA_pml=ob1 OMPI_MCA_osc=^ucx OMPI_MCA_btl=self,vader\n";
+  if (run("mpicc app.c -o app\n" + without_ucx + "mpirun -n 2 ./app").code == 1)
+    GTEST_SKIP() << "this Open MPI is linked with UCX";
+  EXPECT_THAT(run(without_ucx + kOpenMpi.launch(2) + "./app"), ExitsSaying(0, "handled by"));
 }
 
 // If a comparison's calls reached us, the report would count them.

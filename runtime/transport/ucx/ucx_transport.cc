@@ -41,6 +41,7 @@ UcxTransport::UcxTransport(ProcessId self, const ucx::Context::Needs& needs, Inb
 
 NetworkQueue& UcxTransport::queue(QueueAddress address, UcxPeer& peer, Transport transport,
                                   std::uint64_t depth, std::size_t slot_bytes) {
+  has_had_queues_ = true;
   MemberQueues& member = queues_of(address.member);
   if (const auto known = member.queues_.find(address.queue); known != member.queues_.end())
     return *known->second;

@@ -61,6 +61,7 @@ class UcxTransport {
   /// Has UCX's next event ring the doorbell. False if there is one already.
   bool arm(Doorbell& doorbell);
 
+  bool has_had_queues() const { return has_had_queues_; }
   /// Closing a socket may discard what is still in it, so a process asks its receivers before it exits.
   void announce_exit();
   bool must_outlive_messages();
@@ -75,6 +76,7 @@ class UcxTransport {
   BufferPool buffers_;
   ucx::RegistrationCache registrations_{endpoints_.context()};
   std::unordered_map<MemberId, MemberQueues> members_;
+  bool has_had_queues_ = false;
   std::vector<MemberId> closing_;
   std::deque<MemberId> recently_closed_;
   std::optional<EventWatcher> watcher_;
