@@ -73,14 +73,12 @@ class CsvReader {
     bool is_quoted = false;
     while (is_quoted ? !rest_.empty() : !is_at_end_of_line() && rest_[0] != separator_) {
       const char next = take();
-      if (next != '"') {
+      if (next != '"' || !(is_quoted || trimmed(cell).empty())) {
         cell += next;
       } else if (is_quoted && rest_.starts_with('"')) {
         cell += take();
-      } else if (is_quoted || trimmed(cell).empty()) {
-        is_quoted = !is_quoted;
       } else {
-        cell += next;
+        is_quoted = !is_quoted;
       }
     }
     if (is_quoted) throw MalformedError({file_.name, first_line}, "this quote is never closed");

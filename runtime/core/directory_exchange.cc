@@ -56,25 +56,37 @@ class DirectoryExchange::Round {
         rank.dump(), printable(job_.directory_.string())));
   }
 
-  void heed_notice(const std::filesystem::path& file) {
+  /// The rank that is claimed twice, if the notice is for this process. Otherwise it is null.
+  Json heed(const std::filesystem::path& file) const {
     Json notice = read_private_file(file, owner_);
     for (const Json& number : notice["numbers"]) {
-      if (number == number_ || (!number.is_null() && number == own_["exchange"]))
-        refuse_rival(notice["rank"]);
+      if (number == number_ || (!number.is_null() && number == own_.value("exchange", Json())))
+        return notice["rank"];
     }
+    return {};
   }
 
-  void look_for_rivals() {
+  void look_for_own_rival() {
     // The first is for the rival itself, and the second for the other ranks of both jobs.
     const std::array notices{file_named(fmt::format("rivals-{}", job_.rank_)), file_named("rivals")};
-    heed_notice(notices[0]);
+    if (const Json rank = heed(notices[0]); !rank.is_null()) refuse_rival(rank);
     const Json number = read(job_.rank_)["number"];
-    if (number == number_) return heed_notice(notices[1]);
+    if (number == number_) return;
     for (const std::filesystem::path& file : notices)
       write_private_file(file, {{"rank", job_.rank_}, {"numbers", {number_, number, read(0)["exchange"]}}});
     std::this_thread::sleep_for(std::chrono::duration<double>(2 * kSecondsForRivals));
     for (const std::filesystem::path& file : notices) unlink(file.c_str());
     refuse_rival(job_.rank_);
+  }
+
+  void look_for_rivals() {
+    look_for_own_rival();
+    const Json rank = heed(file_named("rivals"));
+    if (rank.is_null()) return;
+    // Our own rival may still be on its way, and only we can tell it.
+    std::this_thread::sleep_for(std::chrono::duration<double>(kSecondsForRivals));
+    look_for_own_rival();
+    refuse_rival(rank);
   }
 
   void pause(const std::vector<int>& missing) {

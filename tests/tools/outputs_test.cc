@@ -92,7 +92,7 @@ TEST_F(Outputs, TuningKeepsOtherCollectivesAndSizes) {
   ASSERT_NE(small[0]["algorithm"], large[0]["algorithm"]);
   const std::vector<TuningTable::Choice> rows = table("tuned/table-8.toml").choices;
   ASSERT_EQ(rows.size(), 2 + gathers.size());
-  EXPECT_EQ(rows[0].algorithm, small[0]["algorithm"]);
+  EXPECT_EQ(rows[0].algorithm, small[0]["algorithm"].get<std::string>());
   EXPECT_EQ(rows[1].algorithm, large[0]["algorithm"]);
   EXPECT_EQ(rows[2].algorithm, gathers[0]["algorithm"]);
 }

@@ -180,15 +180,16 @@ class SlurmWiring {
   std::vector<const SlurmSwitch*> children_first() const {
     std::vector<const SlurmSwitch*> order;
     std::map<std::string_view, int> parents_seen;
-    for (auto each = switches_.rbegin(); each != switches_.rend(); ++each) {
-      if (branches_.at(each->name).parents == 0) order.push_back(&*each);
+    for (const SlurmSwitch& each : switches_) {
+      if (branches_.at(each.name).parents == 0) order.push_back(&each);
     }
+    std::ranges::reverse(order);
     for (std::size_t next = 0; next < order.size(); ++next) {
       const std::vector<std::string>& children = order[next]->switches;
-      for (auto child = children.rbegin(); child != children.rend(); ++child) {
-        const Branch& branch = branches_.at(*child);
-        if (++parents_seen[*child] == branch.parents) order.push_back(branch.definition);
-      }
+      std::for_each(children.rbegin(), children.rend(), [&](const std::string& child) {
+        const Branch& branch = branches_.at(child);
+        if (++parents_seen[child] == branch.parents) order.push_back(branch.definition);
+      });
     }
     for (const SlurmSwitch& each : switches_) {
       if (parents_seen[each.name] < branches_.at(each.name).parents)

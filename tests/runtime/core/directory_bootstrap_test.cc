@@ -76,6 +76,7 @@ TEST_F(Directory, HasFilesForTheirOwnerAlone) {
     error_of<TimeoutError>([&] { DirectoryBootstrap(0, 2, path("d"), 1s).allgather("secret"); });
   });
   EXPECT_EQ(run("until stat -c %a d/*-rank-0 2>/dev/null; do sleep 0.01; done").out, "600\n");
+  waiting.wait();
 }
 
 TEST(JobName, IsTheLaunchersOnlyIfThatStartedAllRanks) {
