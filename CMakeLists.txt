@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(collc VERSION 1.1.0 LANGUAGES C CXX
         DESCRIPTION "Compile, verify, simulate and run collective communication")
+set(COLLC_SOVERSION 2) # it rises whenever programs must be linked again
 
 option(COLLC_BUILD_TESTS "Build the tests and benchmarks" OFF)
 option(COLLC_BUILD_PYTHON "Build the Python package, as the tests do too" OFF)

@@ -22,7 +22,7 @@ collc_library(transport SOURCES ${sources} PUBLIC collc_engine PkgConfig::UCX Th
 collc_library(core FOLDER core PUBLIC collc_device collc_planner collc_transport PRIVATE nlohmann_json::nlohmann_json)
 set_target_properties(collc_core PROPERTIES ${as_one_file})
 collc_library(api FOLDER api EXCEPT api/mpi_communicator.cc PUBLIC collc_core)
-target_compile_definitions(collc_api PRIVATE COLLC_MAIN_LIBRARY="libcollc_main.so.${PROJECT_VERSION_MAJOR}")
+target_compile_definitions(collc_api PRIVATE COLLC_MAIN_LIBRARY="libcollc_main.so.${COLLC_SOVERSION}")
 
 if(COLLC_WITH_MPI)
   collc_library(mpi FOLDER mpi PUBLIC collc_core MPI::MPI_C)

@@ -11,7 +11,7 @@ function(collc_shared_library target file)
     LINKER:--version-script=${arg_MAP} LINKER:--gc-sections LINKER:--as-needed LINKER:-z,nodelete)
   target_compile_features(${target} INTERFACE cxx_std_20)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file} EXPORT_NAME ${file} LINK_DEPENDS ${arg_MAP}
-                        VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+                        SOVERSION ${COLLC_SOVERSION})
 endfunction()
 
 collc_shared_library(libcollc collc WHOLE collc_api collc_core MAP ${CMAKE_CURRENT_LIST_DIR}/public.map)

@@ -54,14 +54,13 @@ TEST_F(Installation, WorksAfterItIsMoved) {
 }
 
 TEST_F(Installation, RunsProgramsOfEveryRelease) {
-  const auto run_client = [&](std::string_view release, std::string_view headers) {
-    return run(fmt::format(
-        "mpicxx -std=c++20 {} -I {} $SOURCE/tests/fixtures/{}/client.cc -L $BUILD/lib -Wl,-rpath,$BUILD/lib "
-        "-lcollc -lcollc_offload -o app; mpirun -n 3 ./app",
-        kSanitizerFlags, headers, release));
-  };
-  EXPECT_THAT(run_client("1.0", "$SOURCE/tests/fixtures/1.0-headers"), Exits(0));
-  EXPECT_THAT(run_client("1.1", "$BUILD/include"), Exits(0));
+  for (const char* release : {"1.0", "1.1"}) {
+    EXPECT_THAT(
+        run(fmt::format("mpicxx -std=c++20 {} -I $BUILD/include $SOURCE/tests/fixtures/{}/client.cc -L "
+                        "$BUILD/lib -Wl,-rpath,$BUILD/lib -lcollc -lcollc_offload -o app; mpirun -n 3 ./app",
+                        kSanitizerFlags, release)),
+        Exits(0));
+  }
 }
 
 TEST_F(Installation, ConfiguresWithoutUcxAndMpi) {
