@@ -2,6 +2,7 @@
 // default.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -43,6 +44,12 @@ struct QueueGeometry {
   int ring_buffers = 0;  ///< the slots that a queue within a host may fill
   int queues_per_peer = 1;
 
+  /// The bytes that a rank may have under way to one peer over the network.
+  std::int64_t network_allowance() const {
+    constexpr std::size_t kLongestUsualSlot = 1 << 20;
+    return static_cast<std::int64_t>(std::min(limits.slot_bytes, kLongestUsualSlot)) * window() *
+           queues_per_peer;
+  }
   /// Long messages that may be under way on a connection.
   int window() const { return network_depth > 0 ? 2 * network_depth : ring_buffers; }
 };

@@ -23,19 +23,10 @@ const BlockLayout* Group::layout_of(const collc::Counts* counts) {
   return counts != nullptr ? counts->state_.get() : nullptr;
 }
 
-CollectiveCall Group::describe(CollectiveKind kind, Input input, Output output, int root,
-                               const Operator& op) {
-  require_root(root, team_->size());
-  const CallShape shape = shape_call({kind, team_->size(), 1, root}, team_->rank(), input, output, op);
-  return {kind, root, shape.placement, shape.call};
-}
-
-std::pair<BoundPlan&, Call> Group::describe(const collc::LoadedSchedule& schedule, Input input, Output output,
-                                            const Operator& op) {
+const LoadedSchedule& Group::state_of(const collc::LoadedSchedule& schedule) const {
   if (!schedule.state_ || schedule.state_->owner.lock().get() != this)
     throw UsageError("this communicator did not load that schedule");
-  const CallShape shape = shape_call(schedule.state_->collective, team_->rank(), input, output, op);
-  return {*schedule.state_->plans[static_cast<int>(shape.placement)], shape.call};
+  return *schedule.state_;
 }
 
 collc::LoadedSchedule Group::load(std::string_view name,

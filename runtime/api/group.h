@@ -5,7 +5,6 @@
 
 #include "collc/communicator.h"
 #include "runtime/core/team.h"
-#include "runtime/engine/uneven_shape.h"
 
 namespace collc::detail {
 
@@ -26,20 +25,16 @@ class Group : public std::enable_shared_from_this<Group> {
   static Group& of(const Communicator& communicator);
   Team& team() { return *team_; }
 
-  /// These check the caller's arguments, and throw UsageError.
-  CollectiveCall describe(CollectiveKind kind, Input input, Output output, int root, const Operator& op);
-  std::pair<BoundPlan&, Call> describe(const collc::LoadedSchedule& schedule, Input input, Output output,
-                                       const Operator& op);
-  /// Calls `use(team, call)`, and returns what that does.
+  /// Null stays null. Throws UsageError if they have been moved from.
+  static const BlockLayout* layout_of(const collc::Counts* counts);
+  /// Checks the buffers, and returns `use(plan, call)`. Throws UsageError.
   template <class Use>
-  auto with_uneven(CollectiveKind kind, Input input, const collc::Counts* sent, Output output,
-                   const collc::Counts* received, int root, const Operator& op, Use use) {
-    require_root(root, team_->size());
-    const UnevenShape uneven({kind, team_->size(), 1, root}, team_->rank(), input, layout_of(sent), output,
-                             layout_of(received), op);
-    return use(*team_, CollectiveCall{kind, root, uneven.shape().placement, uneven.shape().call});
+  auto with_loaded(const collc::LoadedSchedule& schedule, const CollectiveArgs& args, Use use) {
+    const LoadedSchedule& loaded = state_of(schedule);
+    const CheckedArgs checked(args, team_->rank(), loaded.collective);
+    return use(*loaded.plans[static_cast<int>(checked.placement())], checked.call());
   }
-  Request request_for(Team::Ticket ticket);
+  Request request_for(Task::Pointer task);
 
   /// Collective. `make` gives the schedule for a placement, and `name` tells it from others.
   collc::LoadedSchedule load(std::string_view name,
@@ -48,7 +43,7 @@ class Group : public std::enable_shared_from_this<Group> {
   std::map<const void*, collc::LoadedSchedule>& spelled() { return spelled_; }
 
  private:
-  static const BlockLayout* layout_of(const collc::Counts* counts);
+  const LoadedSchedule& state_of(const collc::LoadedSchedule& schedule) const;
 
   Team::Owner team_;
   std::map<const void*, collc::LoadedSchedule> spelled_;

@@ -31,6 +31,7 @@ void fence_other_threads() {
 BiasedMutex::BiasedMutex() : is_biased_(can_fence_other_threads()) {}
 
 bool BiasedMutex::end_bias() {
+  if (pthread_equal(pthread_self(), owner_) != 0) return !owner_is_inside_.load(std::memory_order_relaxed);
   if (is_biased_.load(std::memory_order_relaxed)) {
     is_biased_ = false;
     // From here, either we see the owner inside, or the owner sees the end of the bias.

@@ -29,6 +29,15 @@ class BiasedMutex {
     }
   }
 
+  /// Runs `action` with the lock, for a thread that comes so seldom that the bias should outlast it.
+  template <class Action>
+  void visit(Action action) {
+    const bool was_biased = is_biased_.load(std::memory_order_relaxed);
+    lock_shared_mutex();
+    const std::lock_guard lock(mutex_, std::adopt_lock);
+    action();
+    if (was_biased) is_biased_.store(true, std::memory_order_release);
+  }
   /// Whether a thread waits for it.
   bool is_wanted() const { return contenders_.load(std::memory_order_relaxed) > 0; }
 
@@ -38,7 +47,7 @@ class BiasedMutex {
       return false;
     owner_is_inside_.store(true, std::memory_order_relaxed);
     std::atomic_signal_fence(std::memory_order_seq_cst);  // `end_bias` turns it into a real fence
-    if (is_biased_.load(std::memory_order_relaxed)) return is_held_by_bias_ = true;
+    if (is_biased_.load(std::memory_order_acquire)) return is_held_by_bias_ = true;
     owner_is_inside_.store(false, std::memory_order_release);
     return false;
   }

@@ -3,28 +3,50 @@
 #include <map>
 #include <memory>
 
-#include "runtime/core/queue_pool.h"
+#include "runtime/core/call_queues.h"
 #include "runtime/engine/executor.h"
 
 namespace collc {
 
-/// A plan with the queues of one team, ready to run.
+/// A plan on the queues of one team.
 struct BoundPlan : std::enable_shared_from_this<BoundPlan> {
-  BoundPlan(std::shared_ptr<const Plan> shared_plan, QueuePool& pool, const Membership& team,
-            std::size_t element_bytes = sizeof(double))
+  /// What one call under way needs of it.
+  struct Runner {
+    explicit Runner(const BoundPlan& bound)
+        : queues(bound.pool, bound.geometry, bound.traffic),
+          executor(*bound.plan, queues, bound.geometry.limits) {}
+
+    CallQueues queues;
+    Executor executor;
+  };
+
+  /// Throws UsageError if the plan needs more than queues can give, and RunError if a peer is beyond reach.
+  BoundPlan(std::shared_ptr<const Plan> shared_plan, QueuePool& queues,
+            Traffic its_traffic = Traffic::collectives, std::size_t element_bytes = sizeof(double))
       : plan(std::move(shared_plan)),
-        queues(pool.suitable_for(plan->shape, element_bytes)),
-        executor(*plan, queues, queues.limits()) {
+        pool(queues),
+        traffic(its_traffic),
+        geometry(size_queues(pool.team().connectivity(), plan->shape.needs(element_bytes))) {
     for (const PlanLane& lane : plan->lanes) {
       for (const QueueId queue : {lane.in, lane.out})
-        uses_network |= queue && !team.is_in_shared_memory(queue.peer);
+        uses_network |= queue && !pool.team().is_in_shared_memory(queue.peer);
     }
+    idle.push_back(std::make_unique<Runner>(*this));
+  }
+
+  std::unique_ptr<Runner> take_runner() {
+    if (idle.empty()) return std::make_unique<Runner>(*this);
+    std::unique_ptr<Runner> runner = std::move(idle.back());
+    idle.pop_back();
+    return runner;
   }
 
   std::shared_ptr<const Plan> plan;
-  QueuePool::Set& queues;
-  Executor executor;
+  QueuePool& pool;
+  Traffic traffic;
+  QueueGeometry geometry;
   bool uses_network = false;
+  std::vector<std::unique_ptr<Runner>> idle;
   /// The same plan on longer slots, by the size of the elements that are too large for these.
   std::map<std::size_t, std::shared_ptr<BoundPlan>> for_large_elements;
 };

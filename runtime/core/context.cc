@@ -4,6 +4,8 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include <cstdio>
+#include <limits>
 #include <thread>
 
 #include "collc/error.h"
@@ -20,6 +22,8 @@ constexpr std::size_t kMostPlanCaches = 64;
 constexpr std::size_t kMostIdleWorkspaces = 4;
 /// For a goodbye to leave. It takes that long only if the connection is new, and the peer busy elsewhere.
 constexpr double kGoodbyeSeconds = 0.02;
+constexpr double kInspectionSeconds = 100e-6;
+/// After this long, an exit says what it waits for. After a failure it waits no longer.
 constexpr double kExitSeconds = 2;
 
 std::atomic<Context*> current = nullptr;
@@ -81,7 +85,10 @@ ProcessLocation Context::location_with_groups() {
 }
 
 UcxTransport& Context::start_ucx(const ucx::Context::Needs& needs) {
-  return ucx_.try_emplace(needs.transport, self_.id, needs, inbox_).first->second;
+  UcxTransport& ucx = ucx_.try_emplace(needs.transport, self_.id, needs, inbox_).first->second;
+  has_network_ = true;
+  background_.keep_house();
+  return ucx;
 }
 
 bool Context::any_ucx(bool (UcxTransport::*action)()) {
@@ -108,17 +115,22 @@ std::shared_ptr<PlanCache> Context::plans_for(const Membership& team, const Sche
   return plan_caches_.insert(id, std::move(made));
 }
 
-void Context::add(Team& team) { teams_.add(team.membership().member(team.rank()), team); }
+void Context::add(Team& team) {
+  exit_timeout_ = team.options().timeout;
+  teams_.add(team.membership().member(team.rank()), team);
+}
 
 void Context::remove(Team& team) {
   teams_.remove(team.say_goodbye());
   std::erase(active_, &team);
+  if (shm_ && !team.options().is_guest) background_.keep_house();
   if (team.membership().wire == Wire::none) return;
   exchange_posts();
   linger(kGoodbyeSeconds, [&] { return any_ucx(&UcxTransport::has_unsent_posts); });
 }
 
 std::unique_ptr<HostMemory> Context::take_memory() {
+  if (!std::exchange(has_used_memory_, true)) background_.keep_house();
   if (idle_memory_.empty()) return std::make_unique<HostMemory>();
   std::unique_ptr<HostMemory> memory = std::move(idle_memory_.back());
   idle_memory_.pop_back();
@@ -129,12 +141,12 @@ void Context::give_back(std::unique_ptr<HostMemory> memory) {
   if (memory && idle_memory_.size() < kMostIdleWorkspaces) idle_memory_.push_back(std::move(memory));
 }
 
-Context::Activity Context::progress() {
+Context::Activity Context::progress(Mover mover) {
   bool moved = false;
   is_using_network_ = false;
   for (std::size_t i = 0; i < active_.size();) {
     Team& team = *active_[i];
-    moved |= team.advance();
+    moved |= team.advance(mover);
     if (team.is_active()) {
       is_using_network_ |= team.is_using_network();
       ++i;
@@ -148,9 +160,43 @@ Context::Activity Context::progress() {
     shm_->wake_peers();
   }
   const bool had_events = is_using_network_ && any_ucx(&UcxTransport::progress);
+  if (is_using_network_) network_rounds_.store(network_rounds() + 1, std::memory_order_relaxed);
   if (!moved && !had_events) return Activity::none;
   wake_sleepers();
   return moved ? Activity::progress : Activity::events;
+}
+
+void Context::flush_network() {
+  constexpr double kLongestWithoutThread = 60;
+  if (any_ucx(&UcxTransport::has_undrained) && !background_.drain_network())
+    linger(kLongestWithoutThread, [&] { return any_ucx(&UcxTransport::has_undrained); });
+}
+
+void Context::fail_active_teams() {
+  for (Team* team : std::vector(active_)) team->fail();
+}
+
+bool Context::drive_network() {
+  constexpr int kMostRounds = 64;
+  try {
+    for (int round = 0; round < kMostRounds && any_ucx(&UcxTransport::progress); ++round) wake_sleepers();
+    return any_ucx(&UcxTransport::has_undrained);
+  } catch (const std::exception&) {
+    fail_active_teams();
+    return false;
+  }
+}
+
+double Context::trim() {
+  try {
+    if (!std::exchange(has_used_memory_, false)) idle_memory_.clear();
+    for (auto& [transport, ucx] : ucx_) ucx.trim();
+    if (shm_) shm_->trim();
+    if (shm_) shm_->forget_lost_peers([&](ProcessId process) { return teams_.have_process(process); });
+  } catch (const std::exception&) {
+    // The memory stays.
+  }
+  return clock_seconds();
 }
 
 // What this thread has just done may be what another one sleeps for.
@@ -167,12 +213,20 @@ void Context::sleep(Lock& lock, Doorbell::Armed armed, double seconds) {
 
 void Context::poll() {
   const Lock lock(*this);
-  if (!active_.empty()) progress();
+  if (active_.empty()) return;
+  try {
+    while (progress(Mover::caller) != Activity::none && !active_.empty() && !lock.is_wanted()) {
+    }
+    if (const double now = clock_seconds(); now > last_inspection_ + kInspectionSeconds) inspect(now);
+    flush();
+  } catch (const std::exception&) {
+    fail_active_teams();
+  }
 }
 
 void Context::exchange_posts() {
+  for (auto& [transport, ucx] : ucx_) ucx.ask_for_grants();
   if (any_ucx(&UcxTransport::progress)) wake_sleepers();
-  for (auto& [transport, ucx] : ucx_) ucx.destroy_closed_queues();
   if (shm_) shm_->exchange_posts(inbox_);
   while (!inbox_.empty()) {
     const Posted posted = std::move(inbox_.front());
@@ -187,6 +241,7 @@ void Context::inspect(double now) {
   exchange_posts();
   for (Team* team : active_) team->inspect(now);
   if (shm_) shm_->wake_peers();
+  for (auto& [transport, ucx] : ucx_) ucx.flush();
 }
 
 void Context::linger(double seconds, const std::function<bool()>& is_needed) {
@@ -202,11 +257,21 @@ void Context::prepare_for_exit() {
   // The lock may never come, if exit was called by a signal handler that interrupted its holder.
   if (!mutex_.try_lock_for(kGoodbyeSeconds)) return;
   const std::lock_guard lock(mutex_, std::adopt_lock);
+  is_exiting_ = true;
   // UCX 1.13 aborts if it finds the peer of a connection gone that it has yet to set up.
   if (std::ranges::none_of(ucx_, [](const auto& entry) { return entry.second.has_had_queues(); })) return;
   for (auto& [transport, ucx] : ucx_) ucx.announce_exit();
   exchange_posts();
-  linger(kExitSeconds, [&] { return any_ucx(&UcxTransport::must_outlive_messages); });
+  const auto is_needed = [&] { return any_ucx(&UcxTransport::must_outlive_messages); };
+  linger(kExitSeconds, is_needed);
+  if (has_failed_team_ || !is_needed()) return;
+  std::fputs("collc: this process waits to exit until its last messages have arrived on other hosts\n",
+             stderr);
+  linger(exit_timeout_ > 0 ? exit_timeout_ : std::numeric_limits<double>::infinity(), is_needed);
+  if (!is_needed()) return;
+  std::fputs("collc: error: timed out at exit, so this process's last messages may be lost\n", stderr);
+  std::fflush(nullptr);
+  std::_Exit(EXIT_FAILURE);
 }
 
 }  // namespace collc

@@ -3,7 +3,9 @@
 // order in which a program ends.
 #pragma once
 
+#include "runtime/core/background.h"
 #include "runtime/core/biased_mutex.h"
+#include "runtime/core/collective_line.h"
 #include "runtime/core/plan_cache.h"
 #include "runtime/core/team_registry.h"
 #include "runtime/transport/shm/shm_transport.h"
@@ -56,9 +58,16 @@ class Context {
   void poll();
   /// Compiles without the lock.
   std::shared_ptr<PlanCache> plans_for(const Membership& team, const ScheduleFolder::Pointer& folder);
-  /// Waits briefly for messages that our exit could lose. Teams stay usable, for other libraries'
-  /// destructors.
+  /// Waits for messages that our exit could lose. Teams stay usable, for other libraries' destructors.
   void prepare_for_exit();
+  bool has_network() const { return has_network_.load(std::memory_order_relaxed); }
+  /// It grows while calls drive the network.
+  std::uint64_t network_rounds() const { return network_rounds_.load(std::memory_order_relaxed); }
+  /// For the context's own thread: runs `action` with the lock, unless the process is exiting.
+  template <class Action>
+  void visit(Action action) {
+    mutex_.visit([&] { is_exiting_ ? void() : action(); });
+  }
 
   // The rest needs the lock.
 
@@ -85,14 +94,28 @@ class Context {
   void remove(Team& team);
   /// It has work until it says otherwise.
   void activate(Team& team) { active_.push_back(&team); }
-  void deactivate_last() { active_.pop_back(); }
   const std::vector<Team*>& active_teams() const { return active_; }
 
   std::unique_ptr<HostMemory> take_memory();
   void give_back(std::unique_ptr<HostMemory> memory);
 
   /// Does what the calls of all teams can do now.
-  Activity progress();
+  Activity progress(Mover mover);
+  /// Before a call returns to the program: sends what has been gathered, and leaves what cannot go yet to the
+  /// context's own thread.
+  void flush() {
+    if (shm_) shm_->wake_peers();
+    if (has_network()) flush_network();
+  }
+  Background& background() { return background_; }
+  /// Returns whether some message has yet to leave. It does not throw.
+  bool drive_network();
+  /// Gives back what has been idle since the last time, and returns the time. It does not throw.
+  double trim();
+  bool is_exiting() const { return is_exiting_; }
+  /// With the exception that is being handled, if it concerns no team in particular.
+  void fail_active_teams();
+  void note_failure() { has_failed_team_ = true; }
   bool is_using_network() const { return is_using_network_; }
   /// For when nothing moves: handles control messages, and has every active team look for failures.
   void inspect(double now);
@@ -105,6 +128,7 @@ class Context {
 
   /// Calls it for every one.
   bool any_ucx(bool (UcxTransport::*action)());
+  [[gnu::noinline]] void flush_network();
   void exchange_posts();
   void wake_sleepers();
   /// Drives the transports while `is_needed` holds, but no longer than `seconds`.
@@ -114,6 +138,12 @@ class Context {
   int sleepers_ = 0;
   bool is_inherited_ = false;
   bool is_using_network_ = false;
+  bool is_exiting_ = false;
+  bool has_failed_team_ = false;
+  bool has_used_memory_ = false;  ///< since the last trimming
+  double exit_timeout_ = 0;       ///< of the latest team
+  std::atomic<bool> has_network_ = false;
+  std::atomic<std::uint64_t> network_rounds_ = 0;
   std::vector<Team*> active_;
   std::vector<std::unique_ptr<HostMemory>> idle_memory_;
   double last_inspection_ = 0;
@@ -134,6 +164,7 @@ class Context {
   std::string shm_obstacle_;
   std::map<Transport, UcxTransport> ucx_;
   std::optional<int> model_host_;
+  Background background_{*this};
 };
 
 }  // namespace collc

@@ -18,6 +18,11 @@ Value from_environment(const char* name, Value (*parse)(std::string_view), Value
   }
 }
 
+bool names_a_thread(std::string_view name) {
+  constexpr std::array<std::string_view, 2> kWays{"calls", "thread"};
+  return position_among(kWays, name, "a way to make progress") == 1;
+}
+
 }  // namespace
 
 TeamOptions team_options(Consensus& ranks, std::string_view transport, std::optional<double> timeout,
@@ -28,6 +33,7 @@ TeamOptions team_options(Consensus& ranks, std::string_view transport, std::opti
                             ? from_environment("COLLC_TRANSPORT", parse_transport, Transport::automatic)
                             : parse_transport(transport);
     options.timeout = timeout ? *timeout : from_environment("COLLC_TIMEOUT", parse_seconds, 0.0);
+    options.moves_in_background = from_environment("COLLC_PROGRESS", names_a_thread, false);
   });
   return options;
 }

@@ -5,7 +5,7 @@
 
 namespace collc {
 
-/// What is not given comes from COLLC_TRANSPORT, COLLC_TIMEOUT and COLLC_SCHEDULES.
+/// What is not given comes from COLLC_TRANSPORT, COLLC_TIMEOUT, COLLC_SCHEDULES and COLLC_PROGRESS.
 /// Collective: a bad value throws on all ranks.
 TeamOptions team_options(Consensus& ranks, std::string_view transport = "",
                          std::optional<double> timeout = {}, std::string_view schedules = "");

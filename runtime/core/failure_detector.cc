@@ -43,7 +43,7 @@ void FailureDetector::post(int peer, Kind kind, std::string body) {
 void FailureDetector::receive(const ControlMessage& message) {
   const ControlMessage::Header& header = message.header;
   const bool has_failed = !packed_error_.empty();
-  if (header.kind == Kind::answer) peers_[header.source_rank].answered = true;
+  if (header.kind == Kind::answer) note_answer(header.source_rank, message.body);
   if (header.kind == Kind::goodbye) peers_[header.source_rank].goodbye = message;
   if (header.kind == Kind::abort) {
     first_to_fail_ = std::min(header.finder, first_to_fail_.value_or(header.finder));
@@ -51,10 +51,30 @@ void FailureDetector::receive(const ControlMessage& message) {
   }
   if (header.kind != Kind::probe) return;
   if (has_failed) return post(header.source_rank, Kind::abort, packed_error_);
-  if (const auto complaint =
-          history_.disagreement(team_.rank, unpack<CallHistory>(message.body), header.source_rank))
+  const auto theirs = unpack<CallHistory>(message.body);
+  if (const auto complaint = history_.disagreement(team_.rank, theirs, header.source_rank))
     throw MismatchError(*complaint);
-  post(header.source_rank, Kind::answer);
+  const bool is_long_over = history_.calls >= theirs.calls + history_.signatures.size();
+  post(header.source_rank, Kind::answer, is_long_over ? pack(theirs.calls) : "");
+}
+
+// A peer that has run far ahead has forgotten our call. But all that it sent for it has come by its second
+// answer.
+void FailureDetector::note_answer(int peer, std::string_view body) {
+  PeerState& state = peers_[peer];
+  state.answered = true;
+  const auto passed = unpack<std::uint64_t>(body);
+  if (passed != history_.calls || std::exchange(state.passed_call, passed) != passed || body.empty()) return;
+  throw MismatchError(fmt::format(
+      "ranks {} and {} disagree on call {}: rank {} has long finished it, but rank {} still waits for it",
+      std::min(team_.rank, peer), std::max(team_.rank, peer), passed, peer, team_.rank));
+}
+
+std::optional<std::string> FailureDetector::absence_of(int peer) {
+  look_for_goodbye(peer);
+  if (peers_[peer].goodbye) return fmt::format("rank {} has left", peer);
+  const std::optional<std::string> loss = queues_.peer(peer).loss();
+  return loss ? std::optional(fmt::format("lost rank {}: {}", peer, *loss)) : std::nullopt;
 }
 
 void FailureDetector::look_for_goodbye(int peer) {
@@ -98,6 +118,9 @@ bool FailureDetector::is_suspect(int peer) { return !peers_[peer].answered || qu
 
 void FailureDetector::inspect(double stalled, double timeout, const std::function<Waits()>& waits) {
   const double now = clock_seconds();
+  if (stalled == 0) {
+    for (auto& [peer, state] : peers_) state.passed_call = 0;
+  }
   if (stalled < kLookInterval || now - looked_at_ < kLookInterval) return;
   looked_at_ = now;
   std::set<int> awaited;

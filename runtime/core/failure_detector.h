@@ -44,6 +44,8 @@ class FailureDetector {
   /// Whether this is the lowest rank known to have found the error itself.
   bool is_first_to_fail() const { return first_to_fail_ == team_.rank; }
   bool is_suspect(int peer);
+  /// Why it will send no more, if that is known.
+  std::optional<std::string> absence_of(int peer);
 
   /// It waits for nobody. `failed` is whether our last call never ended.
   Departure departure(bool failed) const { return {team_.member(team_.rank), team_.rank, history_, failed}; }
@@ -53,11 +55,13 @@ class FailureDetector {
   struct PeerState {
     double probed_at = 0;
     bool answered = true;
-    bool was_lost = false;  ///< at the last look
+    std::uint64_t passed_call = 0;  ///< that it has once said was long over for it
+    bool was_lost = false;          ///< at the last look
     std::optional<ControlMessage> goodbye{};
   };
 
   void post(int peer, ControlMessage::Kind kind, std::string body = "");
+  void note_answer(int peer, std::string_view body);
   void look_for_goodbye(int peer);
   void check_those_who_left() const;
   void check_loss(int peer);

@@ -3,13 +3,22 @@
 
 #include <fmt/core.h>
 
-#include "compiler/support/clock.h"
 #include "compiler/support/text.h"
 #include "runtime/core/environment.h"
 #include "runtime/core/waiter.h"
-#include "runtime/engine/call_extent.h"
 
 namespace collc {
+namespace {
+
+/// Calls `use` with the checked call.
+template <class Use>
+auto with_checked(Team& team, const CollectiveArgs& args, Use use) {
+  if (args.kind == CollectiveKind::barrier) return use(team.barrier_call());
+  const CheckedArgs checked(args, team.rank(), team.size());
+  return use(CollectiveCall{args.kind, args.root, checked.placement(), checked.call()});
+}
+
+}  // namespace
 
 Team::Team(Context& context, Membership membership, TeamOptions options, std::shared_ptr<PlanCache> plans)
     : context_(context),
@@ -20,8 +29,7 @@ Team::Team(Context& context, Membership membership, TeamOptions options, std::sh
       dispatcher_(std::in_place, std::move(plans), queues_, membership_),
       has_device_driver_(context.self().has_device_driver),
       devices_{size(), membership_.wire == Wire::none &&
-                           std::ranges::all_of(membership_.processes, &Process::has_device_driver)},
-      timeout_(options_.timeout) {}
+                           std::ranges::all_of(membership_.processes, &Process::has_device_driver)} {}
 
 Team::Owner Team::make(Context& context, Membership membership, TeamOptions options,
                        const ScheduleFolder::Pointer& folder) {
@@ -76,28 +84,19 @@ decltype(auto) Team::fail_on_run_error(Action&& action) {
   }
 }
 
-// All ranks plan alike, and so refuse the same calls. What goes wrong after that may be this rank's alone.
-template <class Action>
-decltype(auto) Team::fail_on_any_error(Action&& action) {
-  if (failure_) std::rethrow_exception(failure_);
-  try {
-    return action();
-  } catch (const std::exception& error) {
-    fail();
-    if (dynamic_cast<const RunError*>(&error) != nullptr) throw;
-    throw RunError(error.what());
-  }
-}
-
 std::shared_ptr<BoundPlan> Team::bind(const RankSchedule& schedule, Placement placement, bool uneven) {
   if (schedule.ranks != size()) {
     throw UsageError(fmt::format("{} is a schedule for {}, but there {} {}",
                                  to_string(FileLine{schedule.header.place.file}),
                                  counted(schedule.ranks, "rank"), size() == 1 ? "is" : "are", size()));
   }
-  const auto plan = std::make_shared<const Plan>(schedule.plan(placement, uneven));
+  return bind(schedule.plan(placement, uneven));
+}
+
+std::shared_ptr<BoundPlan> Team::bind(Plan plan) {
+  const auto shared = std::make_shared<const Plan>(std::move(plan));
   const Context::Lock lock(own_context());
-  return fail_on_run_error([&] { return std::make_shared<BoundPlan>(plan, queues_, membership_); });
+  return fail_on_run_error([&] { return std::make_shared<BoundPlan>(shared, queues_); });
 }
 
 BoundPlan& Team::choose(const CollectiveCall& collective) {
@@ -119,44 +118,85 @@ BoundPlan& Team::fit_unusual(BoundPlan& bound, const Call& call) {
   if (const char* obstacle = obstacle_to(shape, call))
     throw UsageError(fmt::format("cannot run {}: {}", printable(bound.plan->name), obstacle));
   const std::size_t element_bytes = wire_bytes(shape, call);
-  if (element_bytes * shape.longest_message <= bound.queues.limits().slot_bytes) return bound;
+  if (element_bytes * shape.longest_message <= bound.geometry.limits.slot_bytes) return bound;
   std::shared_ptr<BoundPlan>& wider = bound.for_large_elements[std::bit_ceil(element_bytes)];
   if (!wider)
     wider = fail_on_run_error([&] {
-      return std::make_shared<BoundPlan>(bound.plan, queues_, membership_, std::bit_ceil(element_bytes));
+      return std::make_shared<BoundPlan>(bound.plan, queues_, Traffic::collectives,
+                                         std::bit_ceil(element_bytes));
     });
   return *wider;
 }
 
-Team::Ticket Team::enqueue(BoundPlan& bound, const Call& call) {
-  return fail_on_any_error([&] {
-    std::unique_ptr<DeviceCall> on_device =
-        has_device_driver_ ? DeviceCall::make_if_needed(*bound.plan, call, stream_, devices_) : nullptr;
-    if (is_active_) {
-      queued_.push_back({bound.shared_from_this(), call, std::move(on_device)});
-      return ++started_;
-    }
-    memory_ = context_.take_memory();
-    on_device_ = std::move(on_device);
-    begin_running(bound, call);
-    is_active_ = true;
-    context_.activate(*this);
-    return ++started_;
-  });
+void Team::prepare(CollectiveTask& task) {
+  task.tracer = tracer_;
+  if (has_device_driver_) task.execution.follow(stream_, devices_);
 }
 
-Team::Ticket Team::start(Context::Lock& lock, BoundPlan& bound, const Call& call) {
-  std::unique_ptr<KeptCall> kept = KeptCall::is_needed_for(call) ? std::make_unique<KeptCall>(call) : nullptr;
-  const Ticket ticket = enqueue(bound, kept ? kept->call() : call);
-  if (running_ == &bound) running_owner_ = bound.shared_from_this();
-  (queued_.empty() ? kept_ : queued_.back().kept) = std::move(kept);
-  Waiter(context_, lock, *this, ticket).push();
-  return ticket;
+void Team::activate() {
+  if (!std::exchange(is_active_, true)) context_.activate(*this);
 }
 
-Team::Ticket Team::start(const CollectiveCall& collective) {
+// A call that is started into a long line leaves the others to the next test, or starting many would take the
+// square of their number.
+void Team::note_started(Context::Lock& lock, Task& task) {
+  constexpr std::size_t kShortLine = 8;
+  if (!task.is_settled()) activate();
+  if (line_.size() <= kShortLine) Waiter(context_, lock, this, &task).push();
+  context_.flush();
+  if (options_.moves_in_background && !task.is_settled()) context_.background().move_calls();
+}
+
+// All ranks plan alike, and so refuse the same calls. What goes wrong after that may be this rank's alone,
+// and fails the team.
+Task::Pointer Team::start(Context::Lock& lock, BoundPlan& bound, const Call& call, TaskOptions options) {
+  if (failure_) std::rethrow_exception(failure_);
+  const auto task = std::make_shared<CollectiveTask>(bound, call);
+  task->execution.keep_arguments();
+  task->options = std::move(options);
+  try {
+    prepare(*task);
+  } catch (const std::exception&) {
+    fail();
+    std::rethrow_exception(failure_);
+  }
+  try {
+    line_.add(task);
+  } catch (const std::exception&) {
+    fail();
+  }
+  note_started(lock, *task);
+  return task;
+}
+
+Task::Pointer Team::start(const CollectiveArgs& args, TaskOptions options) {
+  return with_checked(*this, args,
+                      [&](const CollectiveCall& call) { return start(call, std::move(options)); });
+}
+
+Task::Pointer Team::start(const CollectiveCall& collective, TaskOptions options) {
   Context::Lock lock(own_context());
-  return start(lock, fit(choose(collective), collective.call), collective.call);
+  return start(lock, fit(choose(collective), collective.call), collective.call, std::move(options));
+}
+
+Task::Pointer Team::start(BoundPlan& bound, const Call& call, TaskOptions options) {
+  Context::Lock lock(own_context());
+  return start(lock, fit(bound, call), call, std::move(options));
+}
+
+std::shared_ptr<MessageTask> Team::start(const MessageArgs& args, TaskOptions options) {
+  const auto task = std::make_shared<MessageTask>(args);
+  task->options = std::move(options);
+  Context::Lock lock(own_context());
+  if (failure_) std::rethrow_exception(failure_);
+  if (!messenger_) messenger_ = std::make_unique<Messenger>(queues_, detector_);
+  messenger_->add(task, stream_);
+  note_started(lock, *task);
+  return task;
+}
+
+void Team::plan(const CollectiveArgs& args) {
+  with_checked(*this, args, [&](const CollectiveCall& call) { plan(call); });
 }
 
 void Team::plan(const CollectiveCall& collective) {
@@ -164,153 +204,102 @@ void Team::plan(const CollectiveCall& collective) {
   fit(choose(collective), collective.call);
 }
 
-Team::Ticket Team::start(BoundPlan& bound, const Call& call) {
-  Context::Lock lock(own_context());
-  return start(lock, fit(bound, call), call);
+void Team::run(const CollectiveArgs& args, std::optional<double> timeout) {
+  with_checked(*this, args, [&](const CollectiveCall& call) { run(call, timeout); });
 }
 
 // A short call takes about as long as a few dozen function calls do, so those on its path are inlined here.
-[[gnu::flatten]] void Team::run(const CollectiveCall& collective) {
+[[gnu::flatten, gnu::noinline]] void Team::run(const CollectiveCall& collective,
+                                               std::optional<double> timeout) {
   Context::Lock lock(own_context());
-  run(lock, fit(choose(collective), collective.call), collective.call);
+  run(lock, fit(choose(collective), collective.call), collective.call, timeout);
 }
 
 [[gnu::flatten]] void Team::run(BoundPlan& bound, const Call& call) {
   Context::Lock lock(own_context());
-  run(lock, fit(bound, call), call);
+  run(lock, fit(bound, call), call, std::nullopt);
 }
 
-void Team::run(Context::Lock& lock, BoundPlan& bound, const Call& call) {
-  const bool is_alone = context_.active_teams().empty() && !bound.uses_network;
-  if (is_alone && run_straight(lock, bound, call)) return;
-  run_in_lanes(lock, bound, call, is_alone);
-}
-
-bool Team::run_straight(Context::Lock& lock, BoundPlan& bound, const Call& call) {
-  if (has_device_driver_ || tracer_ != nullptr || failure_ ||
-      !Waiter(context_, lock, *this, 0).run_straight(bound.executor, call, detector_.next_call()))
-    return false;
-  detector_.begin_call(bound.executor.signature());
-  finished_ = ++started_;
-  return true;
-}
-
-[[gnu::flatten]] void Team::run_in_lanes(Context::Lock& lock, BoundPlan& bound, const Call& call,
-                                         bool is_alone) {
-  const Ticket ticket = enqueue(bound, call);
-  if (is_alone && !on_device_ && Waiter(context_, lock, *this, ticket).spin_on(bound.executor) &&
-      queues_.has_sent_all()) {
-    ++finished_;
-    end_running();
-    return context_.deactivate_last();
+// The only call in the process, within shared memory, needs no line and no loop over the teams.
+void Team::run(Context::Lock& lock, BoundPlan& bound, const Call& call, std::optional<double> timeout) {
+  if (failure_) std::rethrow_exception(failure_);
+  CollectiveTask task(bound, call);
+  task.options.timeout = timeout;
+  try {
+    prepare(task);
+    if (context_.active_teams().empty() && !bound.uses_network) {
+      line_.begin_alone(task);
+      if (Waiter(context_, lock, this, &task).spin_on(task.execution)) return line_.finish(task);
+    }
+  } catch (const std::exception&) {
+    return run_in_line(lock, task, std::current_exception());
   }
-  wait(lock, ticket);
+  run_in_line(lock, task, nullptr);
 }
 
-[[gnu::flatten]] void Team::wait(Context::Lock& lock, Ticket ticket) {
-  Waiter(context_, lock, *this, ticket).wait();
-  throw_unless_finished(ticket);
+void Team::run_in_line(Context::Lock& lock, CollectiveTask& task, const std::exception_ptr& error) {
+  try {
+    const std::shared_ptr<CollectiveTask> borrowed(std::shared_ptr<void>(), &task);
+    error ? line_.add_failed(borrowed) : line_.add(borrowed);
+    if (error) std::rethrow_exception(error);
+  } catch (const std::exception&) {
+    fail();
+  }
+  if (!task.is_settled()) activate();
+  wait(lock, task);
 }
 
-bool Team::test(Ticket ticket) {
-  Context::Lock lock(own_context());
-  Waiter(context_, lock, *this, ticket).test();
-  if (!is_settled(ticket)) return false;
-  throw_unless_finished(ticket);
+[[gnu::flatten]] void Team::wait(Context::Lock& lock, Task& task) {
+  Waiter(context_, lock, this, &task).wait();
+  if (task.error()) std::rethrow_exception(task.error());
+}
+
+bool Team::test(Task& task) {
+  if (!task.is_settled()) {
+    Context::Lock lock(own_context());
+    Waiter(context_, lock, this, &task).test();
+  }
+  if (!task.is_settled()) return false;
+  if (task.error()) std::rethrow_exception(task.error());
   return true;
 }
 
-void Team::wait(Ticket ticket) {
+void Team::wait(Task& task) {
   Context::Lock lock(own_context());
-  wait(lock, ticket);
+  wait(lock, task);
 }
 
-bool Team::wait_unless(Ticket ticket, const std::function<bool()>& gives_up, Priority priority) {
+bool Team::wait_unless(Task& task, const std::function<bool()>& gives_up) {
   Context::Lock lock(own_context());
-  Waiter(context_, lock, *this, ticket).wait(gives_up, priority);
-  return is_settled(ticket);
+  Waiter(context_, lock, this, &task).wait(gives_up);
+  return task.is_settled();
 }
 
-bool Team::has_message_for(BoundPlan& bound) {
-  const Context::Lock lock(own_context());
-  context_.inspect(clock_seconds());
-  return !is_active_ && std::ranges::any_of(bound.plan->lanes, [&](const PlanLane& lane) {
-    return lane.in && bound.queues.receive_queue(lane.in.peer, lane.in.index).peek() != nullptr;
-  });
+void Team::wait_impatiently(Task& task, double seconds) {
+  Context::Lock lock(own_context());
+  patience_ = seconds;
+  Waiter(context_, lock, this, &task).wait();
+  patience_ = 0;
+  if (task.error()) std::rethrow_exception(task.error());
 }
 
 void Team::set_timeout(double seconds) {
   const Context::Lock lock(own_context());
-  timeout_ = options_.timeout = seconds;
+  options_.timeout = seconds;
 }
 
-void Team::wait_impatiently(Ticket ticket, double seconds) {
-  Context::Lock lock(own_context());
-  timeout_ = timeout_ > 0 ? std::min(timeout_, seconds) : seconds;
-  Waiter(context_, lock, *this, ticket).wait();
-  timeout_ = options_.timeout;
-  throw_unless_finished(ticket);
+void Team::set_timeout(Task& task, double seconds) {
+  const Context::Lock lock(own_context());
+  task.options.timeout = seconds;
 }
 
-void Team::throw_unless_finished(Ticket ticket) const {
-  if (finished_ < ticket) std::rethrow_exception(failure_);
-}
-
-void Team::begin_running(BoundPlan& bound, const Call& call) {
-  running_ = &bound;
-  const std::uint64_t number = detector_.next_call();
-  if (membership_.wire == Wire::rdma) offer_buffers_to_network(*bound.plan, call);
-  if (on_device_) {
-    on_device_->start({bound.executor, bound.queues, *memory_, tracer_}, number);
-  } else {
-    bound.executor.trace_to(tracer_);
-    bound.executor.start(call, number, *memory_);
-  }
-  detector_.begin_call(on_device_ ? signature_of(*bound.plan, call, number) : bound.executor.signature());
-  has_moved_ = true;
-}
-
-void Team::offer_buffers_to_network(const Plan& plan, const Call& call) {
-  ucx::CallBuffers& buffers = queues_.network()->call_buffers();
-  if (on_device_) return buffers.reset();
-  buffers.reset(extent_of(call, call.input, plan.input_space_blocks, &UnevenBlocks::input),
-                extent_of(call, call.output, plan.output_space_blocks, &UnevenBlocks::output));
-}
-
-void Team::begin_queued() {
-  Queued next = std::move(queued_.front());
-  queued_.pop_front();
-  on_device_ = std::move(next.on_device);
-  running_owner_ = std::move(next.bound);
-  kept_ = std::move(next.kept);
-  begin_running(*running_owner_, next.call);
-}
-
-bool Team::advance_running() {
-  BoundPlan& bound = *running_;
-  if (bound.uses_network) queues_.network()->move_sends();
-  const bool moved = on_device_ ? on_device_->progress() : bound.executor.progress();
-  has_moved_ |= moved;
-  if (!(on_device_ ? on_device_->done() : bound.executor.done()) || !queues_.has_sent_all() ||
-      (bound.uses_network && !queues_.network()->drain()))
-    return moved;
-  ++finished_;
-  if (membership_.wire == Wire::rdma) queues_.network()->call_buffers().reset();
-  queued_.empty() ? end_running() : begin_queued();
-  return true;
-}
-
-void Team::end_running() {
-  on_device_.reset();
-  if (running_owner_) running_owner_.reset();
-  if (kept_) kept_.reset();
-  is_active_ = false;
-  context_.give_back(std::move(memory_));
-}
-
-bool Team::advance() {
+bool Team::advance(Mover mover) {
   try {
-    return failure_ ? finish_failing() : advance_running();
+    if (failure_) return finish_failing();
+    bool moved = line_.advance(mover);
+    if (has_messages()) moved |= messenger_->advance();
+    is_active_ = !line_.empty() || has_messages();
+    return moved;
   } catch (const std::exception&) {
     fail();
     return true;

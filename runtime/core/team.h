@@ -1,13 +1,11 @@
 // An id and a list of ranks within the process's context. Every front end makes its calls through one.
 #pragma once
 
-#include <list>
-
+#include "runtime/core/collective_line.h"
 #include "runtime/core/context.h"
 #include "runtime/core/dispatcher.h"
-#include "runtime/core/failure_detector.h"
-#include "runtime/device/device_call.h"
-#include "runtime/engine/kept_call.h"
+#include "runtime/core/messenger.h"
+#include "runtime/engine/collective_args.h"
 
 namespace collc {
 
@@ -21,19 +19,13 @@ struct TeamOptions {
   /// does the team announce its end: that library keeps the process alive, so a peer that still waits can
   /// ask.
   bool is_guest = false;
+  bool moves_in_background = false;  ///< whether its calls advance outside the program's own
 };
 
-/// Its calls run one after another, and beside those of other teams. One thread at a time may use it. After
-/// any RunError, every further call throws that error again.
+/// One thread at a time may start its collectives. After one has failed, every further call throws that
+/// error again.
 class Team {
  public:
-  /// Counts the calls that have been started.
-  using Ticket = std::uint64_t;
-
-  /// A thread in the background sleeps as soon as nothing moves, since it shares a processor with the
-  /// program.
-  enum class Priority : std::uint8_t { foreground, background };
-
   /// Destroying a team waits for no peer.
   struct Leave {
     void operator()(Team* team) const noexcept;
@@ -42,8 +34,8 @@ class Team {
 
   /// Collective. The bootstrap behind `ranks` is not needed afterwards.
   static Owner connect(Consensus& ranks, TeamOptions options);
-  /// Sends nothing, so the caller must know that all ranks have the same `folder`. Throws on all of them if a
-  /// schedule for their number is wrong.
+  /// Sends nothing, so the caller must know that all ranks have the same `folder`. Throws on all of them if
+  /// a schedule for their number is wrong.
   static Owner make(Context& context, Membership membership, TeamOptions options,
                     const ScheduleFolder::Pointer& folder);
 
@@ -67,35 +59,40 @@ class Team {
     return membership_.host_group().share(hash_text(hash_with(membership_.id, ++loads_), name), make);
   }
   std::shared_ptr<BoundPlan> bind(const RankSchedule& schedule, Placement placement, bool uneven = false);
+  std::shared_ptr<BoundPlan> bind(Plan plan);
 
-  /// They never block, and keep a copy of the call's counts and operator. The first takes the automatic
-  /// choice.
-  Ticket start(const CollectiveCall& collective);
-  Ticket start(BoundPlan& bound, const Call& call);
+  /// They never block, and keep a copy of the call's counts and operator. With no plan, a collective takes
+  /// the automatic choice. They throw UsageError, with nothing begun, for arguments that are wrong.
+  Task::Pointer start(const CollectiveArgs& args, TaskOptions options = {});
+  Task::Pointer start(const CollectiveCall& collective, TaskOptions options = {});
+  Task::Pointer start(BoundPlan& bound, const Call& call, TaskOptions options = {});
+  std::shared_ptr<MessageTask> start(const MessageArgs& args, TaskOptions options = {});
   /// Makes the automatic choice now, so that a later start cannot be refused. Throws as that would.
+  void plan(const CollectiveArgs& args);
   void plan(const CollectiveCall& collective);
-  /// Whether that call has finished.
-  bool test(Ticket ticket);
-  void wait(Ticket ticket);
-  /// Whether the call has finished or failed before `gives_up`. Several threads may wait so at once.
-  bool wait_unless(Ticket ticket, const std::function<bool()>& gives_up, Priority priority);
-  /// Whether no call is under way, and the plan's first message has arrived.
-  bool has_message_for(BoundPlan& bound);
-  void set_timeout(double seconds);
-  /// For a program on its way out, whose peers may never join: a stall of `seconds` fails the call.
-  void wait_impatiently(Ticket ticket, double seconds);
+
   /// `start` and `wait`.
-  void run(const CollectiveCall& collective);
+  void run(const CollectiveArgs& args, std::optional<double> timeout = {});
+  void run(const CollectiveCall& collective, std::optional<double> timeout = {});
   void run(BoundPlan& bound, const Call& call);
   CollectiveCall barrier_call() {
-    return {CollectiveKind::barrier,
-            0,
-            Placement::in_place,
-            {&barrier_token_, &barrier_token_, 1, kBarrierType, kBarrierOp}};
+    // Barriers that are under way together would wait for each other if they shared a token.
+    std::byte* token = &barrier_tokens_[line_.started() % barrier_tokens_.size()];
+    return {CollectiveKind::barrier, 0, Placement::in_place, {token, token, 1, kBarrierType, kBarrierOp}};
   }
   void barrier() { run(barrier_call()); }
-  Ticket calls_started() const { return started_; }
 
+  /// Whether it has finished. These two throw its error.
+  bool test(Task& task);
+  void wait(Task& task);
+  /// Whether it has settled before `gives_up`. Several threads may wait so at once.
+  bool wait_unless(Task& task, const std::function<bool()>& gives_up);
+  /// For a program on its way out, whose peers may never join: a stall of `seconds` fails the call.
+  void wait_impatiently(Task& task, double seconds);
+  void set_timeout(double seconds);
+  void set_timeout(Task& task, double seconds);
+
+  std::uint64_t calls_started() const { return line_.started(); }
   /// Calls on device memory follow the work that is in this stream when they start.
   void set_stream(void* stream) { stream_ = stream; }
   void trace_to(Tracer* tracer) { tracer_ = tracer; }
@@ -110,56 +107,44 @@ class Team {
 
   QueuePool& queues() { return queues_; }
   bool is_active() const { return is_active_; }
-  bool is_using_network() const { return failure_ ? queues_.network() != nullptr : running_->uses_network; }
-  bool is_settled(Ticket ticket) const { return finished_ >= ticket || !is_active_; }
-  bool waits_for_device() const { return !failure_ && on_device_ && on_device_->waits_for_device(); }
+  bool is_using_network() const {
+    return failure_ || has_messages() ? membership_.wire != Wire::none : line_.uses_network();
+  }
+  bool waits_for_device() const {
+    return line_.waits_for_device() || (has_messages() && messenger_->waits_for_device());
+  }
   double inspection_interval() const;
-
   /// Whether anything moved. This, `inspect` and `receive` do not throw: an error fails the team.
-  bool advance();
+  bool advance(Mover mover);
   void inspect(double now);
   void receive(const ControlMessage& message);
   /// With the exception that is being handled.
   [[gnu::noinline]] void fail();
-  Departure say_goodbye() {
-    const bool failed = finished_ < detector_.next_call();
-    return options_.is_guest && !failed ? detector_.departure(false) : detector_.say_goodbye(failed);
-  }
+  Departure say_goodbye();
 
  private:
-  struct Queued {
-    std::shared_ptr<BoundPlan> bound;
-    Call call;
-    std::unique_ptr<DeviceCall> on_device;
-    std::unique_ptr<KeptCall> kept{};
-  };
-
   Team(Context& context, Membership membership, TeamOptions options, std::shared_ptr<PlanCache> plans);
+  ~Team();
 
   /// Throws UsageError in a forked child.
   Context& own_context() const;
+  bool has_messages() const { return messenger_ && messenger_->is_busy(); }
   template <class Action>
   decltype(auto) fail_on_run_error(Action&& action);
-  template <class Action>
-  decltype(auto) fail_on_any_error(Action&& action);
   BoundPlan& choose(const CollectiveCall& collective);
   /// Throws UsageError if the plan cannot serve the call.
   BoundPlan& fit(BoundPlan& bound, const Call& call);
   [[gnu::noinline]] BoundPlan& fit_unusual(BoundPlan& bound, const Call& call);
-  Ticket enqueue(BoundPlan& bound, const Call& call);
-  Ticket start(Context::Lock& lock, BoundPlan& bound, const Call& call);
-  void run(Context::Lock& lock, BoundPlan& bound, const Call& call);
-  bool run_straight(Context::Lock& lock, BoundPlan& bound, const Call& call);
-  [[gnu::noinline]] void run_in_lanes(Context::Lock& lock, BoundPlan& bound, const Call& call, bool is_alone);
-  [[gnu::noinline]] void wait(Context::Lock& lock, Ticket ticket);
-  void begin_running(BoundPlan& bound, const Call& call);
-  [[gnu::noinline]] void offer_buffers_to_network(const Plan& plan, const Call& call);
-  [[gnu::noinline]] void begin_queued();
-  bool advance_running();
-  void end_running();
+  void prepare(CollectiveTask& task);
+  void activate();
+  void note_started(Context::Lock& lock, Task& task);
+  Task::Pointer start(Context::Lock& lock, BoundPlan& bound, const Call& call, TaskOptions options);
+  void run(Context::Lock& lock, BoundPlan& bound, const Call& call, std::optional<double> timeout);
+  [[gnu::noinline]] void run_in_line(Context::Lock& lock, CollectiveTask& task,
+                                     const std::exception_ptr& error);
+  [[gnu::noinline]] void wait(Context::Lock& lock, Task& task);
   [[gnu::noinline]] bool finish_failing();
-  void throw_unless_finished(Ticket ticket) const;
-  FailureDetector::Waits waits() const;
+  double timeout() const;
   std::string describe_waits();
 
   Context& context_;
@@ -168,28 +153,20 @@ class Team {
   QueuePool queues_;
   FailureDetector detector_;
   std::optional<Dispatcher> dispatcher_;
+  CollectiveLine line_{queues_, detector_};
+  std::unique_ptr<Messenger> messenger_;
   std::size_t last_rule_ = 0;
   std::uint64_t loads_ = 0;
   bool has_device_driver_;
   DeviceTeam devices_;
   void* stream_ = nullptr;
   Tracer* tracer_ = nullptr;
-  std::byte barrier_token_{};
-
+  std::array<std::byte, 64> barrier_tokens_{};
   bool is_active_ = false;
-  BoundPlan* running_ = nullptr;
-  std::shared_ptr<BoundPlan> running_owner_;  ///< not needed while the caller waits
-  std::unique_ptr<KeptCall> kept_;            ///< nor is this
-  std::unique_ptr<HostMemory> memory_;
-  std::unique_ptr<DeviceCall> on_device_;
-  std::list<Queued> queued_;
-  Ticket started_ = 0;
-  Ticket finished_ = 0;
 
-  bool has_moved_ = false;  ///< since the last inspection
   double inspected_at_ = 0;
-  double stalled_ = 0;
-  double timeout_;
+  double stalled_ = 0;   ///< the oldest collective has
+  double patience_ = 0;  ///< in place of any longer time-out, unless it is 0
   std::exception_ptr failure_;
   double failing_until_ = 0;
 };

@@ -10,10 +10,10 @@ namespace {
 template <class Item>
 std::vector<Item> gather_all(Team& team, const Item* mine, std::size_t count = 1) {
   std::vector<Item> all(team.size() * count);
-  team.run({CollectiveKind::allgather,
-            0,
-            Placement::out_of_place,
-            {mine, all.data(), count * sizeof(Item), DataType::uint8}});
+  team.run(CollectiveCall{CollectiveKind::allgather,
+                          0,
+                          Placement::out_of_place,
+                          {mine, all.data(), count * sizeof(Item), DataType::uint8}});
   return all;
 }
 

@@ -25,21 +25,25 @@ bool Team::reports_failure() const {
   return detector_.is_first_to_fail();
 }
 
+double Team::timeout() const {
+  const double own =
+      line_.empty() ? options_.timeout : line_.oldest().options.timeout.value_or(options_.timeout);
+  return patience_ > 0 && (own == 0 || patience_ < own) ? patience_ : own;
+}
+
 double Team::inspection_interval() const {
   if (failure_) return kFailingSeconds / 10;
-  return timeout_ > 0 ? std::min(timeout_ / 32, kLongestInspectionInterval) : kLongestInspectionInterval;
+  return timeout() > 0 ? std::min(timeout() / 32, kLongestInspectionInterval) : kLongestInspectionInterval;
 }
 
 void Team::inspect(double now) {
   if (failure_) return;
-  stalled_ = std::exchange(has_moved_, false) ? 0 : stalled_ + std::min(now - inspected_at_, kLongestAbsence);
-  inspected_at_ = now;
+  const double seconds = std::min(now - std::exchange(inspected_at_, now), kLongestAbsence);
+  stalled_ = line_.take_movement() || line_.empty() ? 0 : stalled_ + seconds;
   try {
-    queues_.offer_room();
-    detector_.inspect(stalled_, timeout_, [this] {
-      running_->executor.forget_complete_sends();
-      return waits();
-    });
+    line_.offer_room();
+    detector_.inspect(stalled_, timeout(), [this] { return line_.oldest().execution.waits(); });
+    if (has_messages()) messenger_->inspect(seconds, patience_ > 0 ? patience_ : options_.timeout);
   } catch (const std::exception&) {
     fail();
   }
@@ -63,42 +67,48 @@ void Team::fail() {
     failure_ = std::current_exception();
   }
   failing_until_ = clock_seconds() + kFailingSeconds;
-  if (is_active_) running_->executor.recall_sends();
-  if (!std::exchange(is_active_, true)) context_.activate(*this);
+  line_.recall_sends();
+  activate();
+  context_.note_failure();
   detector_.spread_failure(std::move(packed));
   if (context_.shm() != nullptr) context_.shm()->wake_peers();
 }
 
 bool Team::finish_failing() {
   if (clock_seconds() < failing_until_) return false;
-  if (queues_.network() != nullptr) queues_.network()->abandon_sends();
-  queued_.clear();
-  end_running();
+  line_.abandon(failure_);
+  if (messenger_) messenger_->abandon(failure_);
+  is_active_ = false;
   return true;
 }
 
-FailureDetector::Waits Team::waits() const {
-  if (!is_active_) return {};
-  FailureDetector::Waits waits = on_device_ ? on_device_->waits() : running_->executor.waits();
-  if (!waits.empty()) return waits;
-  for (const int peer : queues_.receivers_of_unsent())
-    waits.push_back(
-        {peer, fmt::format("rank {} waits for its last messages to leave for rank {}", rank(), peer)});
-  return waits;
+Departure Team::say_goodbye() {
+  const bool failed = line_.has_unfinished();
+  return options_.is_guest && !failed ? detector_.departure(false) : detector_.say_goodbye(failed);
+}
+
+Team::~Team() {
+  if (line_.empty() && !has_messages()) return;
+  const std::exception_ptr error =
+      failure_ ? failure_
+               : std::make_exception_ptr(RunError("the communicator was destroyed before the call ended"));
+  line_.recall_sends();
+  line_.abandon(error);
+  if (messenger_) messenger_->abandon(error);
 }
 
 std::string Team::describe_waits() {
   constexpr std::size_t kMostShown = 6;
-  FailureDetector::Waits all = waits();
+  if (line_.empty()) return "";
+  Execution& oldest = line_.oldest().execution;
+  FailureDetector::Waits all = oldest.waits();
   std::stable_partition(all.begin(), all.end(), [&](const Executor::Wait& wait) {
     return wait.peer != kNoPeer && detector_.is_suspect(wait.peer);
   });
   std::string text;
   for (const Executor::Wait& wait : std::span(all).first(std::min(all.size(), kMostShown)))
     text += "\n  " + wait.description;
-  if (is_active_)
-    text += fmt::format("\n  in call {}, of {}", detector_.next_call(), printable(running_->plan->name));
-  return text;
+  return text + fmt::format("\n  in call {}, of {}", detector_.next_call(), printable(oldest.plan().name));
 }
 
 }  // namespace collc

@@ -28,6 +28,12 @@ void TeamRegistry::remove(const Departure& departure) {
   remember(departures_, departure);
 }
 
+bool TeamRegistry::have_process(ProcessId process) const {
+  return std::ranges::any_of(teams_, [&](const auto& entry) {
+    return std::ranges::count(entry.second->membership().processes, process, &Process::id) > 0;
+  });
+}
+
 void TeamRegistry::deliver(const Posted& posted) {
   using Kind = ControlMessage::Kind;
   ControlMessage message = ControlMessage::parse(posted.message);

@@ -15,6 +15,7 @@ class TeamRegistry {
   /// The team then gets what has come for it already.
   void add(MemberId member, Team& team);
   void remove(const Departure& departure);
+  bool have_process(ProcessId process) const;
   void deliver(const Posted& posted);
 
  private:

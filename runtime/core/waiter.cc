@@ -23,7 +23,7 @@ constexpr double kFirstSleep = 1e-3;
 }  // namespace
 
 bool Waiter::progress() {
-  const Context::Activity activity = context_.progress();
+  const Context::Activity activity = context_.progress(team_ != nullptr ? Mover::caller : Mover::background);
   if (activity == Context::Activity::progress) {
     spins_ = 0;
     stalled_since_ = 0;
@@ -31,7 +31,10 @@ bool Waiter::progress() {
   return activity != Context::Activity::none;
 }
 
+void Waiter::fail() { team_ != nullptr ? team_->fail() : context_.fail_active_teams(); }
+
 void Waiter::wait() {
+  if (task_ != nullptr) ++task_->waiters;
   while (!is_over()) {
     try {
       if (!progress()) {
@@ -40,49 +43,20 @@ void Waiter::wait() {
         lock_.release_during(sched_yield);
       }
     } catch (const std::exception&) {
-      team_.fail();
+      fail();
     }
   }
+  if (task_ != nullptr) --task_->waiters;
+  context_.flush();
 }
 
-void Waiter::wait(const std::function<bool()>& gives_up, Team::Priority priority) {
+void Waiter::wait(const std::function<bool()>& gives_up) {
   gives_up_ = &gives_up;
-  priority_ = priority;
   wait();
 }
 
 int Waiter::spins_when_alone() const {
-  return context_.is_oversubscribed() ? 1 : team_.options().is_guest ? kSpinsAsGuest : kSpins;
-}
-
-bool Waiter::run_straight(Executor& executor, const Call& call, std::uint64_t number) {
-  ShmTransport* shm = context_.shm();
-  int spins = 0;
-  const auto keep_waiting = [&] {
-    shm->wake_peers();
-    return ++spins < spins_when_alone() && !lock_.is_wanted();
-  };
-  try {
-    const bool is_done = executor.run_straight(call, number, keep_waiting);
-    if (shm != nullptr) shm->wake_peers();
-    return is_done;
-  } catch (const RunError&) {
-    return false;  // the lanes meet it again, and can say where
-  }
-}
-
-bool Waiter::spin_on(Executor& executor) {
-  ShmTransport* shm = context_.shm();
-  try {
-    for (int spins = spins_when_alone(); spins > 0 && !lock_.is_wanted(); --spins) {
-      if (!executor.progress()) continue;
-      if (shm != nullptr) shm->wake_peers();
-      if (executor.done()) return true;
-    }
-  } catch (const std::exception&) {
-    team_.fail();
-  }
-  return false;
+  return context_.is_oversubscribed() ? 1 : is_guest() ? kSpinsAsGuest : kSpins;
 }
 
 void Waiter::push() {
@@ -90,28 +64,30 @@ void Waiter::push() {
     while (!is_over() && progress() && !lock_.is_wanted()) {
     }
   } catch (const std::exception&) {
-    team_.fail();
+    fail();
   }
 }
 
 void Waiter::test() {
   push();
+  context_.flush();
   const double now = is_over() ? 0 : clock_seconds();
   if (now < context_.last_inspection() + kInspectionInterval) return;
   try {
     context_.inspect(now);
     call_back();
   } catch (const std::exception&) {
-    team_.fail();
+    fail();
   }
 }
 
 void Waiter::call_back() {
-  if (team_.options().on_idle) lock_.release_during(team_.options().on_idle);
+  if (team_ == nullptr || !team_->options().on_idle) return;
+  lock_.release_during(team_->options().on_idle);
 }
 
 bool Waiter::may_spin() {
-  if (team_.options().is_guest || priority_ == Team::Priority::background) return false;
+  if (is_guest() || team_ == nullptr) return false;
   return spins_++ < (context_.is_using_network() ? kSpinsOnNetwork : kSpins) && !lock_.is_wanted() &&
          !context_.is_oversubscribed();
 }
@@ -125,13 +101,13 @@ void Waiter::poll_as_guest() {
 }
 
 void Waiter::idle() {
-  if (team_.options().is_guest) return poll_as_guest();
+  if (is_guest()) return poll_as_guest();
   const double now = clock_seconds();
   if (stalled_since_ == 0) {
     stalled_since_ = now;
     next_inspection_ = now + kInspectionInterval;
   }
-  if (now - stalled_since_ >= kYieldSeconds || priority_ == Team::Priority::background) {
+  if (now - stalled_since_ >= kYieldSeconds || team_ == nullptr) {
     call_back();
     return sleep(now - stalled_since_);
   }
@@ -146,8 +122,8 @@ void Waiter::idle() {
 double Waiter::longest_sleep(double stalled) const {
   const double nap = std::min(stalled * kNapShare, kLongestNap);
   if (stalled < kYieldSeconds) return kFirstSleep;
-  const bool must_poll =
-      team_.options().on_idle || (context_.is_using_network() && !context_.network_wakes_sleepers());
+  const bool must_poll = (team_ != nullptr && team_->options().on_idle) ||
+                         (context_.is_using_network() && !context_.network_wakes_sleepers());
   double longest = must_poll ? nap : Team::kLongestInspectionInterval;
   for (Team* team : context_.active_teams())
     longest = std::min(longest, team->waits_for_device() ? nap : team->inspection_interval());

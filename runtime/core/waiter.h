@@ -5,28 +5,42 @@
 namespace collc {
 
 /// One thread's wait for one call, during which it moves the calls of all teams. While nothing moves it
-/// spins, then yields, and then sleeps until a peer or the network wakes it.
+/// spins, then yields, and then sleeps until a peer or the network wakes it. The context's own thread sleeps
+/// at once, since it shares a processor with the program.
 class Waiter {
  public:
-  Waiter(Context& context, Context::Lock& lock, Team& team, Team::Ticket ticket)
-      : context_(context), lock_(lock), team_(team), ticket_(ticket) {}
+  /// With no team and no task, it is the context's own thread, which only `wait(gives_up)` may use.
+  Waiter(Context& context, Context::Lock& lock, Team* team, Task* task)
+      : context_(context), lock_(lock), team_(team), task_(task) {}
 
-  /// Until the call has finished or failed.
+  /// Until the task has settled.
   void wait();
   /// The same, unless `gives_up` first. That is asked with the lock held.
-  void wait(const std::function<bool()>& gives_up, Team::Priority priority);
+  void wait(const std::function<bool()>& gives_up);
   /// For the only call in the process, within shared memory. With nothing else to move, the loop is shorter,
-  /// and so is a short call. It never lets the lock go, and returns false if `wait` must go on.
-  bool spin_on(Executor& executor);
-  /// The same for `Executor::run_straight`, before the call is started.
-  bool run_straight(Executor& executor, const Call& call, std::uint64_t number);
+  /// and so is a short call. It never lets the lock go, and returns whether the call is done. Throws what the
+  /// call does.
+  bool spin_on(Execution& execution) {
+    ShmTransport* shm = context_.shm();
+    for (int spins = spins_when_alone(); spins > 0 && !lock_.is_wanted(); --spins) {
+      if (!execution.advance()) continue;
+      if (shm != nullptr) shm->wake_peers();
+      if (execution.is_done()) return true;
+    }
+    return false;
+  }
   /// Only while something moves.
   void push();
   /// The same, and it looks for failures if that is due.
   void test();
 
  private:
-  bool is_over() const { return team_.is_settled(ticket_) || (gives_up_ != nullptr && (*gives_up_)()); }
+  bool is_over() const {
+    return (task_ != nullptr && task_->is_settled()) || (gives_up_ != nullptr && (*gives_up_)());
+  }
+  bool is_guest() const { return team_ != nullptr && team_->options().is_guest; }
+  /// With the exception that is being handled.
+  void fail();
   bool progress();
   int spins_when_alone() const;
   bool may_spin();
@@ -38,10 +52,9 @@ class Waiter {
 
   Context& context_;
   Context::Lock& lock_;
-  Team& team_;
-  Team::Ticket ticket_;
+  Team* team_;
+  Task* task_;
   const std::function<bool()>* gives_up_ = nullptr;
-  Team::Priority priority_ = Team::Priority::foreground;
   std::int64_t spins_ = 0;
   double stalled_since_ = 0;
   double next_inspection_ = 0;

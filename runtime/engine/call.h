@@ -49,6 +49,8 @@ struct Call {
   const Operator* user_op = nullptr;  ///< a function, in place of `op`. The type is then opaque
   const UnevenBlocks* uneven = nullptr;
   const Packer* packer = nullptr;  ///< in place of `input` and `output`
+  /// In a short broadcast, gather or scatter of bytes, a rank may have more room than its peers send.
+  bool accepts_less = false;
 
   std::size_t element_bytes() const { return type == DataType::opaque ? opaque_bytes : size_of(type); }
 };

@@ -1,4 +1,9 @@
-// Runs one rank's plan. All lanes are state machines on the caller's thread, and nothing here blocks.
+// Runs one rank's plan for one call. All lanes are state machines on the caller's thread, and nothing here
+// blocks.
+//
+// The plan is resolved beforehand into a flat array of operations. One loop goes through the lanes, and
+// `perform` is the only place that takes, computes and sends a message. What differs between calls is how a
+// step's bytes are found, which is the business of the kinds of piece in pieces.h.
 #pragma once
 
 #include <array>
@@ -10,7 +15,6 @@
 #include "runtime/engine/pipeline.h"
 #include "runtime/engine/reduction.h"
 #include "runtime/engine/repacked_memory.h"
-#include "runtime/engine/straight_run.h"
 #include "runtime/engine/trace.h"
 #include "runtime/engine/zero_copy_sends.h"
 #include "runtime/kernels/user_kernel.h"
@@ -38,32 +42,23 @@ class Executor {
 
   void trace_to(Tracer* tracer) { tracer_ = tracer; }
 
-  /// `number` counts the calls on these queues. The memory serves no other call until this one is done.
-  /// `obstacle_to` must find none.
+  /// `number` counts the calls of the ranks, and `obstacle_to` must find none. A short call on host memory
+  /// needs no slices and no memory but its own. False, with nothing begun, for any other.
+  bool start_if_short(const Call& call, std::uint64_t number);
+  /// The memory serves no other call until this one is done.
   void start(const Call& call, std::uint64_t number, CallMemory& memory);
-  /// The same, but short calls go faster.
-  void start(const Call& call, std::uint64_t number, HostMemory& memory);
-  /// Tries to do a short call on host memory in one go, and says whether it has. `keep_waiting` is asked
-  /// whenever a queue is not ready. After false, `start` must follow, and takes up from there.
-  template <class KeepWaiting>
-  bool run_straight(const Call& call, std::uint64_t number, KeepWaiting keep_waiting) {
-    if (!straight_.is_possible() || call.packer != nullptr) return false;
-    set_up_unless_repeated(call);
-    signature_ = static_cast<CallSignature>(setup_.first_signature + number);
-    return setup_.path == Path::short_even &&
-           straight_.run(call, slicing_.slice_bytes, setup_.copy, setup_.reduce, signature_, keep_waiting);
-  }
-  bool done() const { return done_; }
-  CallSignature signature() const { return signature_; }
-  /// Does all that can be done now, and says whether that was anything. Throws MismatchError.
-  bool progress() {
-    return path_ == Path::short_even ? progress_short<Path::short_even>()
-           : path_ == Path::general  ? progress_long()
-                                     : progress_short<Path::short_uneven>();
+  void start(const Call& call, std::uint64_t number, HostMemory& memory) {
+    if (!start_if_short(call, number)) start(call, number, static_cast<CallMemory&>(memory), true);
   }
 
+  bool done() const { return done_; }
+  bool is_short() const { return is_short_; }
+  CallSignature signature() const { return signature_; }
+
+  /// Does all that can be done now, and says whether that was anything. Throws MismatchError.
+  bool progress() { return is_short_ ? progress<true>() : progress_long(); }
   /// The parts of `progress`, for a caller that wants to choose the interleaving.
-  [[gnu::noinline]] bool advance_pipeline();
+  bool advance_pipeline();
   bool advance_lane(int lane);
 
   /// So that `waits` names no peer that has read all that it was sent.
@@ -72,6 +67,12 @@ class Executor {
   std::vector<Wait> waits() const;
 
  private:
+  struct ShortPiece;
+  struct RegularPiece;
+  struct ChunkwisePiece;
+  struct CountsPiece;
+  struct ShorterPiece;
+
   /// No queue gains from sending less than this without a copy, so we do not ask.
   static constexpr std::size_t kLeastZeroCopyBytes = 4096;
   static constexpr std::size_t kLeastMulticastBytes = 1536;
@@ -79,33 +80,43 @@ class Executor {
   static constexpr int kLeastFetchingPeers = 8;
   static constexpr std::size_t kLeastFetchedBytes = 64 << 10;
 
-  /// A short call has one slice, each step is one plain piece, and none is long enough to go uncopied.
-  /// If it is uneven, each step also has one whole block. Knowing that, the compiler leaves out much of the
-  /// general path.
-  enum class Path : std::uint8_t { general, short_even, short_uneven };
+  /// Where an operand of a short call lies: a chunk of its space, or in an uneven call one of the extents.
+  struct Place {
+    Space space;
+    int index;
+  };
+
+  struct Operation {
+    StepTraits does;
+    int count;
+    Dependency after;
+    Place src;
+    Place dst;
+    int block;                ///< among the extents, if the step moves one
+    std::size_t piece_bytes;  ///< of each chunk, in one message
+    const PlanStep* step;
+  };
 
   struct LaneState {
-    const PlanStep* steps;
-    int step_count;
-    const std::size_t* piece_bytes;  ///< by step
+    const Operation* operations;
+    int length;
     SendQueue* send_queue;
     ReceiveQueue* receive_queue;
     LaneCursor at{};
     bool has_message = false;  ///< when it last looked
 
-    const PlanStep& step() const { return steps[at.step]; }
-    const Message* peek() {
-      const Message* message = receive_queue->peek();
-      has_message = message != nullptr;
-      return message;
-    }
+    const Operation& operation() const { return operations[at.step]; }
+    const PlanStep& step() const { return *operation().step; }
   };
+
   /// What depends only on a call's count, type and operator, which programs tend to repeat.
   struct Setup {
     Reduction reduction = Reduction::plain;
     std::size_t wire_bytes = 0;  ///< of an element
     bool needs_terms = false;    ///< to combine two operands
-    Path path = Path::general;   ///< in an uneven call, provided that its blocks are short
+    /// Each step is one plain piece, and none is long enough to go uncopied. In an uneven call, that is
+    /// provided that its blocks are short.
+    bool may_be_short = false;
     bool streams = false;
     CallSignature first_signature = 0;
     Kernel copy = nullptr;
@@ -114,93 +125,92 @@ class Executor {
     Kernel final_reduce = nullptr;
     MeanKernel mean = nullptr;
   };
+
   /// How a step's piece leaves.
   struct Outgoing {
     enum class Way : std::uint8_t { copied, multicast, zero_copy };
-
     Way way = Way::copied;
     Strided data{};             ///< unless it is copied
     std::byte* room = nullptr;  ///< where the step's kernel writes it, if it is
   };
 
+  // executor_setup.cc
+  Operation resolve(const PlanStep& step) const;
   [[gnu::noinline]] void set_up(const Call& call);
-  void set_up_unless_repeated(const Call& call) {
-    if ((call.count != call_.count && call.uneven == nullptr) || call.type != call_.type ||
-        call.op != call_.op || call.type == DataType::opaque || setup_.copy == nullptr)
-      set_up(call);
-  }
   void choose_stores(std::size_t output_bytes);
-  void reset(const Call& call, std::uint64_t number, CallMemory& memory);
-  [[gnu::noinline]] void begin_long(const Call& call);
-  [[gnu::noinline]] void take_up_straight_run();
+  void reset(const Call& call, std::uint64_t number);
+  void start(const Call& call, std::uint64_t number, CallMemory& memory, bool is_on_host);
   void begin_slices();
-  [[gnu::noinline]] void repack();
-  template <Path kPath>
-  std::size_t short_width(const PlanStep& step) const;
-  template <Path kPath>
-  void begin_short(const Call& call, HostMemory& memory);
-  template <Path kPath>
-  bool progress_short();
-  bool progress_long();
-  template <Path kPath>
+  void repack();
+
+  // executor.cc
+  template <bool kShort>
+  bool progress();
+  [[gnu::noinline]] bool progress_long();
+  template <bool kShort>
   bool advance(LaneState& lane);
   bool is_released(const LaneState& lane) const;
-  template <Path kPath>
-  bool transfer_piece(LaneState& lane, const Frame& frame, std::size_t bytes);
-  template <Path kPath>
-  void compute(const PlanStep& step, const Frame& frame, std::size_t offset, std::size_t bytes,
-               const Message* received, std::byte* outgoing);
+  template <class Piece>
+  bool perform(LaneState& lane);
+  Outgoing choose_way(const LaneState& lane, const Strided& data) const;
+  void send(const LaneState& lane, const Outgoing& outgoing, std::size_t bytes, CallSignature signature);
+  [[gnu::noinline]] void trace(const LaneState& lane, std::size_t bytes, double began);
+  void run_short_copies(std::span<const Operation> copies);
+  [[gnu::noinline]] bool advance_slices();
+  [[gnu::noinline]] bool take_unexpected(LaneState& lane, const Message& message);
+
+  // pieces.cc
   Kernel kernel_for(const PlanStep& step, const std::byte* outgoing) const;
   ReduceOp device_op() const {
     return call_.op == ReduceOp::avg && !setup_.needs_terms ? ReduceOp::sum : call_.op;
   }
-  Outgoing choose_way(const LaneState& lane, const Strided& data) const;
-  static bool reserve(LaneState& lane, Outgoing& outgoing, std::size_t bytes, const Message* received);
-  void finish_transfer(LaneState& lane, const Outgoing& outgoing, std::size_t bytes, CallSignature signature,
-                       double began);
-  [[noreturn, gnu::noinline]] void refuse_message(const LaneState& lane) const;
-  std::string name_step(const LaneState& lane) const;
-
-  // These are in executor_chunkwise.cc.
-  [[gnu::noinline]] bool advance_chunkwise(LaneState& lane);
-  CallSignature signature_for(const PlanStep& step) const;
-  bool transfer_chunkwise(LaneState& lane, const Frame& frame, std::size_t bytes);
   bool are_byte_runs_writable();
-  [[gnu::noinline]] void compute_byte_runs(const PlanStep& step, const Message* received,
-                                           std::byte* outgoing);
+  void compute_byte_runs(const PlanStep& step, const Message* received, std::byte* outgoing);
   bool run_copies(const std::vector<PlanStep>& copies, const Frame& frame);
   bool finish_means(const Frame& frame);
-  [[noreturn, gnu::noinline]] void refuse(const LaneState& lane, const Message& message) const;
+
+  // executor_faults.cc
+  [[noreturn]] void refuse(const LaneState& lane, const Message& message) const;
+  [[noreturn]] void refuse_message(const LaneState& lane) const;
   std::string describe_wrong_count(int block, int peer, std::size_t theirs) const;
-  [[gnu::noinline]] bool pass_counts(LaneState& lane);
-  void learn_counts(const PlanStep& step, const std::byte* counts);
+  std::string name_step(const LaneState& lane) const;
 
   const Plan& plan_;
-  QueueLimits limits_;
-  SliceWindow window_;
-  std::vector<std::size_t> piece_bytes_;
   std::vector<LaneState> lanes_;
+  std::span<const Operation> prologue_;
+  std::span<const Operation> epilogue_;
+  Tracer* tracer_ = nullptr;
+  Call call_;
+  Setup setup_;
+  std::uint64_t number_ = 0;
+  CallSignature signature_ = 0;
+  bool is_short_ = false;
+  bool done_ = true;
+
+  // Of a short call.
+  int unfinished_lanes_ = 0;
+  std::size_t width_ = 0;  ///< of the longest chunk
+  std::array<std::byte*, 3> spaces_{};
+  std::vector<std::byte> short_staging_;
+
+  std::vector<Extent> extents_;  ///< of an uneven call, as `Plan::blocks`
+  std::vector<Operation> operations_;
+  QueueLimits limits_;
   std::vector<int> multicast_queues_;                   ///< by group: how many of its queues can share a copy
   std::size_t least_long_bytes_ = kLeastZeroCopyBytes;  ///< shorter messages are always copied
   bool lets_peers_fetch_ = false;
-  StraightRun straight_;
-  Tracer* tracer_ = nullptr;
 
-  Call call_;
-  Setup setup_;
+  // Of a long call.
+  SliceWindow window_;
   Slicing slicing_;
+  CallMemory* callers_memory_ = nullptr;
   CallMemory* memory_ = nullptr;
   DeviceKernels* device_ = nullptr;
-  CallSignature signature_ = 0;
   std::uint64_t multicast_call_ = 0;
-  Path path_ = Path::general;
   bool is_on_host_ = false;  ///< in the caller's own buffers
   bool is_exchanging_counts_ = false;
-  bool done_ = true;
   std::array<Frame, kLargestWindow> frames_{};
   ZeroCopySends zero_copy_sends_;
-
-  std::vector<Extent> extents_;  ///< of an uneven call, as `Plan::blocks`
   std::vector<ByteRun> byte_runs_;
   std::unique_ptr<RepackedMemory> repacked_;
   UserKernel user_kernel_;

@@ -115,7 +115,7 @@ class OffloadClient::Connection {
   static constexpr double kLongestSleep = 0.05;
 
   struct Open {
-    offload::CollectiveArgs args;
+    offload::RequestArgs args;
     ucx::Payload input;
     std::span<std::byte> output;
     std::vector<std::ptrdiff_t> counts{};  ///< of an uneven request, which sends them before its input

@@ -183,7 +183,7 @@ ClientManager::Job* ClientManager::first_job() {
 }
 
 void ClientManager::read_counts(Job& job) const {
-  const CollectiveArgs& args = job.args;
+  const RequestArgs& args = job.args;
   const std::size_t each = size_of(args.type);
   try {
     job.uneven = std::make_unique<UnevenRequest>(
@@ -210,7 +210,7 @@ bool ClientManager::is_stalling(Client& client) const {
 
 /// Throws UsageError if it cannot.
 void ClientManager::make_room(Job& job, std::size_t sent_bytes) {
-  const CollectiveArgs& args = job.args;
+  const RequestArgs& args = job.args;
   require_root(args.root, ranks_);
   const Collective collective(args.collective, ranks_, 1, args.root);
   if (args.count >

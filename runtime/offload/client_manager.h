@@ -29,7 +29,7 @@ class ClientManager {
   struct Job {
     std::shared_ptr<Client> client;
     std::uint64_t number = 0;
-    CollectiveArgs args{};
+    RequestArgs args{};
     std::string fault{};  ///< if set, the job only stands for a request that has failed here
     bool is_uneven = false;
     std::shared_ptr<PageBuffer> buffer{};

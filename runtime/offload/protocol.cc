@@ -8,7 +8,7 @@
 
 namespace collc::offload {
 
-std::string to_string(const CollectiveArgs& args, bool uneven) {
+std::string to_string(const RequestArgs& args, bool uneven) {
   return fmt::format("{} of {}{} ({}{})", name_of(CollectiveForm{args.collective, uneven}),
                      uneven ? "" : fmt::format("{} ", args.count), name_of(args.type), name_of(args.op),
                      has_root(args.collective) ? fmt::format(", root {}", args.root) : "");

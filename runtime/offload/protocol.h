@@ -11,7 +11,7 @@
 namespace collc::offload {
 
 /// All that ranks must agree on for one request.
-struct CollectiveArgs {
+struct RequestArgs {
   CollectiveKind collective = CollectiveKind::allreduce;
   DataType type = DataType::float32;
   ReduceOp op = ReduceOp::sum;
@@ -19,11 +19,11 @@ struct CollectiveArgs {
   std::uint64_t count = 0;  ///< elements of a block
   std::uint64_t job = 0;    ///< a hash of its name; 0 if it has none
 
-  bool operator==(const CollectiveArgs&) const = default;
+  bool operator==(const RequestArgs&) const = default;
 };
 
 /// "allreduce of 100 float (sum)".
-std::string to_string(const CollectiveArgs& args, bool uneven);
+std::string to_string(const RequestArgs& args, bool uneven);
 
 struct Header {
   static constexpr std::uint32_t kMagic = 0x31'63'6c'63;  // "clc1"; the digit is the protocol's version
@@ -47,7 +47,7 @@ struct Header {
   std::int32_t rank = 0;  ///< this and the next: in a welcome
   std::int32_t ranks = 0;
   std::uint64_t number = 0;  ///< of the request on its connection
-  CollectiveArgs args{};
+  RequestArgs args{};
 
   bool is_request() const { return kind == Kind::request || kind == Kind::uneven_request; }
   /// Nothing if these bytes are no header of ours.

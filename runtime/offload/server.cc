@@ -62,10 +62,10 @@ void Server::wait_for_news(const std::atomic<bool>& stop) {
 
 std::vector<Server::Status> Server::exchange(const Status& mine) {
   std::vector<Status> all(team_.size());
-  team_.run({CollectiveKind::allgather,
-             0,
-             Placement::out_of_place,
-             {&mine, all.data(), sizeof(Status), DataType::uint8}});
+  team_.run(CollectiveCall{CollectiveKind::allgather,
+                           0,
+                           Placement::out_of_place,
+                           {&mine, all.data(), sizeof(Status), DataType::uint8}});
   return all;
 }
 
@@ -118,15 +118,16 @@ void Server::decide(const std::vector<Status>& all) {
 }
 
 void Server::serve(ClientManager::Job& job) {
-  const CollectiveArgs& args = job.args;
+  const RequestArgs& args = job.args;
   // For a barrier, the round in which all were ready is enough.
   if (job.uneven) {
-    team_.run({args.collective, args.root, job.uneven->shape().placement, job.uneven->shape().call});
+    team_.run(
+        CollectiveCall{args.collective, args.root, job.uneven->shape().placement, job.uneven->shape().call});
   } else if (args.collective != CollectiveKind::barrier) {
-    team_.run({args.collective,
-               args.root,
-               Placement::in_place,
-               {job.input.data(), job.output.data(), args.count, args.type, args.op}});
+    team_.run(CollectiveCall{args.collective,
+                             args.root,
+                             Placement::in_place,
+                             {job.input.data(), job.output.data(), args.count, args.type, args.op}});
   }
   clients_.answer();
   ++totals_.served;

@@ -33,7 +33,7 @@ class Server {
     bool is_uneven = false;
     std::uint64_t imbalance = 0;  ///< as `UnevenRequest` has it
     std::uint64_t number = 0;
-    CollectiveArgs args{};
+    RequestArgs args{};
     std::array<char, 192> fault{};
   };
 

@@ -36,9 +36,17 @@
       void *received, const COLLC_COUNT *counts, const Displacement *displacements, Type type
 #define COLLC_ALLTOALL_NAMES \
   sent, sent_counts, sent_displacements, sent_type, received, counts, displacements, type
-#define COLLC_ALLTOALL_FIELDS(field)                                                                      \
-  .sent = {.data = sent, .counts = sent_counts, .displacements = sent_displacements, .field = sent_type}, \
-  .received = {.data = received, .counts = counts, .displacements = displacements, .field = type}
+#define COLLC_ALLTOALL_FIELDS(field)                                            \
+  .sent = {.data = sent,                                                        \
+           .counts = sent_counts,                                               \
+           .displacements = sent_displacements,                                 \
+           .has_wide_displacements = sizeof(*sent_displacements) > sizeof(int), \
+           .field = sent_type},                                                 \
+  .received = {.data = received,                                                \
+               .counts = counts,                                                \
+               .displacements = displacements,                                  \
+               .has_wide_displacements = sizeof(*displacements) > sizeof(int),  \
+               .field = type}
 
 #define COLLC_REDUCE_PARAMETERS(Count) \
   const void *sent, void *received, Count count, COLLC_HANDLE(MPI_Datatype) type, COLLC_HANDLE(MPI_Op) op
@@ -49,7 +57,7 @@
 // NOLINTEND(bugprone-macro-parentheses)
 
 // clang-format off
-#define COLLC_DATA_COLLECTIVES(X) \
+#define COLLC_WHOLE_COLLECTIVES(X) \
   X(allgather, Allgather, (COLLC_EVEN_PARAMETERS, ), (COLLC_EVEN_NAMES, ), (COLLC_EVEN_FIELDS)) \
   X(allgatherv, Allgatherv, (COLLC_GATHERV_PARAMETERS, ), (COLLC_GATHERV_NAMES, ), (COLLC_GATHERV_FIELDS)) \
   X(allreduce, Allreduce, (COLLC_REDUCE_PARAMETERS(COLLC_COUNT), ), (COLLC_REDUCE_NAMES, ), (COLLC_REDUCE_FIELDS(count))) \
@@ -77,15 +85,15 @@
   X(scatterv, Scatterv, (COLLC_SCATTERV_PARAMETERS, int root, ), (COLLC_SCATTERV_NAMES, root, ), \
     (COLLC_SCATTERV_FIELDS, .root = root))
 
-#define COLLC_COLLECTIVES(X) COLLC_DATA_COLLECTIVES(X) X(barrier, Barrier, (), (), (.root = 0))
-
-/// These are only counted.
 #define COLLC_NEIGHBOR_COLLECTIVES(X) \
-  X(neighbor_allgather, Neighbor_allgather, (COLLC_EVEN_PARAMETERS, ), (COLLC_EVEN_NAMES, ), ()) \
-  X(neighbor_allgatherv, Neighbor_allgatherv, (COLLC_GATHERV_PARAMETERS, ), (COLLC_GATHERV_NAMES, ), ()) \
-  X(neighbor_alltoall, Neighbor_alltoall, (COLLC_EVEN_PARAMETERS, ), (COLLC_EVEN_NAMES, ), ()) \
+  X(neighbor_allgather, Neighbor_allgather, (COLLC_EVEN_PARAMETERS, ), (COLLC_EVEN_NAMES, ), (COLLC_EVEN_FIELDS, .comm = comm)) \
+  X(neighbor_allgatherv, Neighbor_allgatherv, (COLLC_GATHERV_PARAMETERS, ), (COLLC_GATHERV_NAMES, ), (COLLC_GATHERV_FIELDS, .comm = comm)) \
+  X(neighbor_alltoall, Neighbor_alltoall, (COLLC_EVEN_PARAMETERS, ), (COLLC_EVEN_NAMES, ), (COLLC_EVEN_FIELDS, .comm = comm)) \
   X(neighbor_alltoallv, Neighbor_alltoallv, (COLLC_ALLTOALL_PARAMETERS(COLLC_DISPLACEMENT, COLLC_HANDLE(MPI_Datatype)), ), \
-    (COLLC_ALLTOALL_NAMES, ), ()) \
+    (COLLC_ALLTOALL_NAMES, ), (COLLC_ALLTOALL_FIELDS(type), .comm = comm)) \
   X(neighbor_alltoallw, Neighbor_alltoallw, (COLLC_ALLTOALL_PARAMETERS(MPI_Aint, const MPI_Datatype*), ), \
-    (COLLC_ALLTOALL_NAMES, ), ())
+    (COLLC_ALLTOALL_NAMES, ), (COLLC_ALLTOALL_FIELDS(types), .comm = comm))
+
+#define COLLC_DATA_COLLECTIVES(X) COLLC_WHOLE_COLLECTIVES(X) COLLC_NEIGHBOR_COLLECTIVES(X)
+#define COLLC_COLLECTIVES(X) COLLC_WHOLE_COLLECTIVES(X) X(barrier, Barrier, (), (), (.root = 0)) COLLC_NEIGHBOR_COLLECTIVES(X)
 // clang-format on

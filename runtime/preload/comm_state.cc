@@ -6,12 +6,17 @@
 
 #include "compiler/support/text.h"
 #include "runtime/core/environment.h"
+#include "runtime/engine/exchange_plan.h"
 #include "runtime/mpi/mpi_bootstrap.h"
 #include "runtime/preload/datatypes.h"
 #include "runtime/preload/erroneous_call.h"
+#include "runtime/preload/functions.h"
 
 namespace collc::preload {
 namespace {
+
+/// Those before it are for blocking and non-blocking calls, among all ranks and among neighbours.
+constexpr std::uint64_t kFirstPersistentTeam = 4;
 
 class HostBootstrap final : public Bootstrap {
  public:
@@ -95,9 +100,14 @@ void CommState::admit(std::shared_ptr<Settings> settings, Membership membership)
   has_exceptions_ = !settings_->disabled.empty();
 }
 
-const char* CommState::refusal(const collc_arguments& arguments) const {
+const char* CommState::refusal(const collc_arguments& arguments) {
   if (!refusal_.empty()) return refusal_.c_str();
   if (!takes_calls_) return "a communicator of one rank";
+  if (is_among_neighbors(arguments.function)) {
+    if (!neighbors_) neighbors_ = Neighborhood::of(arguments.comm, rank_);
+    return !neighbors_ || is_erroneous(arguments, *neighbors_, settings_->accepts) ? "invalid arguments"
+                                                                                   : nullptr;
+  }
   return is_erroneous(arguments, rank_, size(), settings_->accepts) ? "invalid arguments" : nullptr;
 }
 
@@ -107,18 +117,28 @@ const char* CommState::exception_for(const CallKey& key) const {
   return unplannable_.contains(key) ? kNoPlan : nullptr;
 }
 
-Team::Owner CommState::make_team(std::uint64_t number) const {
+Team::Owner CommState::make_team(std::uint64_t number, bool blocks) const {
   Membership membership = *membership_;
   membership.id = hash_with(membership.id, number);
   TeamOptions options = settings_->options;
-  if (number > 0) options.on_idle = nullptr;  // MPI's own progress is what tests these calls
+  if (!blocks) options.on_idle = nullptr;  // MPI's own progress is what tests these calls
   return Team::make(Context::instance(), std::move(membership), std::move(options), settings_->folder);
 }
 
 std::shared_ptr<Team> CommState::team_for(collc_mode mode) {
-  if (mode == collc_persistent) return make_team(2 + persistent_teams_++);
+  if (mode == collc_persistent) return make_team(kFirstPersistentTeam + persistent_teams_++, false);
   const std::lock_guard lock(nonblocking_mutex_);
-  return nonblocking_ ? nonblocking_ : nonblocking_ = make_team(1);
+  return nonblocking_ ? nonblocking_ : nonblocking_ = make_team(1, false);
+}
+
+CommState::Exchange CommState::exchange_for(collc_mode mode) {
+  Exchange own;
+  Exchange& exchange = mode == collc_persistent ? own : exchanges_[mode];
+  if (exchange.plan) return exchange;
+  exchange.team = mode == collc_persistent ? team_for(mode) : make_team(2 + mode, mode == collc_blocking);
+  exchange.plan = exchange.team->bind(plan_exchange("an exchange with the neighbours", rank_,
+                                                    neighbors().destinations, neighbors().sources, true));
+  return exchange;
 }
 
 void CommState::note_unplannable(const CallKey& key, const Error& error) {

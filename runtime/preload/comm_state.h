@@ -22,7 +22,7 @@ class CommState {
   bool counts_calls() const { return counts_calls_; }
   bool takes_calls() const { return takes_calls_; }
   /// Why every rank gives the call to MPI, whatever its size; null if it need not.
-  const char* refusal(const collc_arguments& arguments) const;
+  const char* refusal(const collc_arguments& arguments);
   /// Whether MPI has found a call's datatypes valid before we see it.
   bool has_checked_types() const { return settings_->accepts == nullptr; }
   bool has_users_schedules() const { return settings_->folder && !settings_->folder->entries().empty(); }
@@ -31,8 +31,17 @@ class CommState {
 
   /// Blocking calls and others have a team each. Open MPI starts non-blocking calls of its own, at moments
   /// that differ between ranks, and persistent ones may start in any order.
-  Team& blocking_team() { return blocking_ ? *blocking_ : *(blocking_ = make_team(0)); }
+  Team& blocking_team() { return blocking_ ? *blocking_ : *(blocking_ = make_team(0, true)); }
   std::shared_ptr<Team> team_for(collc_mode mode);
+
+  /// Neighbourhood collectives have teams of their own, since a rank with no edges may leave one out.
+  struct Exchange {
+    std::shared_ptr<Team> team;
+    std::shared_ptr<BoundPlan> plan;
+  };
+  Exchange exchange_for(collc_mode mode);
+  /// Once such a call has not been refused.
+  const Neighborhood& neighbors() const { return neighbors_.value(); }
 
   /// Calls `use`, which must choose a plan before it sends anything. If the call is for MPI after all, it
   /// returns why.
@@ -69,7 +78,7 @@ class CommState {
 
   void admit(std::shared_ptr<Settings> settings, Membership membership);
   [[gnu::noinline]] const char* exception_for(const CallKey& key) const;
-  [[gnu::noinline]] Team::Owner make_team(std::uint64_t number) const;
+  [[gnu::noinline]] Team::Owner make_team(std::uint64_t number, bool blocks) const;
   [[gnu::noinline]] void note_unplannable(const CallKey& key, const Error& error);
 
   int rank_;
@@ -82,6 +91,8 @@ class CommState {
   std::shared_ptr<Settings> settings_;
   std::optional<Membership> membership_;
   std::shared_ptr<Team> nonblocking_;
+  std::optional<Neighborhood> neighbors_;
+  std::array<Exchange, 2> exchanges_;  ///< for blocking and non-blocking calls
   std::uint64_t persistent_teams_ = 0;
   std::mutex nonblocking_mutex_;
   std::set<CallKey> unplannable_;

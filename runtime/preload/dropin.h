@@ -16,7 +16,7 @@ enum collc_function { COLLC_COLLECTIVES(COLLC_ENUMERATOR) collc_function_count }
 enum collc_mode { collc_blocking, collc_nonblocking, collc_persistent };
 
 /// Every rank declines the same calls, and then leaves them to MPI. A failure has been printed.
-enum collc_outcome { collc_done, collc_declined, collc_failed, collc_pending };
+enum collc_outcome { collc_done, collc_declined, collc_failed };
 
 /// A buffer argument. It has `count` or `counts`, and `type` or `types`.
 struct collc_buffer {
@@ -24,7 +24,8 @@ struct collc_buffer {
   MPI_Count count;
   const void* counts;
   const void* displacements;
-  bool is_large;  ///< whether those two hold MPI_Count and MPI_Aint, and not int
+  bool is_large;                ///< whether those two hold MPI_Count and MPI_Aint, and not int
+  bool has_wide_displacements;  ///< MPI_Aint in any case
   MPI_Datatype type;
   const MPI_Datatype* types;
 };
@@ -35,6 +36,7 @@ struct collc_arguments {
   struct collc_buffer received;
   MPI_Op op;
   int root;
+  MPI_Comm comm;  ///< of a neighbourhood collective, whose topology it has
 };
 
 typedef void collc_run_visitor(void* context, MPI_Aint offset, size_t bytes);  // NOLINT(modernize-use-using)
@@ -72,9 +74,11 @@ struct collc_dropin {
   /// For the other modes. If it is done, the operation can be started; a persistent one many times.
   enum collc_outcome (*prepare)(struct collc_comm* comm, const struct collc_arguments* arguments,
                                 enum collc_mode mode, struct collc_operation** operation);
-  /// These two may say that it is pending.
-  enum collc_outcome (*start)(struct collc_operation* operation);
-  enum collc_outcome (*test)(struct collc_operation* operation);
+  /// `progress` later gives `request` back, with the outcome.
+  void (*start)(struct collc_operation* operation, void* request);
+  /// Does what all calls can do now. Then calls `finish` for each operation that has ended, and returns how
+  /// many.
+  int (*progress)(void (*finish)(void* request, enum collc_outcome outcome));
   void (*discard)(struct collc_operation* operation);
 
   /// For a call that a front end has left to MPI. Only a communicator's first rank counts its calls.

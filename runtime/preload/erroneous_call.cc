@@ -42,7 +42,7 @@ bool is_valid(MPI_Op op, MPI_Datatype type, Accepts accepts) {
 
 bool is_erroneous(const collc_arguments& arguments, int rank, int ranks, Accepts accepts) {
   using enum CollectiveKind;
-  const auto& [function, sent, received, op, root] = arguments;
+  const auto& [function, sent, received, op, root, comm] = arguments;
   const CollectiveKind kind = form_of(function).kind;
   const auto [inputs, outputs] = blocks_of(kind, root, rank, ranks);
   const bool misplaces = kind == scatter ? (inputs > 0 ? sent.data : received.data) == MPI_IN_PLACE
@@ -51,6 +51,12 @@ bool is_erroneous(const collc_arguments& arguments, int rank, int ranks, Accepts
   return root < 0 || root >= ranks || misplaces || !is_valid(sent, inputs, accepts) ||
          !is_valid(received, kind == reduce_scatter ? ranks : outputs, accepts) ||
          (reduces(kind) && !is_valid(op, sent.type, accepts));
+}
+
+bool is_erroneous(const collc_arguments& arguments, const Neighborhood& neighbors, Accepts accepts) {
+  return arguments.sent.data == MPI_IN_PLACE || arguments.received.data == MPI_IN_PLACE ||
+         !is_valid(arguments.sent, static_cast<int>(neighbors.destinations.size()), accepts) ||
+         !is_valid(arguments.received, static_cast<int>(neighbors.sources.size()), accepts);
 }
 
 }  // namespace collc::preload

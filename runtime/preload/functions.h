@@ -15,30 +15,30 @@ inline constexpr std::array<std::string_view, collc_function_count> kFunctionNam
 
 inline constexpr auto kForms = [] {
   using enum CollectiveKind;
-  return std::array<CollectiveForm, collc_function_count>{{{allgather},
-                                                           {allgather, true},
-                                                           {allreduce},
-                                                           {alltoall},
-                                                           {alltoall, true},
-                                                           {alltoall, true},
-                                                           {broadcast},
-                                                           {exscan},
-                                                           {gather},
-                                                           {gather, true},
-                                                           {reduce},
-                                                           {reduce_scatter, true},
-                                                           {reduce_scatter},
-                                                           {scan},
-                                                           {scatter},
-                                                           {scatter, true},
-                                                           {barrier}}};
+  return std::array<CollectiveForm, collc_function_count>{{{allgather},      {allgather, true},
+                                                           {allreduce},      {alltoall},
+                                                           {alltoall, true}, {alltoall, true},
+                                                           {broadcast},      {exscan},
+                                                           {gather},         {gather, true},
+                                                           {reduce},         {reduce_scatter, true},
+                                                           {reduce_scatter}, {scan},
+                                                           {scatter},        {scatter, true},
+                                                           {barrier},        {alltoall, true},
+                                                           {alltoall, true}, {alltoall, true},
+                                                           {alltoall, true}, {alltoall, true}}};
 }();
 
 constexpr CollectiveForm form_of(collc_function function) { return kForms[function]; }
 
+constexpr bool is_among_neighbors(collc_function function) { return function > collc_barrier; }
+
 /// With no buffers yet. MPI lets ranks differ in MPI_IN_PLACE in a scan, and Open MPI in any call.
 inline CollectiveCall blank_call(const collc_arguments& arguments) {
-  return {form_of(arguments.function).kind, arguments.root, Placement::out_of_place, {}, true};
+  const collc_function function = arguments.function;
+  // Open MPI also lets a receiver offer more room than is sent.
+  const bool accepts_less = function == collc_bcast || function == collc_gather || function == collc_scatter;
+  return {
+      form_of(function).kind, arguments.root, Placement::out_of_place, {.accepts_less = accepts_less}, true};
 }
 
 /// How many blocks of each buffer a rank has.

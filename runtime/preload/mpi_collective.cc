@@ -32,7 +32,50 @@ MpiCollective::MpiCollective(const collc_arguments& arguments, int rank, int ran
   if (call_.kind == barrier) return;
   find_buffers(arguments, rank, ranks, reduces(call_.kind) ? choose_reduction(arguments, ranks) : nullptr);
   if (call_.kind == reduce_scatter && is_one_element_) scatter_from_whole_result(rank);
+  if (arguments.function == collc_gather && rank == call_.root) fill_own_room(rank);
   copy_where_needed();
+  place_buffers();
+  form_of(arguments.function).uneven && !is_one_element_ ? describe_uneven(rank) : describe_even(ranks);
+}
+
+MpiCollective::MpiCollective(const collc_arguments& arguments, const Neighborhood& neighbors)
+    : call_(blank_call(arguments)) {
+  const std::vector<QueueId>& destinations = neighbors.destinations;
+  const std::vector<QueueId>& sources = neighbors.sources;
+  const bool sends_one_block =
+      arguments.function == collc_neighbor_allgather || arguments.function == collc_neighbor_allgatherv;
+  call_.call.type = DataType::uint8;
+  input_ = {arguments.sent,
+            static_cast<int>(sends_one_block && !destinations.empty() ? 1 : destinations.size()), nullptr};
+  output_ = {arguments.received, static_cast<int>(sources.size()), nullptr};
+  copy_where_needed();
+  place_buffers();
+  const auto add_extents = [&](const TypedBuffer& buffer, const std::vector<QueueId>& edges) {
+    for (int edge = 0; edge < std::ssize(edges); ++edge) {
+      const TypedBlock block = buffer.block(std::min(edge, buffer.blocks() - 1));
+      extents_.push_back(
+          {block.start() - std::bit_cast<std::ptrdiff_t>(buffer.start()), edges[edge] ? block.bytes() : 0});
+    }
+  };
+  add_extents(input_, destinations);
+  add_extents(output_, sources);
+  uneven_ = {std::span(extents_).first(destinations.size()), std::span(extents_).last(sources.size())};
+  call_.call.uneven = &uneven_;
+  for (std::size_t in = 0; in < sources.size(); ++in) {
+    for (std::size_t out = 0; sources[in].peer == neighbors.rank && out < destinations.size(); ++out) {
+      const bool is_own =
+          destinations[out].peer == neighbors.rank && destinations[out].index == sources[in].index;
+      if (is_own && uneven_.input[out].count != uneven_.output[in].count)
+        refuse_own_block(uneven_.input[out].count, uneven_.output[in].count);
+    }
+  }
+  // Open MPI does not pass such a call on, so it cannot count as one.
+  if (arguments.sent.counts == nullptr && arguments.received.counts == nullptr &&
+      input_.bytes() + output_.bytes() == 0)
+    size_ = 0;
+}
+
+void MpiCollective::place_buffers() {
   const std::size_t element_bytes = call_.call.element_bytes();
   if (input_.is_gapless(element_bytes) && output_.is_gapless(element_bytes)) {
     call_.call.input = input_.start();
@@ -40,7 +83,15 @@ MpiCollective::MpiCollective(const collc_arguments& arguments, int rank, int ran
   } else {
     call_.call.packer = this;
   }
-  form_of(arguments.function).uneven && !is_one_element_ ? describe_uneven(rank) : describe_even(ranks);
+}
+
+void MpiCollective::fill_own_room(int rank) {
+  const TypedBlock room = output_.block(rank);
+  if (input_.bytes() >= room.bytes()) return;
+  TypedBuffer padded(room);
+  own_room_ = room;
+  input_copy_ = {std::move(input_), replace_by_copy(padded).packed};
+  input_ = std::move(padded);
 }
 
 TypeMap::Pointer MpiCollective::choose_reduction(const collc_arguments& arguments, int ranks) {
@@ -123,7 +174,8 @@ void MpiCollective::copy_where_needed() {
 
 void MpiCollective::describe_even(int ranks) {
   const std::size_t bytes = (input_.blocks() > 0 ? input_ : output_).first_bytes();
-  if (output_.blocks() > 0 && output_.first_bytes() != bytes) refuse_own_block(bytes, output_.first_bytes());
+  const std::size_t room = output_.blocks() > 0 ? output_.first_bytes() : bytes;
+  if (call_.kind == scatter ? room < bytes : room != bytes) refuse_own_block(bytes, output_.first_bytes());
   call_.call.count = call_.call.type == DataType::uint8 ? bytes : bytes / call_.call.element_bytes();
   size_ = has_rank_blocks(call_.kind) ? bytes * ranks : bytes;
 }
@@ -149,7 +201,7 @@ void MpiCollective::describe_uneven(int rank) {
 }
 
 void MpiCollective::pack(int block, std::size_t begin, std::size_t bytes, std::byte* packed) const {
-  input_.block(block).pack(begin, bytes, packed);
+  input_.block(std::min(block, input_.blocks() - 1)).pack(begin, bytes, packed);
 }
 
 void MpiCollective::unpack(int block, std::size_t begin, std::size_t bytes, const std::byte* packed) const {

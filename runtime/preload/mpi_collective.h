@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "runtime/core/dispatcher.h"
+#include "runtime/preload/neighborhood.h"
 #include "runtime/preload/typed_buffer.h"
 
 namespace collc::preload {
@@ -13,6 +14,7 @@ class MpiCollective final : private Packer {
  public:
   /// It keeps none of the arguments' arrays. Throws UsageError if the rank's own block has two sizes.
   MpiCollective(const collc_arguments& arguments, int rank, int ranks);
+  MpiCollective(const collc_arguments& arguments, const Neighborhood& neighbors);
   MpiCollective(const MpiCollective&) = delete;
   MpiCollective& operator=(const MpiCollective&) = delete;
 
@@ -22,6 +24,7 @@ class MpiCollective final : private Packer {
 
   /// Round each run of the call.
   void copy_in() const {
+    if (own_room_) own_room_->pack(0, own_room_->bytes(), input_copy_.value().packed.get());
     if (input_copy_) input_copy_->original.pack(input_copy_->packed.get());
   }
   void copy_out() const {
@@ -43,7 +46,9 @@ class MpiCollective final : private Packer {
   void find_buffers(const collc_arguments& arguments, int rank, int ranks, const TypeMap::Pointer& type);
   void scatter_from_whole_result(int rank);
   static Copy replace_by_copy(TypedBuffer& buffer);
+  void fill_own_room(int rank);
   void copy_where_needed();
+  void place_buffers();
   void describe_even(int ranks);
   void describe_uneven(int rank);
 
@@ -56,6 +61,8 @@ class MpiCollective final : private Packer {
   std::vector<Extent> extents_;
   UnevenBlocks uneven_;
 
+  /// The block of a gather's root, if that is longer than its input. Its end stays as it is.
+  std::optional<TypedBlock> own_room_;
   std::optional<Copy> input_copy_;
   std::optional<Copy> output_copy_;
 };

@@ -45,7 +45,7 @@ inline std::size_t describe_plain_call(const collc_arguments& arguments, const C
   const int rank = comm.rank();
   const int ranks = comm.size();
   using enum CollectiveKind;
-  const auto& [function, sent, received, mpi_op, root] = arguments;
+  const auto& [function, sent, received, mpi_op, root, topology] = arguments;
   const CollectiveKind kind = collective.kind;
   if (form_of(function).uneven || root < 0 || root >= ranks) return 0;
   const auto [inputs, outputs] = blocks_of(kind, root, rank, ranks);

@@ -35,6 +35,7 @@ struct Transfer {
   ReduceOp op = ReduceOp::sum;
   int peer = 0;  ///< or the root
   int tag = 0;
+  double timeout = 0;  ///< its own, in seconds; 0 leaves the group's
   /// For an uneven call: the elements for each rank, and from each.
   std::vector<std::size_t> sent{};
   std::vector<std::size_t> received{};

@@ -6,7 +6,7 @@
 #include "runtime/core/directory_exchange.h"
 #include "runtime/core/environment.h"
 #include "runtime/core/team_bootstrap.h"
-#include "runtime/python/background.h"
+#include "runtime/python/completions.h"
 #include "runtime/python/signals.h"
 #include "runtime/python/team_group.h"
 
@@ -42,7 +42,7 @@ struct StartedRequest {
     try {
       const bool is_leaving = Py_IsInitialized() == 0 || PyErr_Occurred() != nullptr;
       const WithoutGil released;
-      is_leaving ? group->team().wait_impatiently(ticket, kPatienceSeconds) : group->team().wait(ticket);
+      is_leaving ? group->team().wait_impatiently(*task, kPatienceSeconds) : group->team().wait(*task);
     } catch (const Error&) {
       // The communicator keeps the error, and raises it at the next call.
     }
@@ -51,7 +51,7 @@ struct StartedRequest {
   Buffer input;
   Buffer output;
   std::shared_ptr<Group> group;
-  Team::Ticket ticket = 0;
+  Task::Pointer task;
 };
 
 /// Through a function of Python's, from our bytes to a list of every rank's; or through a directory.
@@ -206,21 +206,17 @@ Object call(PyObject* arguments) {
   const auto request = std::make_shared<StartedRequest>(from, to, type != nullptr ? type : "");
   {
     const WithoutGil released;
-    const Input input = request->input.input();
-    const Output output = request->output.output();
-    const auto go = [&](Team& team, auto&&... described) {
-      blocks != 0 ? team.run(described...) : void(request->ticket = team.start(described...));
+    const CollectiveArgs args{kind,
+                              request->input.input(),
+                              request->output.output(),
+                              root,
+                              op,
+                              Group::layout_of(sent ? &*sent : nullptr),
+                              Group::layout_of(received ? &*received : nullptr)};
+    const auto go = [&](auto&&... described) {
+      blocks != 0 ? group->team().run(described...) : void(request->task = group->team().start(described...));
     };
-    if (loaded != nullptr) {
-      const auto [plan, planned] = group->describe(loaded->schedule, input, output, op);
-      go(group->team(), plan, planned);
-    } else if (sent || received) {
-      group->with_uneven(kind, input, sent ? &*sent : nullptr, output, received ? &*received : nullptr, root,
-                         op, go);
-    } else {
-      go(group->team(), kind == CollectiveKind::barrier ? group->team().barrier_call()
-                                                        : group->describe(kind, input, output, root, op));
-    }
+    loaded != nullptr ? group->with_loaded(loaded->schedule, args, go) : go(args);
   }
   if (blocks != 0) return none();
   request->group = group;
@@ -236,8 +232,8 @@ Object advance(PyObject* arguments) {
   bool has_finished = true;
   {
     const WithoutGil released;
-    waits != 0 ? request.group->team().wait(request.ticket)
-               : void(has_finished = request.group->team().test(request.ticket));
+    waits != 0 ? request.group->team().wait(*request.task)
+               : void(has_finished = request.group->team().test(*request.task));
   }
   return checked(PyBool_FromLong(has_finished ? 1 : 0));
 }
@@ -250,7 +246,7 @@ Object interface(PyObject* /*arguments*/) {
 Object drain(PyObject* /*arguments*/) {
   {
     const WithoutGil released;
-    Background::instance().drain();
+    Completions::instance().drain();
   }
   return none();
 }

@@ -1,7 +1,7 @@
 #include "runtime/python/team_group.h"
 
 #include "runtime/core/environment.h"
-#include "runtime/python/point_to_point.h"
+#include "runtime/python/completions.h"
 #include "runtime/python/signals.h"
 
 namespace collc::python {
@@ -10,59 +10,66 @@ namespace {
 static_assert(static_cast<int>(Transfer::Kind::alltoall) == static_cast<int>(CollectiveKind::alltoall),
               "the kinds before it have the same order");
 
-/// Checks a collective's buffers, and returns `use(call)`.
+/// Returns `use(args)`.
 template <class Use>
-auto with_call(detail::Group& group, const Transfer& transfer, Use use) {
-  if (transfer.kind == Transfer::Kind::barrier) return use(group.team().barrier_call());
-  const auto kind = static_cast<CollectiveKind>(transfer.kind);
-  const Operator op(transfer.op);
-  if (transfer.sent.empty() && transfer.received.empty())
-    return use(group.describe(kind, transfer.input, transfer.output, transfer.peer, op));
-  const Counts sent(transfer.sent);
-  const Counts received(transfer.received);
-  return group.with_uneven(kind, transfer.input, transfer.sent.empty() ? nullptr : &sent, transfer.output,
-                           transfer.received.empty() ? nullptr : &received, transfer.peer, op,
-                           [&](Team& /*team*/, const CollectiveCall& call) { return use(call); });
+auto with_args(const Transfer& transfer, Use use) {
+  const auto kind = transfer.kind == Transfer::Kind::barrier ? CollectiveKind::barrier
+                                                             : static_cast<CollectiveKind>(transfer.kind);
+  std::optional<Counts> sent;
+  std::optional<Counts> received;
+  return use(CollectiveArgs{
+      kind, transfer.input, transfer.output, transfer.peer, transfer.op,
+      detail::Group::layout_of(transfer.sent.empty() ? nullptr : &sent.emplace(transfer.sent)),
+      detail::Group::layout_of(transfer.received.empty() ? nullptr : &received.emplace(transfer.received))});
 }
 
 /// A team gives up on a silent peer a little early, to name it first. PyTorch expects the whole time to pass.
 double with_margin(double timeout) { return timeout + std::min(timeout / 3, 1.0); }
 
+std::optional<double> timeout_of(const Transfer& transfer) {
+  return transfer.timeout > 0 ? std::optional(with_margin(transfer.timeout)) : std::nullopt;
+}
+
 class TeamGroup final : public ProcessGroup {
  public:
-  explicit TeamGroup(Team::Owner team)
-      : group_(std::make_shared<detail::Group>(std::move(team))),
-        point_to_point_(
-            std::make_shared<PointToPoint>(group_->team().membership(), group_->team().options())) {}
+  explicit TeamGroup(Team::Owner team) : group_(std::make_shared<detail::Group>(std::move(team))) {}
 
   void run(const Transfer& collective) override {
-    with_call(*group_, collective, [&](const CollectiveCall& call) { group_->team().run(call); });
+    with_args(collective,
+              [&](const CollectiveArgs& args) { group_->team().run(args, timeout_of(collective)); });
   }
 
   std::shared_ptr<Operation> start(std::span<const Transfer> transfers,
                                    Operation::Completion completion) override {
-    if (transfers.size() == 1 && transfers[0].kind > Transfer::Kind::barrier)
-      return point_to_point_->start(transfers[0], std::move(completion));
-    Team& team = group_->team();
+    if (transfers.empty()) return start(std::array{Transfer{Transfer::Kind::barrier}}, std::move(completion));
     // Once one has started, its buffers must last, so no later one may be refused.
-    for (const Transfer& transfer : transfers.subspan(transfers.empty() ? 0 : 1))
-      with_call(*group_, transfer, [&](const CollectiveCall& call) { team.plan(call); });
-    Team::Ticket last = 0;
-    for (const Transfer& transfer : transfers)
-      last = with_call(*group_, transfer, [&](const CollectiveCall& call) { return team.start(call); });
-    auto call = std::make_shared<StartedCall>(group_, last, std::move(completion));
-    Background::instance().add(call);
+    for (const Transfer& transfer : transfers.subspan(1))
+      with_args(transfer, [&](const CollectiveArgs& args) { group_->team().plan(args); });
+    auto call = std::make_shared<StartedCall>(group_, std::move(completion));
+    Completions::instance().add(call, [&](std::function<void()> on_settled) {
+      for (const Transfer& transfer : transfers.first(transfers.size() - 1)) start_one(transfer, nullptr);
+      return start_one(transfers.back(), std::move(on_settled));
+    });
     return call;
   }
 
-  void set_timeout(double seconds) override {
-    group_->team().set_timeout(with_margin(seconds));
-    point_to_point_->set_timeout(with_margin(seconds));
-  }
+  void set_timeout(double seconds) override { group_->team().set_timeout(with_margin(seconds)); }
 
  private:
+  Task::Pointer start_one(const Transfer& transfer, std::function<void()> on_settled) {
+    Team& team = group_->team();
+    TaskOptions options{timeout_of(transfer), std::move(on_settled)};
+    if (transfer.kind == Transfer::Kind::send)
+      return team.start(MessageArgs::to_send(transfer.input, transfer.peer, transfer.tag),
+                        std::move(options));
+    if (transfer.kind == Transfer::Kind::receive)
+      return team.start(MessageArgs::to_receive(transfer.output, transfer.peer, transfer.tag),
+                        std::move(options));
+    return with_args(transfer,
+                     [&](const CollectiveArgs& args) { return team.start(args, std::move(options)); });
+  }
+
   std::shared_ptr<detail::Group> group_;
-  std::shared_ptr<PointToPoint> point_to_point_;
 };
 
 }  // namespace
@@ -71,6 +78,7 @@ std::unique_ptr<ProcessGroup> connect_process_group(Bootstrap& ranks, double tim
   Consensus consensus(ranks);
   TeamOptions options = team_options(consensus, "", with_margin(timeout));
   options.on_idle = check_signals;
+  options.moves_in_background = true;
   return std::make_unique<TeamGroup>(Team::connect(consensus, std::move(options)));
 }
 

@@ -92,8 +92,7 @@ TEST_P(DropIn, PacksDerivedTypes) {
 TEST_P(DropIn, IsAGoodGuest) {
   const Outcome outcome = run(mpi_.test(4, "Guest.*"), 90);
   EXPECT_THAT(outcome, ExitsSaying(0, "MPI_Allreduce: 1 call went to MPI: an intercommunicator"));
-  EXPECT_THAT(outcome.err,
-              HasSubstr("MPI_Neighbor_allgather: 1 call went to MPI: a neighbourhood collective"));
+  EXPECT_THAT(outcome.err, HasSubstr("MPI_Neighbor_allgather: 1 call handled by"));
 }
 
 TEST_P(DropIn, TakesAnyNumberOfCommunicators) {

@@ -179,7 +179,7 @@ TEST_F(Offload, TakesRequestsThatOvertakeEachOther) {
   serve();
   RawClient raw(port_ + 1);
   raw.say({.kind = Header::Kind::hello}, "");
-  const offload::CollectiveArgs one_byte{.type = DataType::uint8, .count = 1};
+  const offload::RequestArgs one_byte{.type = DataType::uint8, .count = 1};
   raw.post({.kind = Header::Kind::request, .number = 1, .args = one_byte}, "b");
   std::this_thread::sleep_for(std::chrono::milliseconds(50));
   raw.post({.kind = Header::Kind::request, .number = 0, .args = one_byte}, "a");

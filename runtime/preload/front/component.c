@@ -18,7 +18,6 @@ static bool is_open = false;
 static int priority = 90;
 static int world_rank = 0;
 static bool has_world = false;
-static bool counts_neighbors = false;
 /// Every other communicator is derived from it, which takes no messages. Null if we are not in use.
 static struct collc_comm* world = NULL;
 
@@ -81,10 +80,6 @@ static bool take(const struct module* self, const struct collc_arguments* argume
   return outcome != collc_declined;
 }
 
-static void count_neighbor_call(const char* function, MPI_Comm comm) {
-  if (ompi_comm_rank(comm) == 0) collc_dropin->count(function, "a neighbourhood collective");
-}
-
 #define COLLC_COUNT int
 #define COLLC_DISPLACEMENT int
 #define COLLC_HANDLE(type) type
@@ -130,24 +125,7 @@ static void count_neighbor_call(const char* function, MPI_Comm comm) {
                : BELOW(name##_init, COLLC_UNWRAP names comm, info, request);                                 \
   }
 
-#define DEFINE_NEIGHBOR_COLLECTIVE(name, Name, parameters, names, fields)                            \
-  static int name(COLLC_UNWRAP parameters MPI_Comm comm, mca_coll_base_module_t* module) {           \
-    count_neighbor_call("MPI_" #Name, comm);                                                         \
-    return BELOW(name, COLLC_UNWRAP names comm);                                                     \
-  }                                                                                                  \
-  static int i##name(COLLC_UNWRAP parameters MPI_Comm comm, MPI_Request* request,                    \
-                     mca_coll_base_module_t* module) {                                               \
-    count_neighbor_call("MPI_I" #name, comm);                                                        \
-    return BELOW(i##name, COLLC_UNWRAP names comm, request);                                         \
-  }                                                                                                  \
-  static int name##_init(COLLC_UNWRAP parameters MPI_Comm comm, MPI_Info info, MPI_Request* request, \
-                         mca_coll_base_module_t* module) {                                           \
-    count_neighbor_call("MPI_" #Name "_init", comm);                                                 \
-    return BELOW(name##_init, COLLC_UNWRAP names comm, info, request);                               \
-  }
-
 COLLC_COLLECTIVES(DEFINE_COLLECTIVE)
-COLLC_NEIGHBOR_COLLECTIVES(DEFINE_NEIGHBOR_COLLECTIVE)
 
 static uint64_t id_of(MPI_Comm comm) {
 #if OMPI_MAJOR_VERSION >= 5
@@ -202,9 +180,6 @@ static int enable_module(mca_coll_base_module_t* module, MPI_Comm comm) {
   }
 #define OFFER(name, ...) IN_ALL_MODES(OFFER_ONE, name)
   COLLC_COLLECTIVES(OFFER)
-  if (counts_neighbors) {
-    COLLC_NEIGHBOR_COLLECTIVES(OFFER)
-  }
   return OMPI_SUCCESS;
 }
 
@@ -224,7 +199,6 @@ static void destruct_module(struct module* module) {
 #define RELEASE_ONE(function) release_module(module->below.coll_##function##_module);
 #define RELEASE(name, ...) IN_ALL_MODES(RELEASE_ONE, name)
   COLLC_COLLECTIVES(RELEASE)
-  COLLC_NEIGHBOR_COLLECTIVES(RELEASE)
 }
 
 typedef struct module collc_module_t;  // NOLINT(modernize-use-using)
@@ -261,7 +235,6 @@ static int open_component(void) {
   if (opal_progress_register(collc_progress_requests) != OPAL_SUCCESS) return OMPI_SUCCESS;
   is_open = collc_leave_mark(collc_mark(priority));
   if (!is_open) opal_progress_unregister(collc_progress_requests);
-  counts_neighbors = collc_is_reporting();
   world_rank = (int)OMPI_PROC_MY_NAME->vpid;
   return OMPI_SUCCESS;
 }

@@ -85,17 +85,10 @@ DEFINE_PLAIN_NAME(Session_finalize, (MPI_Session * session), (session))
   DEFINE_PLAIN_NAME(Name##suffix, (COLLC_UNWRAP parameters COMM), (COLLC_UNWRAP names comm))    \
   DEFINE_NOT_BLOCKING(suffix, name, Name, parameters, names)
 
-#define DEFINE_NEIGHBOR_COLLECTIVE(suffix, name, Name, parameters, names, fields)            \
-  DEFINE_COUNTED(Name##suffix, "a neighbourhood collective", (COLLC_UNWRAP parameters COMM), \
-                 (COLLC_UNWRAP names comm))                                                  \
-  DEFINE_NOT_BLOCKING(suffix, name, Name, parameters, names)
-
 #define COLLC_COUNT int
 #define COLLC_DISPLACEMENT int
 #define DEFINE_ORDINARY(...) DEFINE_COLLECTIVE(, __VA_ARGS__)
-#define DEFINE_ORDINARY_NEIGHBOR(...) DEFINE_NEIGHBOR_COLLECTIVE(, __VA_ARGS__)
 COLLC_COLLECTIVES(DEFINE_ORDINARY)
-COLLC_NEIGHBOR_COLLECTIVES(DEFINE_ORDINARY_NEIGHBOR)
 
 // One rank's call with large counts may match another's with ints, so both must be taken.
 #if MPI_VERSION >= 4
@@ -104,7 +97,5 @@ COLLC_NEIGHBOR_COLLECTIVES(DEFINE_ORDINARY_NEIGHBOR)
 #define COLLC_COUNT MPI_Count
 #define COLLC_DISPLACEMENT MPI_Aint
 #define DEFINE_LARGE(...) DEFINE_COLLECTIVE(_c, __VA_ARGS__)
-#define DEFINE_LARGE_NEIGHBOR(...) DEFINE_NEIGHBOR_COLLECTIVE(_c, __VA_ARGS__)
 COLLC_DATA_COLLECTIVES(DEFINE_LARGE)
-COLLC_NEIGHBOR_COLLECTIVES(DEFINE_LARGE_NEIGHBOR)
 #endif

@@ -1,6 +1,5 @@
 #include "runtime/preload/front/request.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 struct request {
@@ -11,23 +10,15 @@ struct request {
   /// Of a reduction, or null. MPI applies the operator for us, and the program may free both at any time.
   opal_object_t* op;
   opal_object_t* type;
-  struct request* next;
 };
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;  // guards the list, which is in order of starting
-static struct request* _Atomic first_pending = NULL;
-static struct request* last_pending = NULL;
+static atomic_long pending = 0;
 
-static void complete(struct request* request, enum collc_outcome outcome) {
+static void complete(void* ended, enum collc_outcome outcome) {
+  struct request* request = ended;
+  --pending;
   request->super.req_status.MPI_ERROR = outcome == collc_done ? MPI_SUCCESS : MPI_ERR_OTHER;
   ompi_request_complete(&request->super, true);
-}
-
-static void append(struct request* request) {
-  request->next = NULL;
-  if (last_pending != NULL) last_pending->next = request;
-  if (last_pending == NULL) first_pending = request;
-  last_pending = request;
 }
 
 static int start(size_t count, ompi_request_t** requests) {
@@ -35,14 +26,8 @@ static int start(size_t count, ompi_request_t** requests) {
     struct request* request = (struct request*)requests[i];
     request->super.req_complete = REQUEST_PENDING;
     request->super.req_state = OMPI_REQUEST_ACTIVE;
-    const enum collc_outcome outcome = collc_dropin->start(request->operation);
-    if (outcome != collc_pending) {
-      complete(request, outcome);
-      continue;
-    }
-    pthread_mutex_lock(&mutex);
-    append(request);
-    pthread_mutex_unlock(&mutex);
+    ++pending;
+    collc_dropin->start(request->operation, request);
   }
   return OMPI_SUCCESS;
 }
@@ -95,31 +80,4 @@ int collc_make_request(struct collc_operation* operation, const struct collc_arg
   return is_persistent ? OMPI_SUCCESS : start(1, handle);
 }
 
-int collc_progress_requests(void) {
-  if (first_pending == NULL || pthread_mutex_trylock(&mutex) != 0) return 0;
-  struct request* ended = NULL;
-  struct request* next = first_pending;
-  first_pending = last_pending = NULL;
-  while (next != NULL) {
-    struct request* request = next;
-    next = request->next;
-    const enum collc_outcome outcome = collc_dropin->test(request->operation);
-    if (outcome == collc_pending) {
-      append(request);
-    } else {
-      request->super.req_status.MPI_ERROR = outcome;
-      request->next = ended;
-      ended = request;
-    }
-  }
-  pthread_mutex_unlock(&mutex);
-
-  // Without the lock, since a request's callback may start another.
-  int count = 0;
-  for (; ended != NULL; ++count) {
-    struct request* request = ended;
-    ended = request->next;
-    complete(request, request->super.req_status.MPI_ERROR);
-  }
-  return count;
-}
+int collc_progress_requests(void) { return pending > 0 ? collc_dropin->progress(complete) : 0; }

@@ -228,6 +228,7 @@ class Backend final : public c10d::Backend {
 
   template <class Options>
   Handle launch(const Work& work, const Options& options) {
+    if (options.timeout.count() > 0) work->tensors().set_timeout(options.timeout);
     bool blocks = false;
     if constexpr (requires { options.asyncOp; }) blocks = !options.asyncOp;
     blocks ? work->run(*group_) : work->start(*group_);

@@ -102,6 +102,9 @@ class TensorTransfers {
   }
 
   const std::vector<Transfer>& transfers() const { return transfers_; }
+  void set_timeout(std::chrono::duration<double> timeout) {
+    for (Transfer& transfer : transfers_) transfer.timeout = timeout.count();
+  }
 
   /// The runtime knows nothing of PyTorch's streams, so their work on these tensors must be done.
   void synchronize() const {

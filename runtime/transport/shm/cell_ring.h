@@ -24,7 +24,7 @@ struct Cell {
     in_slot,   ///< the content names the slot that has the message
     fragment,  ///< of a message that fits no slot, or found none
     ask,       ///< the sender has a message for this queue, but no credit
-    grant,     ///< the answer: how many messages may come without credit
+    grant,     ///< the answer: up to which message it needs none
     post,
   };
 

@@ -32,15 +32,14 @@ struct Fragment {
   SharedAddress slot;
 };
 
-/// What a message takes of its sender's credit, until its receiver has finished with it. It covers the memory
-/// of a copy and of the record of it.
-constexpr std::size_t cost_of_copy(std::size_t bytes) { return bytes + 128; }
+class ShmPeer;
 
 struct Parcel {
   const std::byte* data() const {
     return slot ? slot.data() : long_copy.size() > 0 ? long_copy.data() : short_copy.get();
   }
 
+  ShmPeer* from = nullptr;
   CallSignature signature = 0;
   std::size_t bytes = 0;
   std::size_t cost = 0;
@@ -48,6 +47,7 @@ struct Parcel {
   Loan loan{};
   std::unique_ptr<std::byte[]> short_copy{};
   PageBuffer long_copy{};
+  static constexpr int number = 0;  ///< a ring keeps their order
 };
 
 }  // namespace collc

@@ -74,6 +74,7 @@ class SharedHeap {
     const auto known = mapped_.find(id);
     return known != mapped_.end() ? *known->second : *mapped_.emplace(id, Segment::attach(id)).first->second;
   }
+  void unmap(Segment::Id id) { mapped_.erase(id); }
   std::byte* resolve(SharedAddress address) { return segment(address.segment).data() + address.offset; }
 
  private:

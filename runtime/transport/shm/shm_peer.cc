@@ -70,7 +70,8 @@ void ShmPeer::note_blocked() {
 std::optional<Parcel> ShmPeer::add_fragment(const Cell& head) {
   const auto fragment = head.content_as<Fragment>();
   if (!assembling_) {
-    assembling_ = {.signature = head.signature,
+    assembling_ = {.from = this,
+                   .signature = head.signature,
                    .bytes = fragment.message_bytes,
                    .cost = cost_of_copy(fragment.message_bytes),
                    .long_copy = PageBuffer(fragment.message_bytes)};
@@ -87,7 +88,8 @@ std::optional<Parcel> ShmPeer::unload(const Cell& head) {
   using enum Cell::Kind;
   std::optional<Parcel> parcel;
   if (head.kind == message) {
-    parcel = {.signature = head.signature,
+    parcel = {.from = this,
+              .signature = head.signature,
               .bytes = head.bytes,
               .cost = cost_of_copy(head.bytes),
               .short_copy = std::make_unique_for_overwrite<std::byte[]>(head.bytes)};
@@ -96,13 +98,14 @@ std::optional<Parcel> ShmPeer::unload(const Cell& head) {
     const auto& [slot, bytes, cost, loan] = head.content_as<SlotMessage>();
     const Segment& segment =
         slot.segment == segment_.id() ? segment_ : transport_.heap_.segment(slot.segment);
-    parcel = {head.signature, bytes, cost, Slot(segment, slot.offset), loan};
+    parcel = {this, head.signature, bytes, cost, Slot(segment, slot.offset), loan};
   } else if (head.kind == fragment) {
     parcel = add_fragment(head);
   } else if (head.kind == ask) {
-    if (!transport_.is_closed(head.key.receiver)) backlogs_[head.key].is_asked = true;
+    if (Mailbox<Parcel>* mailbox = transport_.mailroom_.find(head.key.receiver))
+      mailbox->note_asked(head.key, head.content_as<std::uint32_t>());
   } else if (head.kind == grant) {
-    sender_.note_grant(head.key, head.content_as<std::uint32_t>());
+    sender_.credit().note_grant(head.key, head.content_as<std::uint32_t>());
   } else {
     posts_.emplace_back(reinterpret_cast<const char*>(head.content()), head.bytes);
   }
@@ -112,10 +115,8 @@ std::optional<Parcel> ShmPeer::unload(const Cell& head) {
 }
 
 void ShmPeer::keep(const QueueKey& key, Parcel parcel) {
-  if (transport_.is_closed(key.receiver)) return release(std::move(parcel));
-  Backlog& backlog = backlogs_[key];
-  backlog.parcels.push_back(std::move(parcel));
-  backlog.is_asked = false;
+  Mailbox<Parcel>* mailbox = transport_.mailroom_.find(key.receiver);
+  mailbox != nullptr ? mailbox->add(key, std::move(parcel)) : release(std::move(parcel));
 }
 
 void ShmPeer::empty_ring() {
@@ -125,36 +126,18 @@ void ShmPeer::empty_ring() {
   }
 }
 
-const Cell* ShmPeer::find_message(const QueueKey& key, std::uint32_t room, std::optional<Parcel>& parcel) {
-  if (const auto known = backlogs_.find(key); known != backlogs_.end() && !known->second.parcels.empty()) {
-    Backlog& backlog = known->second;
-    parcel = std::move(backlog.parcels.front());
-    backlog.parcels.pop_front();
-    if (backlog.parcels.empty() && !backlog.is_asked) backlogs_.erase(known);
-    return nullptr;
-  }
-  while (const Cell* cell = head()) {
+const Cell* ShmPeer::find_message(const QueueKey& key, std::optional<Parcel>& parcel) {
+  while (const Cell* cell = parcel ? nullptr : head()) {
     const QueueKey of_cell = cell->key;
-    const bool is_in_place = of_cell == key && cell->kind == Cell::Kind::message;
-    std::optional<Parcel> unloaded = is_in_place ? std::nullopt : unload(*cell);
-    if (of_cell == key && (is_in_place || unloaded)) {
-      if (has_backlog()) backlogs_.erase(key);  // a question that this message has outdated
-      parcel = std::move(unloaded);
-      return is_in_place ? cell : nullptr;
-    }
-    if (unloaded) keep(of_cell, std::move(*unloaded));
+    if (of_cell == key && cell->kind == Cell::Kind::message) return cell;
+    std::optional<Parcel> unloaded = unload(*cell);
+    if (unloaded) of_cell == key ? void(parcel = std::move(unloaded)) : keep(of_cell, std::move(*unloaded));
   }
-  answer(key, room);
   return nullptr;
 }
 
-void ShmPeer::answer(const QueueKey& key, std::uint32_t room) {
-  const auto known = has_backlog() ? backlogs_.find(key) : backlogs_.end();
-  if (known == backlogs_.end() || !known->second.is_asked || known->second.parcels.size() >= room) return;
-  const auto messages = static_cast<std::uint32_t>(room - known->second.parcels.size());
-  known->second.is_asked = false;
-  if (known->second.parcels.empty()) backlogs_.erase(known);
-  sender_.tell(Cell::Kind::grant, key, {reinterpret_cast<const char*>(&messages), sizeof(messages)});
+void ShmPeer::grant(const QueueKey& key, std::uint32_t messages) {
+  sender_.tell(Cell::Kind::grant, key, messages);
   send_unsent();
 }
 
@@ -168,17 +151,6 @@ void ShmPeer::release(Parcel parcel) {
   slot = {};
   incoming_->settle(parcel.cost);
   note_news();
-}
-
-void ShmPeer::drop_backlogs_of(MemberId member) {
-  for (auto each = backlogs_.begin(); each != backlogs_.end();) {
-    if (each->first.receiver != member) {
-      ++each;
-      continue;
-    }
-    for (Parcel& parcel : each->second.parcels) release(std::move(parcel));
-    each = backlogs_.erase(each);
-  }
 }
 
 }  // namespace collc

@@ -1,13 +1,13 @@
 #pragma once
 
+#include "runtime/transport/mailbox.h"
 #include "runtime/transport/shm/shm_sender.h"
 
 namespace collc {
 
 class ShmTransport;
 
-/// Another process of this host: the ring to it, the ring from it, and the messages from it that have left
-/// that ring before their queues wanted them.
+/// Another process of this host: the ring to it, and the ring from it.
 class ShmPeer final : public Peer {
  public:
   /// Throws RunError if there is no room for a ring.
@@ -29,12 +29,11 @@ class ShmPeer final : public Peer {
   /// The ring to it is full, or a queue is out of credit.
   [[gnu::noinline]] void note_blocked();
 
-  bool has_backlog() const { return !backlogs_.empty(); }
   /// The oldest cell that is still in the ring from it, or null.
   const Cell* head() { return incoming_ || find_incoming_ring() ? incoming_->head() : nullptr; }
-  /// The queue's next message: a cell at the head of the ring, or else in `parcel`, or nothing. `room` is as
-  /// for `answer`.
-  const Cell* find_message(const QueueKey& key, std::uint32_t room, std::optional<Parcel>& parcel);
+  /// The queue's next message in the ring: a cell at its head, or else in `parcel`, or nothing. What comes
+  /// before it goes to the mailboxes.
+  const Cell* find_message(const QueueKey& key, std::optional<Parcel>& parcel);
   /// For a message at the head of the ring.
   void release(const Cell& head) {
     const std::size_t cost = cost_of_copy(head.bytes);
@@ -43,8 +42,7 @@ class ShmPeer final : public Peer {
     note_news();
   }
   void release(Parcel parcel);
-  /// Grants the queue up to `room` messages that are not yet received, if its sender has asked.
-  void answer(const QueueKey& key, std::uint32_t room);
+  void grant(const QueueKey& key, std::uint32_t messages);
   /// The sender must copy its loans from now on.
   void give_up_fetching() { incoming_->ring().receiver_can_fetch = false; }
   bool can_fetch() const { return incoming_->ring().receiver_can_fetch; }
@@ -52,25 +50,18 @@ class ShmPeer final : public Peer {
  private:
   friend class ShmTransport;
 
-  struct Backlog {
-    std::list<Parcel> parcels;
-    bool is_asked = false;
-  };
-
   [[gnu::noinline]] bool find_incoming_ring();
   /// Takes the head out of the ring. It is a message unless it is only a part of one, or for this object.
   std::optional<Parcel> unload(const Cell& head);
   std::optional<Parcel> add_fragment(const Cell& head);
   void keep(const QueueKey& key, Parcel parcel);
   void empty_ring();
-  void drop_backlogs_of(MemberId member);
 
   ShmTransport& transport_;
   SegmentHeader& header_;
   ShmPeer* next_with_news_ = nullptr;
   bool has_news_ = false;
   std::optional<RingReader> incoming_;
-  std::unordered_map<QueueKey, Backlog, QueueKey::Hash> backlogs_;
   ShmSender sender_;
   const Segment& segment_;
   std::size_t rings_seen_ = 0;

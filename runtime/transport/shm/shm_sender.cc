@@ -3,36 +3,8 @@
 namespace collc {
 
 bool ShmSender::admits_after_a_look(Standing& queue) {
-  known_settled_ = ring_.ring().settled.load(std::memory_order_acquire);
-  if (charged_ - known_settled_ < queue.allowance || queue.granted > 0) return true;
-  if (!std::exchange(queue.is_refused, true)) refused_.push_back(&queue);
-  return false;
-}
-
-void ShmSender::note_admitted(Standing& queue) {
-  // The receiver forgets a question once a later message of its queue has come, so one that is still here is
-  // stale.
-  if (std::exchange(queue.has_asked, false)) {
-    std::erase_if(untold_,
-                  [&](const Untold& each) { return each.kind == Cell::Kind::ask && each.key == queue.key; });
-  }
-  if (queue.granted == 0 || --queue.granted == 0) forget(queue);
-}
-
-void ShmSender::forget(Standing& queue) {
-  if (std::exchange(queue.is_refused, false)) std::erase(refused_, &queue);
-}
-
-void ShmSender::ask_for_grants() {
-  for (Standing* queue : refused_) {
-    if (queue->granted == 0 && !std::exchange(queue->has_asked, true)) tell(Cell::Kind::ask, queue->key);
-  }
-}
-
-void ShmSender::note_grant(const QueueKey& key, std::uint32_t messages) {
-  for (Standing* queue : refused_) {
-    if (queue->key == key) queue->granted = messages;
-  }
+  credit_.note_settled(ring_.ring().settled.load(std::memory_order_acquire));
+  return credit_.admits(queue);
 }
 
 void ShmSender::tell(Cell::Kind kind, const QueueKey& key, std::string content) {
@@ -40,7 +12,7 @@ void ShmSender::tell(Cell::Kind kind, const QueueKey& key, std::string content) 
 }
 
 void ShmSender::send_in_fragments(Standing& queue, Fragmented message) {
-  charge(queue, cost_of_copy(message.unsent.size()));
+  credit_.charge(queue, cost_of_copy(message.unsent.size()));
   fragmented_ = std::move(message);
 }
 
@@ -66,8 +38,7 @@ bool ShmSender::send_unsent() {
   while (fragmented_ && send_fragment(*fragmented_)) {
     if (fragmented_->unsent.empty()) fragmented_.reset();
   }
-  // A question must follow the last message of its queue.
-  for (; !fragmented_ && !untold_.empty(); untold_.pop_front()) {
+  for (; !untold_.empty(); untold_.pop_front()) {
     const auto& [kind, key, content] = untold_.front();
     std::byte* room = ring_.reserve(content.size());
     if (room == nullptr) break;

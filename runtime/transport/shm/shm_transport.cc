@@ -24,29 +24,48 @@ bool ShmTransport::send_unsent() {
   return has_sent;
 }
 
-bool ShmTransport::is_sending_for(MemberId member) {
-  return std::ranges::any_of(with_unsent_, [&](ShmPeer* peer) {
-    return peer->sender().fragmented() != nullptr && peer->sender().fragmented()->sender == member;
-  });
+ShmPeer& ShmTransport::peer(ProcessId process) {
+  const auto known = peers_.find(process);
+  if (known == peers_.end()) throw PeerLostError("lost a rank of this host: its process has ended");
+  return known->second;
 }
 
 void ShmTransport::exchange_posts(Inbox& inbox) {
   for (auto& [id, peer] : peers_) {
-    peer.sender_.ask_for_grants();
+    ShmSender& sender = peer.sender_;
+    sender.credit().ask_for_grants(
+        [&](const QueueKey& key, std::uint32_t message) { sender.tell(Cell::Kind::ask, key, message); });
     peer.note_blocked();
     for (std::string& post : std::exchange(peer.posts_, {})) inbox.push_back({&peer, std::move(post)});
   }
 }
 
 void ShmTransport::close(MemberId member) {
-  // Only a call that has failed leaves messages under way, and they follow soon.
-  constexpr std::size_t kRemembered = 1024;
-  closed_.insert(closed_in_order_.emplace_back(member));
-  if (closed_in_order_.size() > kRemembered) {
-    closed_.erase(closed_in_order_.front());
-    closed_in_order_.pop_front();
+  mailroom_.close(member, [](Parcel parcel) { parcel.from->release(std::move(parcel)); });
+}
+
+bool ShmTransport::trim() {
+  if (slots_.take_use()) return true;
+  for (auto& [id, peer] : peers_) peer.spare_ = {};
+  slots_.give_memory_back();
+  return false;
+}
+
+void ShmTransport::forget_lost_peers(const std::function<bool(ProcessId)>& is_needed) {
+  wake_peers();
+  for (auto each = peers_.begin(); each != peers_.end();) {
+    ShmPeer& peer = each->second;
+    // A message in a mailbox may lie in that segment, even if another process has passed it on.
+    if (!peer.loss() || is_needed(each->first) || peer.head() != nullptr ||
+        !mailroom_.has_only_empty_mailboxes()) {
+      ++each;
+      continue;
+    }
+    const Segment::Id segment = peer.segment_.id();
+    std::erase(with_unsent_, &peer);
+    each = peers_.erase(each);
+    heap_.unmap(segment);
   }
-  for (auto& [id, peer] : peers_) peer.drop_backlogs_of(member);
 }
 
 }  // namespace collc

@@ -1,9 +1,9 @@
 // One process's side of the shared memory of its host. One thread at a time may use it.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory_resource>
-#include <unordered_set>
 
 #include "runtime/transport/shm/shm_peer.h"
 
@@ -22,7 +22,9 @@ class ShmTransport {
   static std::size_t ring_capacity(int peers) { return (peers < 16 ? 32 : peers < 32 ? 16 : 8) << 10; }
   /// `peers` is how many the process has in the team. Throws RunError.
   void attach(ProcessId process, Segment::Id segment, int peers);
-  ShmPeer& peer(ProcessId process) { return peers_.at(process); }
+  /// Throws PeerLostError if it has been forgotten.
+  ShmPeer& peer(ProcessId process);
+  Mailbox<Parcel>& mailbox_of(MemberId member) { return mailroom_.open(member); }
 
   /// Wakes the peers that have news. It must follow any use of the queues, before we wait or return.
   void wake_peers() {
@@ -34,26 +36,26 @@ class ShmTransport {
   }
   /// Sends what had found no room, and says whether that was anything.
   bool progress() { return !with_unsent_.empty() && send_unsent(); }
-  /// Whether the last fragments of one of this member's messages are still here.
-  bool is_sending_for(MemberId member);
   /// For when nothing moves: empties all rings, collects the posts, and has refused queues ask for grants.
   void exchange_posts(Inbox& inbox);
   /// What has come for this member, or comes later, is dropped.
   void close(MemberId member);
+  /// Gives back the slots if none was used since the last time, and says whether any memory is left to give.
+  bool trim();
+  /// Unmaps the segments of processes that have ended, unless they are still `is_needed`.
+  void forget_lost_peers(const std::function<bool(ProcessId)>& is_needed);
 
  private:
   friend class ShmPeer;
 
   bool send_unsent();
-  bool is_closed(MemberId member) const { return closed_.contains(member); }
 
   SharedHeap heap_;
   SegmentHeader& header_;
   SlotPool slots_{heap_};
   ShmPeer* with_news_ = nullptr;  ///< the first of a list
   std::vector<ShmPeer*> with_unsent_;
-  std::unordered_set<MemberId> closed_;
-  std::deque<MemberId> closed_in_order_;
+  Mailroom<Parcel> mailroom_;
   /// Keeps all that a call touches on a few pages, which counts where ranks take turns with a core and its
   /// TLB.
   std::pmr::monotonic_buffer_resource arena_{16 << 10};

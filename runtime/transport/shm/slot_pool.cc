@@ -1,5 +1,7 @@
 #include "runtime/transport/shm/slot_pool.h"
 
+#include <sys/mman.h>
+
 #include <bit>
 
 namespace collc {
@@ -23,6 +25,7 @@ void SlotPool::collect_returned() {
 }
 
 Slot SlotPool::take(std::size_t size) {
+  is_used_ = true;
   const int size_log = std::countr_zero(size);
   std::vector<std::uint32_t>& free = free_[size_log];
   if (free.empty()) collect_returned();
@@ -58,6 +61,7 @@ SlotPool::Multicast* SlotPool::room_for_multicast(std::size_t size) {
 }
 
 Slot SlotPool::multicast(const MulticastId& id, const Strided& data, std::size_t size) {
+  is_used_ = true;
   const auto known = std::find_if(multicasts_.rbegin(), multicasts_.rend(),
                                   [&](const Multicast& each) { return each.holds == id; });
   if (known != multicasts_.rend()) return known->slot.share();
@@ -66,6 +70,17 @@ Slot SlotPool::multicast(const MulticastId& id, const Strided& data, std::size_t
   data.pack_into(fresh->slot.data());
   fresh->holds = id;
   return fresh->slot.share();
+}
+
+void SlotPool::give_memory_back() {
+  multicasts_.clear();
+  multicast_bytes_ = 0;
+  collect_returned();
+  for (std::size_t size_log = 0; size_log < free_.size(); ++size_log) {
+    for (const std::uint32_t offset : free_[size_log])
+      madvise(heap_.own().data() + offset, std::size_t{1} << size_log,
+              MADV_REMOVE);  // a failure only keeps it
+  }
 }
 
 }  // namespace collc

@@ -61,6 +61,11 @@ class SlotPool {
   /// be none.
   Slot multicast(const MulticastId& id, const Strided& data, std::size_t size);
 
+  /// Whether a slot has been taken since the last time.
+  bool take_use() { return std::exchange(is_used_, false); }
+  /// That of the slots that nobody holds.
+  void give_memory_back();
+
  private:
   struct Multicast {
     MulticastId holds;
@@ -71,6 +76,7 @@ class SlotPool {
   Multicast* room_for_multicast(std::size_t size);
 
   SharedHeap& heap_;
+  bool is_used_ = false;
   std::array<std::vector<std::uint32_t>, 32> free_;  ///< offsets, by the logarithm of their size
   std::vector<Multicast> multicasts_;                ///< in the order in which they were last written
   std::size_t multicast_bytes_ = 0;

@@ -18,21 +18,21 @@ const Segment* SharedBuffers::holding(const Strided& data) const {
   return nullptr;
 }
 
-SlotSendQueue::SlotSendQueue(ShmPeer& peer, MemberId sender, const QueueKey& key,
-                             const QueueGeometry& geometry, const SharedBuffers& buffers)
+SlotSendQueue::SlotSendQueue(ShmPeer& peer, const QueueKey& key, const QueueGeometry& geometry,
+                             const SharedBuffers& buffers)
     : peer_(peer),
       sender_(peer.sender()),
       standing_{key, 0},
-      member_(sender),
       slot_size_(std::clamp(std::bit_ceil(geometry.limits.slot_bytes), SegmentHeader::kLeastSlotBytes,
                             SlotPool::kLargestSlotBytes)),
       buffers_(buffers) {
-  standing_.allowance = slot_size_ * geometry.ring_buffers * geometry.queues_per_peer;
+  standing_.allowance =
+      static_cast<std::int64_t>(slot_size_) * geometry.ring_buffers * geometry.queues_per_peer;
 }
 
 SlotSendQueue::~SlotSendQueue() {
   for (const Lent& lent : lent_) take_back(lent, true);
-  sender_.forget(standing_);
+  sender_.credit().forget(standing_);
 }
 
 std::byte* SlotSendQueue::reserve_cell(std::size_t bytes) {
@@ -71,7 +71,8 @@ void SlotSendQueue::publish_slot(Slot slot, std::size_t bytes, CallSignature sig
 }
 
 void SlotSendQueue::send_in_fragments(std::span<const std::byte> data, CallSignature signature) {
-  sender_.send_in_fragments(standing_, {member_, standing_.key, signature, data, std::exchange(copy_, {})});
+  sender_.send_in_fragments(standing_,
+                            {&standing_, standing_.key, signature, data, std::exchange(copy_, {})});
   peer_.send_unsent();
 }
 
@@ -165,13 +166,25 @@ const Message* SlotReceiveQueue::describe(Parcel& parcel) {
   return &message_;
 }
 
+void SlotReceiveQueue::close() {
+  mailbox_.clear(key_, [&](Parcel parcel) { peer_.release(std::move(parcel)); });
+}
+
+void SlotReceiveQueue::offer_room() {
+  if (!mailbox_.empty() && mailbox_.take_request(key_, released_ + room_))
+    peer_.grant(key_, released_ + room_);
+}
+
 const Message* SlotReceiveQueue::find_message() {
-  if (const Cell* cell = parcel_ ? nullptr : peer_.find_message(key_, room_, parcel_)) return describe(*cell);
-  return parcel_ ? describe(*parcel_) : nullptr;
+  if (!parcel_ && mailbox_.first(key_) != nullptr) parcel_ = mailbox_.take_first(key_);
+  if (const Cell* cell = peer_.find_message(key_, parcel_)) return describe(*cell);
+  if (parcel_) return describe(*parcel_);
+  offer_room();
+  return nullptr;
 }
 
 [[gnu::flatten]] const Message* SlotReceiveQueue::peek() {
-  if (parcel_ || peer_.has_backlog()) return find_message();
+  if (parcel_ || !mailbox_.empty()) return find_message();
   const Cell* head = peer_.head();
   if (head == nullptr) return nullptr;
   return head->key == key_ && head->kind == Cell::Kind::message ? describe(*head) : find_message();
@@ -196,6 +209,7 @@ bool SlotReceiveQueue::claim(std::byte* destination) {
 }
 
 void SlotReceiveQueue::release() {
+  ++released_;
   if (!parcel_) return peer_.release(*cell_);
   peer_.release(std::move(*parcel_));
   parcel_.reset();

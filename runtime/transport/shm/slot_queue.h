@@ -1,4 +1,4 @@
-// A team's queues inside a host. They own no memory: the rings and the slots are the process's.
+// A call's queues inside a host. They own no memory: the rings and the slots are the process's.
 #pragma once
 
 #include "compiler/schedule/buffering.h"
@@ -21,11 +21,17 @@ class SlotSendQueue final : public SendQueue {
   static constexpr std::size_t kBytesInACell = 17 * kCacheLine - Cell::kHeaderBytes;
 
   /// The peer and the buffers must outlive it.
-  SlotSendQueue(ShmPeer& peer, MemberId sender, const QueueKey& key, const QueueGeometry& geometry,
+  SlotSendQueue(ShmPeer& peer, const QueueKey& key, const QueueGeometry& geometry,
                 const SharedBuffers& buffers);
   SlotSendQueue(const SlotSendQueue&) = delete;
   SlotSendQueue& operator=(const SlotSendQueue&) = delete;
   ~SlotSendQueue() override;
+
+  void open(std::uint32_t call) { standing_.open(call); }
+  /// Whether the last fragments of a message are still in this process.
+  bool has_unsent() const {
+    return sender_.fragmented() != nullptr && sender_.fragmented()->queue == &standing_;
+  }
 
   std::byte* reserve(std::size_t bytes, const Message* made_from) override;
   void commit(std::size_t bytes, CallSignature signature) override;
@@ -66,7 +72,6 @@ class SlotSendQueue final : public SendQueue {
   ShmSender::Standing standing_;
   Slot slot_;        ///< that is reserved
   PageBuffer copy_;  ///< that is reserved, if no slot could be
-  MemberId member_;
   std::size_t slot_size_;
   const SharedBuffers& buffers_;
   std::vector<Lent> lent_;
@@ -75,19 +80,26 @@ class SlotSendQueue final : public SendQueue {
 
 class SlotReceiveQueue final : public ReceiveQueue {
  public:
-  /// The peer and the buffers must outlive it.
-  SlotReceiveQueue(ShmPeer& peer, const QueueKey& key, const QueueGeometry& geometry,
-                   const SharedBuffers& buffers)
-      : peer_(peer), key_(key), room_(geometry.ring_buffers), buffers_(buffers) {}
+  /// The peer, the mailbox and the buffers must outlive it.
+  SlotReceiveQueue(ShmPeer& peer, Mailbox<Parcel>& mailbox, const QueueKey& key,
+                   const QueueGeometry& geometry, const SharedBuffers& buffers)
+      : peer_(peer), mailbox_(mailbox), key_(key), room_(geometry.ring_buffers), buffers_(buffers) {}
   SlotReceiveQueue(const SlotReceiveQueue&) = delete;
   SlotReceiveQueue& operator=(const SlotReceiveQueue&) = delete;
   ~SlotReceiveQueue() override;
+
+  void open(std::uint32_t call) {
+    key_.call = call;
+    released_ = 0;
+  }
+  /// Drops what is left for it in the mailbox.
+  void close();
 
   const Message* peek() override;
   bool claim(std::byte* destination) override;
   void release() override;
   /// A schedule may need messages to leave their sender long before their receiver waits for them.
-  void offer_room() { peer_.answer(key_, room_); }
+  void offer_room();
 
  private:
   [[gnu::noinline]] const Message* find_message();
@@ -95,7 +107,9 @@ class SlotReceiveQueue final : public ReceiveQueue {
   const Message* describe(Parcel& parcel);
 
   ShmPeer& peer_;
+  Mailbox<Parcel>& mailbox_;
   QueueKey key_;
+  std::uint32_t released_ = 0;
   const Cell* cell_ = nullptr;  ///< of the last message, if that was still in the ring
   Message message_;
   std::optional<Parcel> parcel_;

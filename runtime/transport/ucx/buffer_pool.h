@@ -16,6 +16,7 @@ namespace collc {
 class BufferPool {
  public:
   PageBuffer take(std::size_t bytes) {
+    is_used_ = true;
     const std::size_t size = std::bit_ceil(std::max(bytes, PageBuffer::kPageBytes));
     std::vector<PageBuffer>& free = free_[std::countr_zero(size)];
     if (free.empty()) {
@@ -34,10 +35,14 @@ class BufferPool {
       free_[std::countr_zero(idle.size())].push_back(std::move(idle));
   }
 
+  /// Whether a buffer has been taken since the last time.
+  bool take_use() { return std::exchange(is_used_, false); }
+
  private:
   /// Only a call with huge elements has longer messages.
   static constexpr std::size_t kLargestKept = 4 << 20;
 
+  bool is_used_ = false;
   std::array<std::vector<PageBuffer>, 64> free_;  ///< by the logarithm of their size
 };
 

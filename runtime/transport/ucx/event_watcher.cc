@@ -2,41 +2,13 @@
 
 #include <poll.h>
 
-#include <csignal>
-#include <system_error>
-#include <thread>
-
-#include "collc/error.h"
+#include "runtime/transport/quiet_thread.h"
 
 namespace collc {
-namespace {
-
-/// A new thread inherits the mask, and so never sees a signal that is meant for the program.
-class AllSignalsBlocked {
- public:
-  AllSignalsBlocked() {
-    sigset_t all{};
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before_);  // it fails only for an unknown first argument
-  }
-  AllSignalsBlocked(const AllSignalsBlocked&) = delete;
-  AllSignalsBlocked& operator=(const AllSignalsBlocked&) = delete;
-  ~AllSignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
-
-}  // namespace
 
 EventWatcher::EventWatcher(int descriptor, Doorbell& doorbell)
     : descriptor_(descriptor), doorbell_(doorbell) {
-  const AllSignalsBlocked blocked;
-  try {
-    std::thread([this] { watch(); }).detach();
-  } catch (const std::system_error& error) {
-    throw RunError(std::string("cannot start a thread: ") + error.what() + "; raise `ulimit -u`");
-  }
+  start_quiet_thread([this] { watch(); });
 }
 
 void EventWatcher::arm() {

@@ -210,6 +210,7 @@ class MappedMemory {
   MappedMemory(std::shared_ptr<const Context> context, std::size_t bytes);
 
   std::byte* data() const { return data_; }
+  std::size_t size() const { return size_; }
   ucp_mem_h get() const { return handle_.get(); }
   /// The address and remote key, for a peer's `RemoteMemory`.
   std::string offer() const;
@@ -222,6 +223,7 @@ class MappedMemory {
 
   std::unique_ptr<ucp_mem, Unmap> handle_;
   std::byte* data_ = nullptr;
+  std::size_t size_;
 };
 
 /// A peer's `MappedMemory`.
@@ -231,8 +233,6 @@ class RemoteMemory {
 
   std::uint64_t address() const { return address_; }
   ucp_rkey_h key() const { return key_.get(); }
-  /// Where loads and stores reach it, or null if it is not shared with this process.
-  std::byte* local_pointer() const;
 
  private:
   std::uint64_t address_ = 0;

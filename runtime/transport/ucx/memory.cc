@@ -7,7 +7,7 @@
 namespace collc::ucx {
 
 MappedMemory::MappedMemory(std::shared_ptr<const Context> context, std::size_t bytes)
-    : handle_(nullptr, Unmap{std::move(context)}) {
+    : handle_(nullptr, Unmap{std::move(context)}), size_(bytes) {
   ucp_mem_map_params_t parameters{};
   parameters.field_mask = UCP_MEM_MAP_PARAM_FIELD_LENGTH | UCP_MEM_MAP_PARAM_FIELD_FLAGS;
   parameters.length = bytes;
@@ -39,11 +39,6 @@ RemoteMemory::RemoteMemory(const Endpoint& endpoint, std::string_view offer)
   ucp_rkey_h key = nullptr;
   check(ucp_ep_rkey_unpack(endpoint.get(), offer.data() + sizeof(address_), &key), "unpack a remote key");
   key_.reset(key);
-}
-
-std::byte* RemoteMemory::local_pointer() const {
-  void* pointer = nullptr;
-  return ucp_rkey_ptr(key(), address_, &pointer) == UCS_OK ? static_cast<std::byte*>(pointer) : nullptr;
 }
 
 }  // namespace collc::ucx

@@ -1,35 +1,23 @@
-// What the three kinds of queue through UCX's protocols share: sequence numbers, credit-based flow control
-// and staging buffers. Each queue has credits of its own, so a team that is not being read holds up no other.
+// A call's queues through UCX. They own only their long messages that are under way.
 #pragma once
 
-#include "runtime/transport/ucx/buffer_pool.h"
-#include "runtime/transport/ucx/endpoint_table.h"
+#include "compiler/schedule/buffering.h"
 #include "runtime/transport/ucx/registrations.h"
+#include "runtime/transport/ucx/ucx_transport.h"
 
 namespace collc {
 
-/// Both directions between two ranks, so that credits can ride on data that goes the other way.
-class NetworkQueue : public SendQueue, public ReceiveQueue {
+class NetworkSendQueue final : public SendQueue {
  public:
-  /// What either a call of ours or the peer's first message tells.
-  struct Setup {
-    EndpointTable& endpoints;
-    BufferPool& buffers;
-    std::vector<NetworkQueue*>& sending;  ///< the member's queues whose sends are not finished
-    ucx::CallBuffers& call_buffers;       ///< of the member's running call
-    UcxPeer& peer;
-    Transport transport;
-    std::uint64_t depth;  ///< as `QueueGeometry::network_depth`
-    std::size_t slot_bytes;
-  };
+  /// The references must outlive it. Throws RunError.
+  NetworkSendQueue(UcxTransport& transport, NetworkLink& link, int peer_rank, const QueueKey& key,
+                   const QueueGeometry& geometry, ucx::CallBuffers& call_buffers);
+  NetworkSendQueue(const NetworkSendQueue&) = delete;
+  NetworkSendQueue& operator=(const NetworkSendQueue&) = delete;
+  ~NetworkSendQueue() override;
 
-  static std::unique_ptr<NetworkQueue> make(const Setup& setup);
-  explicit NetworkQueue(const Setup& setup);
-
-  /// Before any use by the engine. Throws RunError.
-  void connect(int peer_rank, QueueAddress other_end);
-  /// Before the first `peek`. It may be called again.
-  virtual void open_for_receiving() {}
+  void open(std::uint32_t call) { standing_.open(call); }
+  bool has_unsent() const { return !sends_.empty() || link_.has_unsent(); }
 
   std::byte* reserve(std::size_t bytes, const Message* made_from) override;
   void commit(std::size_t bytes, CallSignature signature) override;
@@ -37,83 +25,57 @@ class NetworkQueue : public SendQueue, public ReceiveQueue {
   Ticket send_zero_copy(const Strided& data, CallSignature signature) override;
   bool is_complete(Ticket ticket, bool is_urgent) override;
 
-  const Message* peek() override;
-  void release() override;
-
-  int peer_rank() const { return peer_rank_; }
-  UcxPeer& peer() const { return setup_.peer; }
-  void receive(const Envelope& envelope, const ucx::Arrival& arrival);
-  /// Whether UCX is done with everything sent so far.
+  /// Whether UCX is done with its long messages. Throws PeerLostError.
   bool finish_sends();
-  /// For the end of a call: whether all that was sent will arrive even if nobody drives UCX.
-  bool drain();
-
-  /// Whether a zero-copy send is unfinished.
-  bool reads_callers_memory();
-  /// For a queue that is of no more use. True once it may be destroyed; call it until then.
-  virtual bool close();
-
- protected:
-  struct Send {
-    Envelope envelope;
-    PageBuffer staging;
-    bool is_zero_copy = false;
-    ucx::Request request;
-    std::uint64_t bytes_before = 0;  ///< of all earlier messages
-  };
-  struct Receive {
-    bool present = false;
-    Message message;
-    PageBuffer buffer;
-    ucx::Request request;
-  };
-
-  virtual bool can_send() { return true; }
-  virtual void start(Send& send, const ucx::Payload& payload) = 0;
-  virtual bool is_finished(Send& send) { return is_done(send.request); }
-  /// Anything but a credit.
-  virtual void take_in(const Envelope& envelope, const ucx::Arrival& arrival) = 0;
-  virtual bool has_arrived(Receive& receive) { return receive.present && is_done(receive.request); }
-  virtual void recycle(Receive& receive) = 0;
-
-  /// These three throw PeerLostError.
-  ucx::Endpoint& endpoint() const;
-  void check(ucs_status_t status) const;
-  bool is_done(ucx::Request& request) const;
-
-  Envelope envelope(Envelope::Kind kind) const;
-  /// For a queue that sends the envelope along with its data.
-  void note_credit_sent() { reported_ = released_; }
-  std::uint64_t window() const { return 2 * setup_.depth; }
-  Receive& receive_slot(std::uint64_t number) { return receives_[number % window()]; }
-
-  Setup setup_;
+  /// Whether they, and all else for the peer, will also arrive even if nobody drives UCX.
+  bool drain() { return finish_sends() && link_.drain(); }
+  /// For a failed call, whose buffers the caller may now free. An endpoint that still reads them is replaced.
+  void abandon_sends();
 
  private:
-  Send& send_slot(std::uint64_t number) { return sends_[number % window()]; }
-  Ticket send(const ucx::Payload& payload, std::size_t bytes, CallSignature signature);
-  /// Whether so much is under way that the end of it may still be in a buffer of UCX's.
-  bool is_backed_up() const;
+  Record next_record(std::size_t bytes, CallSignature signature);
 
-  int peer_rank_ = -1;
-  QueueAddress other_end_;
-
-  std::vector<Send> sends_;
-  std::uint64_t sent_ = 0;
-  std::uint64_t finished_ = 0;
-  std::uint64_t credit_ = 0;  ///< messages that the peer has released
-  std::uint64_t bytes_sent_ = 0;
-  std::uint64_t drained_ = 0;  ///< messages that have a trailer behind them
-  Envelope trailer_;
-  ucx::Request trailer_request_;
-
-  std::vector<Receive> receives_;
-  std::uint64_t released_ = 0;
-  std::uint64_t reported_ = 0;
+  UcxTransport& transport_;
+  NetworkLink& link_;
+  int peer_rank_;
+  Credit::Standing standing_;
+  ucx::CallBuffers& call_buffers_;
+  PageBuffer staging_;                          ///< that is reserved
+  std::optional<ucx::MappedMemory> exposable_;  ///< that is reserved, for the transport `rma`
+  std::list<NetworkSend> sends_;
+  Ticket finished_ = 0;  ///< long messages
 };
 
-std::unique_ptr<NetworkQueue> make_active_message_queue(const NetworkQueue::Setup& setup);
-std::unique_ptr<NetworkQueue> make_tag_queue(const NetworkQueue::Setup& setup);
-std::unique_ptr<NetworkQueue> make_rma_queue(const NetworkQueue::Setup& setup);
+class NetworkReceiveQueue final : public ReceiveQueue {
+ public:
+  /// The references must outlive it.
+  NetworkReceiveQueue(NetworkLink& link, Mailbox<NetworkParcel>& mailbox, int peer_rank, const QueueKey& key,
+                      const QueueGeometry& geometry)
+      : link_(link), mailbox_(mailbox), peer_rank_(peer_rank), key_(key), room_(geometry.window()) {}
+
+  void open(std::uint32_t call) {
+    key_.call = call;
+    released_ = 0;
+  }
+  /// Drops what is left for it in the mailbox.
+  void close();
+
+  const Message* peek() override;
+  void release() override;
+  /// A schedule may need messages to leave their sender long before their receiver waits for them.
+  void offer_room();
+
+ private:
+  NetworkLink& link_;
+  Mailbox<NetworkParcel>& mailbox_;
+  int peer_rank_;
+  QueueKey key_;
+  std::uint32_t room_;
+  std::uint32_t released_ = 0;
+  Message message_;
+};
+
+/// Throws PeerLostError, with the rank, if there is no way to it.
+ucx::Endpoint& endpoint_to(NetworkLink& link, int peer_rank);
 
 }  // namespace collc

@@ -113,7 +113,7 @@ TEST(Guest, GathersFromTheStartOfTheOutput) {
     EXPECT_EQ(std::count(&data[rank * kCount], &data[rank * kCount] + kCount, rank), kCount);
 }
 
-TEST(Guest, LeavesIntercommunicatorsAndNeighboursToMpi) {
+TEST(Guest, LeavesIntercommunicatorsToMpiAndTakesWhatIsMadeOfThem) {
   const int rank = rank_in(), ranks = size_of(), periodic = 1;
   std::array<MPI_Comm, 4> comms{};
   MPI_Comm_split(MPI_COMM_WORLD, rank % 2, rank, &comms[0]);

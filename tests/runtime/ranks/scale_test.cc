@@ -21,7 +21,7 @@ TEST_F(EveryRule, RunsRight) {
     const Collective collective(kind, size(), plan->shape.block_chunks, root);
     const auto bound = [&] {
       const Context::Lock lock(team_.context());
-      return std::make_shared<BoundPlan>(plan, team_.queues(), team_.membership());
+      return std::make_shared<BoundPlan>(plan, team_.queues());
     }();
     if (kind == CollectiveKind::barrier) {
       team_.run(*bound, team_.barrier_call().call);

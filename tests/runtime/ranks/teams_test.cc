@@ -197,17 +197,17 @@ TEST_F(Eviction, SparesThePlansOfCallsThatAreUnderWay) {
   // The test that starts this gives a rule to each of more sizes than there is room for plans.
   team_.use_schedules("many", ranks_);
   std::vector<std::vector<std::int8_t>> data;
-  Team::Ticket last = 0;
+  Task::Pointer last;
   if (rank() == 0) MPI_Barrier(MPI_COMM_WORLD);
   for (std::size_t call = 0; call < 4 * PlanCache::kMostPlans; ++call) {
     auto& values = data.emplace_back(1 + call % (PlanCache::kMostPlans + 20), 1);
-    last = team_.start({CollectiveKind::allreduce,
-                        0,
-                        Placement::in_place,
-                        {values.data(), values.data(), values.size(), DataType::int8}});
+    last = team_.start(CollectiveCall{CollectiveKind::allreduce,
+                                      0,
+                                      Placement::in_place,
+                                      {values.data(), values.data(), values.size(), DataType::int8}});
   }
   if (rank() != 0) MPI_Barrier(MPI_COMM_WORLD);
-  team_.wait(last);
+  team_.wait(*last);
   EXPECT_EQ(team_.plans().size(), PlanCache::kMostPlans);
   EXPECT_THAT(data, Each(Each(size())));
 }

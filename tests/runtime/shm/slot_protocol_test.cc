@@ -39,6 +39,7 @@ class Slots : public ::testing::Test {
   }
 
   ShmPeer& peer(int end, int other) { return ends_[end].peer(other + 1); }
+  Mailbox<Parcel>& mailbox(int end, const QueueKey& key) { return ends_[end].mailbox_of(key.receiver); }
 
   /// It sleeps at once, and for longer than the test may take, so a lost wake-up is a hang.
   template <class Attempt>
@@ -88,8 +89,9 @@ class Slots : public ::testing::Test {
 
 TEST_F(Slots, MessagesArriveWholeAndInOrderWhileBuffersChangeHands) {
   const auto exchange = [&](int end) {
-    SlotSendQueue out(peer(end, 1 - end), 0, key_of(10 + end), kGeometry, none_);
-    SlotReceiveQueue in(peer(end, 1 - end), key_of(11 - end), kGeometry, none_);
+    SlotSendQueue out(peer(end, 1 - end), key_of(10 + end), kGeometry, none_);
+    SlotReceiveQueue in(peer(end, 1 - end), mailbox(end, key_of(11 - end)), key_of(11 - end), kGeometry,
+                        none_);
     for (std::uint32_t message = 0; message < kManyMessages; message += 2) {
       for (const std::uint32_t each : {message, message + 1}) send(end, out, each);
       for (const std::uint32_t each : {message, message + 1}) receive(end, in, each);
@@ -102,15 +104,15 @@ TEST_F(Slots, MessagesArriveWholeAndInOrderWhileBuffersChangeHands) {
 TEST_F(Slots, AMessageIsForwardedInItsOwnBuffer) {
   constexpr std::uint32_t kMessages = 5000;
   const std::jthread source([&] {
-    SlotSendQueue out(peer(0, 1), 0, key_of(1), kGeometry, none_);
+    SlotSendQueue out(peer(0, 1), key_of(1), kGeometry, none_);
     for (std::uint32_t message = 0; message < kMessages; ++message) send(0, out, message);
   });
   const std::jthread sink([&] {
-    SlotReceiveQueue in(peer(2, 1), key_of(2), kGeometry, none_);
+    SlotReceiveQueue in(peer(2, 1), mailbox(2, key_of(2)), key_of(2), kGeometry, none_);
     for (std::uint32_t message = 0; message < kMessages; ++message) receive(2, in, message);
   });
-  SlotReceiveQueue in(peer(1, 0), key_of(1), kGeometry, none_);
-  SlotSendQueue out(peer(1, 2), 0, key_of(2), kGeometry, none_);
+  SlotReceiveQueue in(peer(1, 0), mailbox(1, key_of(1)), key_of(1), kGeometry, none_);
+  SlotSendQueue out(peer(1, 2), key_of(2), kGeometry, none_);
   for (std::uint32_t number = 0; number < kMessages; ++number) {
     Message message;
     std::byte* room = retry(1, [&] {
@@ -131,14 +133,14 @@ TEST_F(Slots, QueuesShareARingAndNoneWaitsBehindAnother) {
   {
     const std::jthread sender([&] {
       std::deque<SlotSendQueue> queues;
-      for (int key = 1; key <= kQueues; ++key)
-        queues.emplace_back(peer(0, 1), 0, key_of(key), kGeometry, none_);
+      for (int key = 1; key <= kQueues; ++key) queues.emplace_back(peer(0, 1), key_of(key), kGeometry, none_);
       for (std::uint32_t round = 0; round < kRounds; ++round) {
         for (int i = 0; i < kQueues; ++i) send(0, queues[i], round * kQueues + i);
       }
     });
     std::deque<SlotReceiveQueue> queues;
-    for (int key = 1; key <= kQueues; ++key) queues.emplace_back(peer(1, 0), key_of(key), kGeometry, none_);
+    for (int key = 1; key <= kQueues; ++key)
+      queues.emplace_back(peer(1, 0), mailbox(1, key_of(key)), key_of(key), kGeometry, none_);
     for (std::uint32_t round = 0; round < kRounds; ++round) {
       retry(1, [&] {
         std::ranges::for_each(queues, &SlotReceiveQueue::offer_room);
@@ -147,20 +149,20 @@ TEST_F(Slots, QueuesShareARingAndNoneWaitsBehindAnother) {
       for (int i = kQueues - 1; i >= 0; --i) receive(1, queues[i], round * kQueues + i);
     }
   }
-  EXPECT_FALSE(peer(1, 0).has_backlog());
+  for (int key = 1; key <= kQueues; ++key) EXPECT_TRUE(mailbox(1, key_of(key)).empty());
 }
 
 TEST_F(Slots, ASenderRunsAheadOnlyAsFarAsItsCreditAndItsGrants) {
   for (const std::size_t bytes : {8, 4096}) {
     const auto key = key_of(bytes);
-    SlotSendQueue out(peer(0, 1), 0, key, kGeometry, none_);
+    SlotSendQueue out(peer(0, 1), key, kGeometry, none_);
     int ahead = 0;
     while (is_taken(out, bytes)) ++ahead;
     EXPECT_EQ(ahead, bytes == 8 ? 121 : 2);
 
     // Another queue is out of credit too, but its receiver has room for it.
-    SlotSendQueue other_out(peer(0, 1), 0, key_of(1), kGeometry, none_);
-    SlotReceiveQueue other_in(peer(1, 0), key_of(1), kGeometry, none_);
+    SlotSendQueue other_out(peer(0, 1), key_of(1), kGeometry, none_);
+    SlotReceiveQueue other_in(peer(1, 0), mailbox(1, key_of(1)), key_of(1), kGeometry, none_);
     int granted = 0;
     while (is_taken(other_out, bytes, &other_in)) ++granted;
     EXPECT_EQ(granted, kGeometry.ring_buffers);
@@ -185,7 +187,7 @@ TEST_F(Slots, AMessageThatFindsNoSlotOrFitsNoneGoesInFragments) {
   const std::array<std::size_t, 5> lengths{2000, 4097, 100'000, 300'001, data.size()};
   for (const int end : {1, 2}) {
     const std::jthread sender([&] {
-      SlotSendQueue out(peer(end, 0), 7, key_of(end), kWide, none_);
+      SlotSendQueue out(peer(end, 0), key_of(end), kWide, none_);
       for (const std::size_t bytes : lengths) {
         std::memcpy(retry(end, [&] { return out.reserve(bytes, nullptr); }), data.data(), bytes);
         out.commit(bytes, 0);
@@ -195,10 +197,10 @@ TEST_F(Slots, AMessageThatFindsNoSlotOrFitsNoneGoesInFragments) {
         retry(end, [&] { return out.is_complete(ticket, true); });
         std::ranges::fill(lent, std::byte{0});
       }
-      retry(end, [&] { return !ends_[end].is_sending_for(7); });
+      retry(end, [&] { return !out.has_unsent(); });
       ends_[end].wake_peers();
     });
-    SlotReceiveQueue in(peer(0, end), key_of(end), kWide, none_);
+    SlotReceiveQueue in(peer(0, end), mailbox(0, key_of(end)), key_of(end), kWide, none_);
     for (std::size_t message = 0; message < 2 * lengths.size(); ++message) {
       const Message* received = retry(0, [&] {
         const Message* next = in.peek();
@@ -218,7 +220,7 @@ TEST_F(Slots, AZeroCopySendIsEitherReadInPlaceOrCopiedInTime) {
   const std::shared_ptr<Segment> source = Segment::create(kBytes);
   const SharedBuffers known{.own = {{source->id(), source.get()}}, .peers = {{source->id(), source.get()}}};
   const std::jthread sender([&] {
-    SlotSendQueue out(peer(0, 1), 0, key_of(1), kGeometry, known);
+    SlotSendQueue out(peer(0, 1), key_of(1), kGeometry, known);
     std::mt19937 random(1);
     for (std::uint32_t message = 0; message < kMessages; ++message) {
       std::memset(source->data(), static_cast<int>(message), kBytes);
@@ -229,7 +231,7 @@ TEST_F(Slots, AZeroCopySendIsEitherReadInPlaceOrCopiedInTime) {
       ends_[0].wake_peers();
     }
   });
-  SlotReceiveQueue in(peer(1, 0), key_of(1), kGeometry, known);
+  SlotReceiveQueue in(peer(1, 0), mailbox(1, key_of(1)), key_of(1), kGeometry, known);
   for (std::uint32_t message = 0; message < kMessages; ++message) {
     const Message* received = retry(1, [&] {
       const Message* next = in.peek();
@@ -246,7 +248,7 @@ TEST_F(Slots, AMulticastIsWrittenOnceAndKeptUntilAllHaveReadIt) {
   constexpr std::size_t kBytes = 2048;
   std::array<std::vector<const std::byte*>, 3> read_at;
   const auto read = [&](int end) {
-    SlotReceiveQueue in(peer(end, 0), key_of(end), kGeometry, none_);
+    SlotReceiveQueue in(peer(end, 0), mailbox(end, key_of(end)), key_of(end), kGeometry, none_);
     for (std::uint32_t message = 0; message < kMessages; ++message) {
       read_at[end].push_back(retry(end, [&] { return in.peek(); })->data);
       EXPECT_TRUE(is_filled_with(read_at[end].back(), kBytes, message));
@@ -258,7 +260,7 @@ TEST_F(Slots, AMulticastIsWrittenOnceAndKeptUntilAllHaveReadIt) {
     const std::jthread first(read, 1);
     const std::jthread second(read, 2);
     std::deque<SlotSendQueue> queues;
-    for (const int end : {1, 2}) queues.emplace_back(peer(0, end), 0, key_of(end), kGeometry, none_);
+    for (const int end : {1, 2}) queues.emplace_back(peer(0, end), key_of(end), kGeometry, none_);
     std::array<std::byte, kBytes> data;
     for (std::uint32_t message = 0; message < kMessages; ++message) {
       data.fill(static_cast<std::byte>(message));
@@ -275,8 +277,8 @@ TEST_F(Slots, AMulticastIsWrittenOnceAndKeptUntilAllHaveReadIt) {
 TEST_F(Slots, AMulticastNeverWaitsForABufferOfThePool) {
   constexpr QueueGeometry kDeep{.limits = {4096}, .ring_buffers = 128};
   constexpr std::uint32_t kMessages = kDeep.ring_buffers;
-  SlotSendQueue out(peer(0, 1), 0, key_of(1), kDeep, none_);
-  SlotReceiveQueue in(peer(1, 0), key_of(1), kGeometry, none_);
+  SlotSendQueue out(peer(0, 1), key_of(1), kDeep, none_);
+  SlotReceiveQueue in(peer(1, 0), mailbox(1, key_of(1)), key_of(1), kGeometry, none_);
   std::array<std::byte, 4096> data;
   for (std::uint32_t message = 0; message < kMessages; ++message) {
     data.fill(static_cast<std::byte>(message));
@@ -289,8 +291,8 @@ TEST_F(Slots, AMulticastNeverWaitsForABufferOfThePool) {
 
 TEST_F(Slots, ARingHoldsItsCellsWhereverItsLastMessageEnded) {
   constexpr std::uint32_t kCells = 30;
-  SlotSendQueue out(peer(0, 1), 0, key_of(1), {.limits = {4096}, .ring_buffers = 64}, none_);
-  SlotReceiveQueue in(peer(1, 0), key_of(1), kGeometry, none_);
+  SlotSendQueue out(peer(0, 1), key_of(1), {.limits = {4096}, .ring_buffers = 64}, none_);
+  SlotReceiveQueue in(peer(1, 0), mailbox(1, key_of(1)), key_of(1), kGeometry, none_);
   for (std::uint32_t round = 0; round < 500; ++round) {
     send(0, out, round);
     receive(1, in, round);
@@ -307,8 +309,8 @@ TEST_F(Slots, ARingHoldsItsCellsWhereverItsLastMessageEnded) {
 }
 
 TEST_F(Slots, PrivateMemoryIsFetchedOrElseCopiedByItsSender) {
-  SlotSendQueue out(peer(0, 1), 0, key_of(1), kGeometry, none_);
-  SlotReceiveQueue in(peer(1, 0), key_of(1), kGeometry, none_);
+  SlotSendQueue out(peer(0, 1), key_of(1), kGeometry, none_);
+  SlotReceiveQueue in(peer(1, 0), mailbox(1, key_of(1)), key_of(1), kGeometry, none_);
   send(0, out, 0);
   receive(1, in, 0);
   std::array<std::byte, 4096> source;
@@ -338,11 +340,11 @@ using BrokenSlots = Slots;
 
 TEST_F(BrokenSlots, WriteToAMessageAfterSendingIt) {
   const std::jthread receiver([&] {
-    SlotReceiveQueue in(peer(1, 0), key_of(1), kGeometry, none_);
+    SlotReceiveQueue in(peer(1, 0), mailbox(1, key_of(1)), key_of(1), kGeometry, none_);
     const Message* received = retry(1, [&] { return in.peek(); });
     EXPECT_LE(*received->data, std::byte{1});
   });
-  SlotSendQueue out(peer(0, 1), 0, key_of(1), kGeometry, none_);
+  SlotSendQueue out(peer(0, 1), key_of(1), kGeometry, none_);
   std::byte* room = out.reserve(1, nullptr);
   out.commit(1, 0);
   ends_[0].wake_peers();

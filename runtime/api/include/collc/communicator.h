@@ -19,10 +19,22 @@
 
 namespace collc {
 
+class Task;
+
 namespace detail {
 class Group;
 struct LoadedSchedule;
 }  // namespace detail
+
+inline constexpr int kAnyRank = -1;
+inline constexpr int kAnyTag = -1;
+
+/// What a receive has got.
+struct Received {
+  int source = kAnyRank;
+  int tag = kAnyTag;
+  std::size_t bytes = 0;
+};
 
 /// A call under way. Its buffers are not to be touched until it has finished. Destroying it waits for that;
 /// but during an exception or `exit`, two seconds without progress fail the call instead.
@@ -33,15 +45,23 @@ class [[nodiscard]] Request {
   Request& operator=(Request&& other) noexcept;
   ~Request();
 
-  /// The calls of all communicators advance together, but only inside `test`, `wait` and other calls.
+  /// The calls of all communicators advance together. Unless COLLC_PROGRESS is `thread`, they do so only
+  /// inside `test`, `wait` and other calls.
   bool test();
   void wait();
+  /// For this call, in place of the communicator's. 0 is none.
+  void set_timeout(std::chrono::duration<double> timeout);
+  /// Once a receive has finished.
+  const Received& received() const { return received_; }
 
  private:
   friend class detail::Group;
 
+  void finish();
+
   std::shared_ptr<detail::Group> group_;
-  std::uint64_t number_ = 0;
+  std::shared_ptr<Task> task_;
+  Received received_;
 };
 
 /// A schedule or `.coll` program that one communicator has verified and can run. Copies share it.
@@ -86,9 +106,9 @@ struct CommunicatorOptions {
 /// Some ranks, connected through shared memory and UCX. All communicators of a process share those
 /// connections, so a further one costs microseconds and kilobytes.
 ///
-/// Everything but `rank`, `size` and destruction is collective: all ranks make the same calls in the same
-/// order. Between different communicators, ranks may start calls in any order. One thread at a time may use a
-/// communicator and its requests. After a failed run, every call throws that error again.
+/// Everything but `rank`, `size`, sends, receives and destruction is collective: all ranks make the same
+/// calls in the same order. Between different communicators, ranks may start calls in any order. One thread
+/// at a time may use a communicator and its requests. After a failed run, every call throws that error again.
 ///
 /// A call is in place if the smaller buffer is this rank's block of the larger, or the two are the same.
 /// Ranks must agree on that, except with a root, uneven counts or `exscan`. Any other overlap is a
@@ -113,10 +133,10 @@ class Communicator {
   Communicator split(int color, int key = 0);
 
   /// Each of these waits for its twin below.
-  void allreduce(Input input, Output output, ReduceOp op = ReduceOp::sum);
-  void reduce(Input input, Output output, int root, ReduceOp op = ReduceOp::sum);
+  void allreduce(Input input, Output output, const Operator& op = ReduceOp::sum);
+  void reduce(Input input, Output output, int root, const Operator& op = ReduceOp::sum);
   void broadcast(Output data, int root);
-  void reduce_scatter(Input input, Output output, ReduceOp op = ReduceOp::sum);
+  void reduce_scatter(Input input, Output output, const Operator& op = ReduceOp::sum);
   void allgather(Input input, Output output);
   void gather(Input input, Output output, int root);
   void scatter(Input input, Output output, int root);
@@ -124,12 +144,7 @@ class Communicator {
   void scan(Input input, Output output, const Operator& op = ReduceOp::sum);
   void exscan(Input input, Output output, const Operator& op = ReduceOp::sum);
   void barrier();
-  void run(const LoadedSchedule& schedule, Input input, Output output, ReduceOp op = ReduceOp::sum);
-
-  void allreduce(Input input, Output output, const Operator& op);
-  void reduce(Input input, Output output, int root, const Operator& op);
-  void reduce_scatter(Input input, Output output, const Operator& op);
-  void run(const LoadedSchedule& schedule, Input input, Output output, const Operator& op);
+  void run(const LoadedSchedule& schedule, Input input, Output output, const Operator& op = ReduceOp::sum);
 
   void allgatherv(Input input, Output output, const Counts& received);
   void gatherv(Input input, Output output, const Counts& received, int root);
@@ -137,11 +152,12 @@ class Communicator {
   void alltoallv(Input input, const Counts& sent, Output output, const Counts& received);
   void reduce_scatterv(Input input, const Counts& sent, Output output, const Operator& op = ReduceOp::sum);
 
-  /// Only the root's output matters in reduce and gather, and only its input in scatter.
-  Request start_allreduce(Input input, Output output, ReduceOp op = ReduceOp::sum);
-  Request start_reduce(Input input, Output output, int root, ReduceOp op = ReduceOp::sum);
+  /// Only the root's output matters in reduce and gather, and only its input in scatter. With a function of
+  /// your own as the operator, the buffers may have any type whose bytes make whole elements of it.
+  Request start_allreduce(Input input, Output output, const Operator& op = ReduceOp::sum);
+  Request start_reduce(Input input, Output output, int root, const Operator& op = ReduceOp::sum);
   Request start_broadcast(Output data, int root);
-  Request start_reduce_scatter(Input input, Output output, ReduceOp op = ReduceOp::sum);
+  Request start_reduce_scatter(Input input, Output output, const Operator& op = ReduceOp::sum);
   Request start_allgather(Input input, Output output);
   Request start_gather(Input input, Output output, int root);
   Request start_scatter(Input input, Output output, int root);
@@ -150,13 +166,8 @@ class Communicator {
   Request start_scan(Input input, Output output, const Operator& op = ReduceOp::sum);
   Request start_exscan(Input input, Output output, const Operator& op = ReduceOp::sum);
   Request start_barrier();
-  Request start(const LoadedSchedule& schedule, Input input, Output output, ReduceOp op = ReduceOp::sum);
-
-  /// With a function of your own, the buffers may have any type whose bytes make whole elements of it.
-  Request start_allreduce(Input input, Output output, const Operator& op);
-  Request start_reduce(Input input, Output output, int root, const Operator& op);
-  Request start_reduce_scatter(Input input, Output output, const Operator& op);
-  Request start(const LoadedSchedule& schedule, Input input, Output output, const Operator& op);
+  Request start(const LoadedSchedule& schedule, Input input, Output output,
+                const Operator& op = ReduceOp::sum);
 
   /// The uneven forms. What lies between the blocks of an output stays as it is. Only the root's counts
   /// matter in gatherv and scatterv. Two ranks that disagree on a block's count get a MismatchError.
@@ -166,6 +177,15 @@ class Communicator {
   Request start_alltoallv(Input input, const Counts& sent, Output output, const Counts& received);
   Request start_reduce_scatterv(Input input, const Counts& sent, Output output,
                                 const Operator& op = ReduceOp::sum);
+
+  /// These four are not collective, and wait behind no collective. Messages from one rank match receives in
+  /// the order in which both were started. A receive may have more room than its message needs, and take
+  /// `kAnyRank` or `kAnyTag`. A send may wait for its receive, unless it goes to the rank itself. An error
+  /// ends only that send or receive.
+  void send(Input message, int receiver, int tag = 0);
+  Received receive(Output room, int sender, int tag = 0);
+  Request start_send(Input message, int receiver, int tag = 0);
+  Request start_receive(Output room, int sender, int tag = 0);
 
   /// Calls on CUDA memory follow the work that this `cudaStream_t` has when they start. At first it is the
   /// default stream. This is not collective. Once a call has finished, any stream may use its buffers.

@@ -1,0 +1,98 @@
+// A team's collectives that are under way. Many run at once, and so share their round trips, but they end in
+// the order in which they were started.
+//
+// A call begins once all before it have, unless too much is running already, or it uses the buffer of one
+// that is. Ranks may differ in that. But the oldest call that is unfinished anywhere is the first in line on
+// every rank that has started it, so it runs there, and its queues get room.
+#pragma once
+
+#include <deque>
+
+#include "runtime/core/execution.h"
+#include "runtime/core/failure_detector.h"
+#include "runtime/core/task.h"
+
+namespace collc {
+
+/// Which thread moves the calls.
+enum class Mover : std::uint8_t { caller, background };
+
+struct CollectiveTask final : Task {
+  using Memory = std::span<const std::byte>;
+
+  CollectiveTask(BoundPlan& bound, const Call& call) : execution(bound, call) {}
+
+  Execution execution;
+  std::uint64_t number = 0;
+  Tracer* tracer = nullptr;
+  Memory input{};
+  Memory output{};
+  std::size_t weight = 0;  ///< its bytes
+  bool is_done = false;    ///< though one before it may not be
+};
+
+class CollectiveLine {
+ public:
+  /// The references must outlive it.
+  CollectiveLine(QueuePool& queues, FailureDetector& detector) : queues_(queues), detector_(detector) {}
+
+  bool empty() const { return tasks_.empty(); }
+  std::size_t size() const { return tasks_.size(); }
+  std::uint64_t started() const { return started_; }
+  bool has_unfinished() const { return finished_ < detector_.next_call(); }
+  CollectiveTask& oldest() const { return *tasks_.front(); }
+
+  /// For a blocking call on an empty line: begins it without putting it in. `finish` or `add` must follow.
+  void begin_alone(CollectiveTask& task) {
+    task.number = started_++;
+    task.execution.begin(task.number, task.tracer);
+    note_oldest(task);
+  }
+  void finish(CollectiveTask& task) {
+    queues_.require_nothing_unread(finished_ + 1);
+    task.execution.end();
+    ++finished_;
+  }
+
+  /// It does what the new call can do at once. All that follows may throw the error that fails the team.
+  void add(std::shared_ptr<CollectiveTask> task);
+  /// One that is only to get the error that it has met.
+  void add_failed(std::shared_ptr<CollectiveTask> task) { tasks_.push_back(std::move(task)); }
+  /// Whether anything moved.
+  bool advance(Mover mover);
+  /// Whether the oldest call has moved since the last time.
+  bool take_movement() { return std::exchange(has_moved_, false); }
+  void offer_room();
+  bool uses_network() const { return over_network_ > 0; }
+  bool waits_for_device() const;
+
+  /// These two do not throw. They are as an `Execution`'s, and the second settles all calls.
+  void recall_sends();
+  void abandon(const std::exception_ptr& error);
+
+ private:
+  void note_oldest(const CollectiveTask& task) {
+    const Execution& execution = task.execution;
+    // Ranks that may differ in their count leave it out of what they remember of the call.
+    detector_.begin_call(
+        execution.call().accepts_less ? static_cast<CallSignature>(execution.plan().shape.hash + task.number)
+        : execution.is_on_host()      ? execution.signature()
+                                      : signature_of(execution.plan(), execution.call(), task.number));
+  }
+  bool may_begin(const CollectiveTask& task) const;
+  bool begin_waiting();
+  bool advance(CollectiveTask& task);
+  bool settle_finished();
+
+  QueuePool& queues_;
+  FailureDetector& detector_;
+  std::deque<std::shared_ptr<CollectiveTask>> tasks_;
+  std::size_t running_ = 0;  ///< the first ones have begun
+  std::size_t running_bytes_ = 0;
+  int over_network_ = 0;
+  std::uint64_t started_ = 0;
+  std::uint64_t finished_ = 0;
+  bool has_moved_ = false;
+};
+
+}  // namespace collc

@@ -1,0 +1,78 @@
+#pragma once
+
+#include "runtime/core/bound_plan.h"
+#include "runtime/device/device_call.h"
+#include "runtime/engine/kept_call.h"
+
+namespace collc {
+
+/// One call of a plan, from before its beginning to its end. Until it begins, it holds only its arguments.
+/// All of it needs the context's lock.
+class Execution {
+ public:
+  Execution(BoundPlan& bound, const Call& call) : bound_(bound), call_(call) {}
+  Execution(const Execution&) = delete;
+  Execution& operator=(const Execution&) = delete;
+
+  const Plan& plan() const { return *bound_.plan; }
+  const Call& call() const { return call_; }
+  bool is_on_host() const { return !on_device_; }
+  bool uses_network() const { return bound_.uses_network; }
+
+  /// For a call that goes on after its caller's counts, operator and plan may be gone.
+  void keep_arguments();
+  /// If its buffers are on a device, it will follow the work that is now in `stream`.
+  void follow(void* stream, DeviceTeam& devices);
+
+  void begin(std::uint64_t number, Tracer* tracer) {
+    runner_ = bound_.take_runner();
+    runner_->queues.open(number);
+    runner_->executor.trace_to(tracer);
+    is_short_ = !on_device_ && runner_->executor.start_if_short(call_, number);
+    if (!is_short_) begin_long(number, tracer);
+  }
+  bool has_begun() const { return runner_ != nullptr; }
+  CallSignature signature() const { return runner_->executor.signature(); }
+  /// Whether anything moved.
+  bool advance() { return on_device_ ? on_device_->progress() : runner_->executor.progress(); }
+  /// The messages of a short call may still be in the transports, which the context drives until they have
+  /// left.
+  bool is_done() {
+    return (on_device_ ? on_device_->done() : runner_->executor.done()) &&
+           (is_short_ || runner_->queues.have_drained());
+  }
+  /// Once it is done.
+  void end() {
+    if (!is_short_) end_long();
+    bound_.idle.push_back(std::move(runner_));
+  }
+  /// Lets go of the plan and of the copies of the arguments.
+  void forget();
+
+  /// For when nothing moves.
+  void offer_room() {
+    runner_->queues.offer_room();
+    runner_->executor.forget_complete_sends();
+  }
+  std::vector<Executor::Wait> waits();
+  bool waits_for_device() const { return on_device_ && on_device_->waits_for_device(); }
+  /// For a call that has failed: peers get copies of what they would have read from its buffers.
+  void recall_sends();
+  /// A while later, when the caller gets its buffers back.
+  void abandon();
+
+ private:
+  [[gnu::noinline]] void begin_long(std::uint64_t number, Tracer* tracer);
+  [[gnu::noinline]] void end_long();
+
+  BoundPlan& bound_;
+  Call call_;
+  bool is_short_ = false;
+  std::shared_ptr<BoundPlan> kept_plan_;
+  std::unique_ptr<KeptCall> kept_call_;
+  std::unique_ptr<HostMemory> memory_;
+  std::unique_ptr<BoundPlan::Runner> runner_;
+  std::unique_ptr<DeviceCall> on_device_;
+};
+
+}  // namespace collc

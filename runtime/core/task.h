@@ -1,0 +1,54 @@
+#pragma once
+
+#include <atomic>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <utility>
+
+namespace collc {
+
+struct TaskOptions {
+  /// Seconds without progress, in place of the team's; 0 is none.
+  std::optional<double> timeout{};
+  /// Called once, with the context's lock, on whichever thread ends the task. It must not use collc, nor
+  /// throw.
+  std::function<void()> on_settled{};
+};
+
+/// A call under way: a collective, a send or a receive. Once it has settled it holds nothing of its team's.
+class Task {
+ public:
+  using Pointer = std::shared_ptr<Task>;
+
+  Task(const Task&) = delete;
+  Task& operator=(const Task&) = delete;
+  virtual ~Task() = default;
+
+  /// Whether it has finished or failed. Any thread may ask.
+  bool is_settled() const { return is_settled_.load(std::memory_order_acquire); }
+  /// Null unless it has failed.
+  const std::exception_ptr& error() const { return error_; }
+
+  // The rest needs the context's lock.
+
+  void settle(std::exception_ptr error = nullptr) {
+    error_ = std::move(error);
+    const std::function<void()> on_settled = std::exchange(options.on_settled, nullptr);
+    is_settled_.store(true, std::memory_order_release);
+    if (on_settled) on_settled();
+  }
+
+  TaskOptions options;
+  int waiters = 0;
+
+ protected:
+  Task() = default;
+
+ private:
+  std::atomic<bool> is_settled_ = false;
+  std::exception_ptr error_;
+};
+
+}  // namespace collc
