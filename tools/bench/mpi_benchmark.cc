@@ -1,4 +1,4 @@
-// Ours, through the preload layer, against MPI's own, in turns and in one process. It prints one line of
+// Ours, through the drop-in, against MPI's own, in turns and in one process. It prints one line of
 // tab-separated values for each case, which tools/benchmark puts together.
 #include <fmt/core.h>
 

@@ -1,10 +1,10 @@
 # The drop-in: libcollc_dropin, and the small front ends that load it. The build folder has their installed layout.
-collc_shared_library(libcollc_dropin collc_dropin WHOLE collc_preload MAP ${PROJECT_SOURCE_DIR}/runtime/preload/dropin.map)
+collc_shared_library(libcollc_dropin collc_dropin WHOLE collc_dropin MAP ${PROJECT_SOURCE_DIR}/runtime/dropin/dropin.map)
 
 # It depends on MPI only if it needs MPI's data, so that a process without MPI loads none.
 function(collc_front_end target kind mpi)
-  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/runtime/preload/front/)
-  add_library(${target} ${kind} ${ARGN} ${PROJECT_SOURCE_DIR}/runtime/preload/front/loader.c)
+  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/runtime/dropin/front/)
+  add_library(${target} ${kind} ${ARGN} ${PROJECT_SOURCE_DIR}/runtime/dropin/front/loader.c)
   math(EXPR version "${PROJECT_VERSION_MAJOR} << 16 | ${PROJECT_VERSION_MINOR} << 8 | ${PROJECT_VERSION_PATCH}")
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_definitions(${target} PRIVATE _GNU_SOURCE COLLC_VERSION_NUMBER=${version}
@@ -29,7 +29,7 @@ if(COLLC_COLL_HEADER)
   pkg_check_modules(PMIX QUIET pmix) # the headers of Open MPI 5 include it
   list(APPEND internals ${PMIX_INCLUDE_DIRS})
   set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
-  try_compile(fits_open_mpi SOURCES ${PROJECT_SOURCE_DIR}/runtime/preload/front/component.c
+  try_compile(fits_open_mpi SOURCES ${PROJECT_SOURCE_DIR}/runtime/dropin/front/component.c
               CMAKE_FLAGS "-DINCLUDE_DIRECTORIES=${PROJECT_SOURCE_DIR};${MPI_C_INCLUDE_DIRS};${internals}"
               COMPILE_DEFINITIONS -D_GNU_SOURCE OUTPUT_VARIABLE output NO_CACHE)
   unset(CMAKE_TRY_COMPILE_TARGET_TYPE)

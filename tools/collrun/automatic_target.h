@@ -4,7 +4,7 @@
 
 namespace collc::cli {
 
-/// A collective by name: each call takes the path that the library's and the preload layer's calls take.
+/// A collective by name: each call takes the path that the library's and the drop-in's calls take.
 class AutomaticTarget final : public BenchmarkTarget {
  public:
   AutomaticTarget(Team& team, CollectiveForm form, int root, std::vector<Placement> placements)

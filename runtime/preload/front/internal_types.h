@@ -1,6 +1,0 @@
-#pragma once
-
-#include "runtime/preload/dropin.h"
-
-/// As `collc_host::list_runs`.
-bool collc_list_runs(MPI_Datatype type, collc_run_visitor* visit, void* context);
