@@ -15,3 +15,6 @@ add_subdirectory(topology/presets)
 target_link_libraries(collc_topology PRIVATE collc_presets)
 # Apart from topology, so that the runtime does not need yaml-cpp.
 collc_library(import FOLDER topology/import PUBLIC collc_topology PRIVATE Boost::headers pugixml::pugixml yaml-cpp)
+
+collc_library(cli FOLDER cli PUBLIC collc_compiler nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11 Threads::Threads)
+target_compile_definitions(collc_cli PRIVATE COLLC_VERSION="${PROJECT_VERSION}")

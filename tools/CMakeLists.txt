@@ -1,6 +1,3 @@
-collc_library(cli FOLDER cli PUBLIC collc_compiler nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11 Threads::Threads)
-target_compile_definitions(collc_cli PRIVATE COLLC_VERSION="${PROJECT_VERSION}")
-
 collc_library(cli_network FOLDER cli/network PUBLIC collc_cli collc_topology PRIVATE collc_import)
 collc_library(cli_tuning FOLDER cli/tuning PUBLIC collc_cli_network collc_sim)
 collc_library(cli_reports FOLDER cli/reports PUBLIC collc_cli_network collc_export collc_sim)
@@ -15,7 +12,6 @@ collc_program(collc collc_cli_reports collc_planner)
 collc_program(collsim collc_cli_reports collc_cli_tuning)
 
 if(COLLC_WITH_MPI)
-  collc_library(harness FOLDER harness PUBLIC collc_api collc_check collc_cli)
   collc_program(collrun collc_harness collc_server collc_cli_tuning)
 endif()
 

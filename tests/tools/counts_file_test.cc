@@ -1,4 +1,4 @@
-#include "tools/cli/counts_file.h"
+#include "compiler/cli/counts_file.h"
 
 #include "tests/support/schedules.h"
 

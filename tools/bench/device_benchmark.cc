@@ -4,8 +4,8 @@
 
 #include "compiler/support/units.h"
 #include "runtime/check/rank_buffers.h"
-#include "tools/harness/job.h"
-#include "tools/harness/stopwatch.h"
+#include "runtime/harness/job.h"
+#include "runtime/harness/stopwatch.h"
 
 namespace collc::cli {
 namespace {

@@ -6,10 +6,10 @@
 
 #include "compiler/support/units.h"
 #include "runtime/check/rank_buffers.h"
+#include "runtime/harness/job.h"
+#include "runtime/harness/mpi_call.h"
+#include "runtime/harness/stopwatch.h"
 #include "runtime/kernels/kernels.h"
-#include "tools/harness/job.h"
-#include "tools/harness/mpi_call.h"
-#include "tools/harness/stopwatch.h"
 
 namespace collc::cli {
 namespace {

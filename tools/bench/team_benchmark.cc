@@ -11,8 +11,8 @@
 #include "compiler/support/clock.h"
 #include "compiler/support/text.h"
 #include "compiler/support/units.h"
-#include "tools/harness/job.h"
-#include "tools/harness/stopwatch.h"
+#include "runtime/harness/job.h"
+#include "runtime/harness/stopwatch.h"
 
 namespace collc::cli {
 namespace {

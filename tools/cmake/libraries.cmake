@@ -18,7 +18,7 @@ collc_shared_library(libcollc collc WHOLE collc_api collc_core MAP ${CMAKE_CURRE
 collc_shared_library(libcollc_offload collc_offload WHOLE collc_client MAP ${CMAKE_CURRENT_LIST_DIR}/public.map)
 if(COLLC_WITH_MPI)
   include(${CMAKE_CURRENT_LIST_DIR}/dropin.cmake)
-  collc_shared_library(libcollc_main collc_main WHOLE collc_harness MAP ${PROJECT_SOURCE_DIR}/tools/harness/main.map)
+  collc_shared_library(libcollc_main collc_main WHOLE collc_harness MAP ${PROJECT_SOURCE_DIR}/runtime/harness/main.map)
 else()
   target_compile_definitions(libcollc INTERFACE COLLC_NO_MPI)
 endif()

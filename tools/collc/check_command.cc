@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "compiler/cli/schedule_options.h"
 #include "compiler/support/text.h"
 #include "tools/cli/reports/checked.h"
-#include "tools/cli/schedule_options.h"
 #include "tools/collc/commands.h"
 
 namespace collc::cli {

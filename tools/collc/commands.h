@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/cli/program.h"
+#include "compiler/cli/program.h"
 
 namespace collc::cli {
 

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
+#include "compiler/cli/schedule_options.h"
 #include "compiler/support/text.h"
-#include "tools/cli/schedule_options.h"
 #include "tools/collc/commands.h"
 #include "tools/collc/written.h"
 #include "tools/collc/xml_output.h"

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
+#include "compiler/cli/schedule_options.h"
 #include "compiler/export/cpp.h"
 #include "compiler/export/goal.h"
 #include "compiler/support/output_file.h"
 #include "compiler/support/text.h"
-#include "tools/cli/schedule_options.h"
 #include "tools/collc/commands.h"
 #include "tools/collc/written.h"
 #include "tools/collc/xml_output.h"

@@ -2,11 +2,11 @@
 
 #include <sstream>
 
+#include "compiler/cli/schedule_options.h"
 #include "compiler/export/graphviz.h"
 #include "compiler/schedule/limits.h"
 #include "compiler/support/output_file.h"
 #include "compiler/support/text.h"
-#include "tools/cli/schedule_options.h"
 #include "tools/collc/commands.h"
 #include "tools/collc/written.h"
 

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
+#include "compiler/cli/schedule_options.h"
 #include "compiler/language/evaluate.h"
 #include "compiler/support/environment.h"
 #include "compiler/support/output_file.h"
@@ -11,7 +12,6 @@
 #include "compiler/xml/xml_writer.h"
 #include "runtime/planner/network_model.h"
 #include "runtime/planner/planner.h"
-#include "tools/cli/schedule_options.h"
 #include "tools/collc/commands.h"
 #include "tools/collc/written.h"
 

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "compiler/cli/schedule_options.h"
 #include "compiler/support/output_file.h"
 #include "compiler/support/text.h"
 #include "compiler/xml/xml_writer.h"
-#include "tools/cli/schedule_options.h"
 
 namespace collc::cli {
 

@@ -3,8 +3,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "compiler/cli/program.h"
 #include "compiler/verify/verify.h"
-#include "tools/cli/program.h"
 
 namespace collc::cli {
 

@@ -2,9 +2,9 @@
 
 #include <optional>
 
+#include "compiler/cli/command_line.h"
+#include "compiler/cli/progress.h"
 #include "compiler/export/gpu_target.h"
-#include "tools/cli/command_line.h"
-#include "tools/cli/progress.h"
 
 namespace collc::cli {
 

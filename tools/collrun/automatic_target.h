@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/harness/sweep.h"
+#include "runtime/harness/sweep.h"
 
 namespace collc::cli {
 

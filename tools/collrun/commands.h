@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/harness/job.h"
+#include "runtime/harness/job.h"
 
 namespace collc::cli {
 

@@ -6,8 +6,8 @@
 
 #include "compiler/support/text.h"
 #include "compiler/support/units.h"
+#include "runtime/harness/stopwatch.h"
 #include "runtime/kernels/kernels.h"
-#include "tools/harness/stopwatch.h"
 
 namespace collc::cli {
 namespace {

@@ -1,8 +1,8 @@
 // Times candidates for one collective against each other on the real job. All ranks get the same times.
 #pragma once
 
+#include "runtime/harness/job.h"
 #include "sim/tune/race.h"
-#include "tools/harness/job.h"
 
 namespace collc::cli {
 

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "compiler/compile.h"
-#include "tools/harness/stopwatch.h"
+#include "runtime/harness/stopwatch.h"
 
 namespace collc::cli {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <filesystem>
 
+#include "compiler/cli/schedule_options.h"
 #include "runtime/core/environment.h"
-#include "tools/cli/schedule_options.h"
+#include "runtime/harness/schedule_target.h"
 #include "tools/collrun/automatic_target.h"
 #include "tools/collrun/commands.h"
-#include "tools/harness/schedule_target.h"
 
 namespace collc::cli {
 namespace {

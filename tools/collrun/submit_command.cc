@@ -3,15 +3,15 @@
 #include <nlohmann/json.hpp>
 
 #include "collc/offload.h"
+#include "compiler/cli/counts_option.h"
 #include "compiler/schedule/limits.h"
 #include "compiler/support/clock.h"
 #include "compiler/support/text.h"
 #include "compiler/support/units.h"
 #include "runtime/check/rank_buffers.h"
+#include "runtime/harness/stopwatch.h"
 #include "runtime/kernels/data_type.h"
-#include "tools/cli/counts_option.h"
 #include "tools/collrun/commands.h"
-#include "tools/harness/stopwatch.h"
 
 namespace collc::cli {
 namespace {

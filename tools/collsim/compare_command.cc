@@ -2,14 +2,14 @@
 
 #include <nlohmann/json.hpp>
 
+#include "compiler/cli/counts_option.h"
+#include "compiler/cli/schedule_options.h"
+#include "compiler/cli/size_range.h"
 #include "compiler/support/text.h"
 #include "compiler/support/units.h"
 #include "compiler/topology/lower_bound.h"
 #include "sim/plot/pictures.h"
-#include "tools/cli/counts_option.h"
 #include "tools/cli/network/network_options.h"
-#include "tools/cli/schedule_options.h"
-#include "tools/cli/size_range.h"
 #include "tools/collsim/commands.h"
 
 namespace collc::cli {

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "compiler/cli/counts_option.h"
+#include "compiler/cli/schedule_options.h"
 #include "compiler/support/output_file.h"
 #include "compiler/support/text.h"
 #include "compiler/support/units.h"
@@ -10,10 +12,8 @@
 #include "sim/plot/pictures.h"
 #include "sim/replay/replay.h"
 #include "sim/timing/timing.h"
-#include "tools/cli/counts_option.h"
 #include "tools/cli/network/network_options.h"
 #include "tools/cli/reports/simulated.h"
-#include "tools/cli/schedule_options.h"
 #include "tools/collsim/commands.h"
 
 namespace collc::cli {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "compiler/cli/schedule_options.h"
 #include "compiler/export/graphviz.h"
 #include "compiler/schedule/limits.h"
 #include "compiler/support/command_files.h"
@@ -17,7 +18,6 @@
 #include "tools/cli/network/chosen_network.h"
 #include "tools/cli/reports/checked.h"
 #include "tools/cli/reports/simulated.h"
-#include "tools/cli/schedule_options.h"
 
 namespace collc::python {
 namespace {

@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "compiler/cli/program.h"
 #include "compiler/compile.h"
-#include "tools/cli/program.h"
 
 namespace collc::python {
 

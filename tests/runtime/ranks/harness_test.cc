@@ -1,5 +1,5 @@
+#include "runtime/harness/schedule_target.h"
 #include "tests/runtime/ranks/world.h"
-#include "tools/harness/schedule_target.h"
 
 namespace collc::test {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <fmt/ranges.h>
 
+#include "compiler/cli/program.h"
 #include "compiler/schedule/limits.h"
 #include "compiler/support/units.h"
 #include "compiler/topology/levels.h"
 #include "compiler/topology/network_file.h"
-#include "tools/cli/program.h"
 
 namespace collc::cli {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "compiler/cli/schedule_options.h"
 #include "tools/cli/network/chosen_network.h"
-#include "tools/cli/schedule_options.h"
 
 namespace collc::cli {
 

@@ -1,9 +1,9 @@
 // A schedule's verdict, for `collc check` and the Python package.
 #pragma once
 
+#include "compiler/cli/program.h"
 #include "compiler/export/gpu_target.h"
 #include "compiler/language/source.h"
-#include "tools/cli/program.h"
 
 namespace collc::cli {
 

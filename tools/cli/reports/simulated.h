@@ -1,10 +1,10 @@
 // Networks and what the simulator finds on them, for `collsim` and the Python package.
 #pragma once
 
+#include "compiler/cli/program.h"
 #include "compiler/topology/lower_bound.h"
 #include "sim/replay/replay.h"
 #include "sim/timing/timing.h"
-#include "tools/cli/program.h"
 
 namespace collc::cli {
 

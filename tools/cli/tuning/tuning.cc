@@ -2,10 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include "compiler/cli/program.h"
 #include "compiler/support/text.h"
 #include "sim/tune/design_search.h"
 #include "sim/tune/tuner.h"
-#include "tools/cli/program.h"
 
 namespace collc::cli {
 

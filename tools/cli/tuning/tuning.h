@@ -3,8 +3,8 @@
 
 #include <set>
 
+#include "compiler/cli/size_range.h"
 #include "sim/tune/race.h"
-#include "tools/cli/size_range.h"
 #include "tools/cli/tuning/table_directory.h"
 
 namespace collc::cli {

@@ -1,4 +1,4 @@
-#include "tools/cli/program.h"
+#include "compiler/cli/program.h"
 
 #include <fmt/core.h>
 

@@ -1,13 +1,13 @@
-#include "tools/cli/counts_option.h"
+#include "compiler/cli/counts_option.h"
 
 #include <fmt/core.h>
 
 #include <filesystem>
 #include <numeric>
 
+#include "compiler/cli/counts_file.h"
 #include "compiler/support/hash.h"
 #include "compiler/support/text.h"
-#include "tools/cli/counts_file.h"
 
 namespace collc::cli {
 namespace {

@@ -1,12 +1,12 @@
-#include "tools/harness/sweep_report.h"
+#include "runtime/harness/sweep_report.h"
 
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
 
 #include "compiler/support/text.h"
+#include "runtime/harness/stopwatch.h"
 #include "runtime/kernels/data_type.h"
-#include "tools/harness/stopwatch.h"
 
 namespace collc::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "tools/harness/sweep.h"
+#include "runtime/harness/sweep.h"
 
 #include <fmt/core.h>
 
@@ -7,10 +7,10 @@
 #include "compiler/support/output_file.h"
 #include "compiler/support/units.h"
 #include "runtime/check/rank_buffers.h"
-#include "tools/harness/mpi_call.h"
-#include "tools/harness/stopwatch.h"
-#include "tools/harness/sweep_report.h"
-#include "tools/harness/trace_gathering.h"
+#include "runtime/harness/mpi_call.h"
+#include "runtime/harness/stopwatch.h"
+#include "runtime/harness/sweep_report.h"
+#include "runtime/harness/trace_gathering.h"
 
 namespace collc::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "tools/cli/command_line.h"
+#include "compiler/cli/command_line.h"
 
 #include <fmt/core.h>
 

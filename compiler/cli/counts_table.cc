@@ -1,4 +1,4 @@
-#include "tools/cli/counts_table.h"
+#include "compiler/cli/counts_table.h"
 
 #include <fmt/core.h>
 
@@ -6,9 +6,9 @@
 #include <array>
 #include <span>
 
+#include "compiler/cli/counts_cells.h"
 #include "compiler/support/file_line.h"
 #include "compiler/support/text.h"
-#include "tools/cli/counts_cells.h"
 
 namespace collc::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "tools/harness/stopwatch.h"
+#include "runtime/harness/stopwatch.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "compiler/cli/command_line.h"
+#include "compiler/cli/progress.h"
 #include "compiler/compile.h"
-#include "tools/cli/command_line.h"
-#include "tools/cli/progress.h"
 
 namespace collc::cli {
 

@@ -1,4 +1,4 @@
-#include "tools/harness/trace_gathering.h"
+#include "runtime/harness/trace_gathering.h"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 #include "compiler/support/clock.h"
 #include "compiler/support/output_file.h"
 #include "compiler/support/text.h"
-#include "tools/harness/stopwatch.h"
+#include "runtime/harness/stopwatch.h"
 
 namespace collc::cli {
 namespace {

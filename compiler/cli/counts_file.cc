@@ -1,6 +1,6 @@
 // A comma or a space may separate cells or thousands, and a title may have any separator. So the file is read
 // with each in turn, and the readings that fit the number of ranks must agree.
-#include "tools/cli/counts_file.h"
+#include "compiler/cli/counts_file.h"
 
 #include <fmt/core.h>
 
@@ -10,10 +10,10 @@
 #include <set>
 #include <tuple>
 
+#include "compiler/cli/counts_cells.h"
+#include "compiler/cli/counts_order.h"
 #include "compiler/support/file_line.h"
 #include "compiler/support/text.h"
-#include "tools/cli/counts_cells.h"
-#include "tools/cli/counts_order.h"
 
 namespace collc::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "tools/harness/job.h"
+#include "runtime/harness/job.h"
 
 #include <cstdlib>
 #include <thread>

@@ -1,4 +1,4 @@
-#include "tools/harness/mpi_call.h"
+#include "runtime/harness/mpi_call.h"
 
 #include <limits>
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "compiler/cli/command_line.h"
 #include "compiler/schedule/block_counts.h"
 #include "compiler/schedule/schedule.h"
-#include "tools/cli/command_line.h"
 
 namespace collc::cli {
 

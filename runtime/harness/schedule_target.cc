@@ -1,4 +1,4 @@
-#include "tools/harness/schedule_target.h"
+#include "runtime/harness/schedule_target.h"
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 // Which rank each row and column of a counts file is for, going by its label.
 #pragma once
 
-#include "tools/cli/counts_table.h"
+#include "compiler/cli/counts_table.h"
 
 namespace collc::cli {
 

@@ -6,7 +6,7 @@
 #include "collc/steps.h"
 #include "compiler/support/text.h"
 #include "runtime/api/spelled_schedule.h"
-#include "tools/harness/schedule_target.h"
+#include "runtime/harness/schedule_target.h"
 
 namespace collc {
 

@@ -3,8 +3,8 @@
 #include <limits>
 
 #include "compiler/support/text.h"
+#include "runtime/harness/sweep.h"
 #include "runtime/kernels/data_type.h"
-#include "tools/harness/sweep.h"
 
 namespace collc::cli {
 namespace {

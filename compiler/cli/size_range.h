@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "collc/error.h"
+#include "compiler/cli/command_line.h"
 #include "compiler/support/units.h"
-#include "tools/cli/command_line.h"
 
 namespace collc::cli {
 

@@ -1,4 +1,4 @@
-#include "tools/cli/counts_cells.h"
+#include "compiler/cli/counts_cells.h"
 
 #include <algorithm>
 #include <charconv>

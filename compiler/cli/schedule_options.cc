@@ -1,4 +1,4 @@
-#include "tools/cli/schedule_options.h"
+#include "compiler/cli/schedule_options.h"
 
 #include <fmt/ranges.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/engine/trace.h"
-#include "tools/harness/job.h"
+#include "runtime/harness/job.h"
 
 namespace collc::cli {
 

@@ -3,9 +3,9 @@
 #include <memory>
 #include <optional>
 
+#include "compiler/cli/program.h"
 #include "runtime/core/team_bootstrap.h"
 #include "runtime/mpi/mpi_bootstrap.h"
-#include "tools/cli/program.h"
 
 namespace collc::cli {
 

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "compiler/cli/counts_option.h"
 #include "runtime/check/pattern.h"
-#include "tools/cli/counts_option.h"
-#include "tools/harness/job.h"
-#include "tools/harness/stopwatch.h"
+#include "runtime/harness/job.h"
+#include "runtime/harness/stopwatch.h"
 
 namespace collc::cli {
 

@@ -1,4 +1,4 @@
-#include "tools/cli/counts_order.h"
+#include "compiler/cli/counts_order.h"
 
 #include <fmt/core.h>
 
@@ -9,9 +9,9 @@
 #include <set>
 #include <utility>
 
+#include "compiler/cli/counts_cells.h"
 #include "compiler/support/file_line.h"
 #include "compiler/support/text.h"
-#include "tools/cli/counts_cells.h"
 
 namespace collc::cli {
 namespace {

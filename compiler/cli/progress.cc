@@ -1,4 +1,4 @@
-#include "tools/cli/progress.h"
+#include "compiler/cli/progress.h"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -6,9 +6,9 @@
 #include <array>
 #include <utility>
 
+#include "compiler/cli/program.h"
 #include "compiler/support/descriptor.h"
 #include "compiler/support/held_signals.h"
-#include "tools/cli/program.h"
 
 namespace collc::cli {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "tools/cli/command_line.h"
+#include "compiler/cli/command_line.h"
 
 namespace collc::cli {
 
