@@ -1,13 +1,13 @@
 // Who is in a team, and how they reach each other. All its ranks know this alike.
 #pragma once
 
-#include "compiler/schedule/buffering.h"
 #include "compiler/select/modelled_choice.h"
 #include "compiler/support/hash.h"
 #include "runtime/core/consensus.h"
 #include "runtime/planner/rank_schedule.h"
 #include "runtime/transport/hosts.h"
 #include "runtime/transport/peer.h"
+#include "runtime/transport/queue_geometry.h"
 #include "runtime/transport/shm/segment.h"
 #include "runtime/transport/transport.h"
 

@@ -1,7 +1,7 @@
 // A call's queues inside a host. They own no memory: the rings and the slots are the process's.
 #pragma once
 
-#include "compiler/schedule/buffering.h"
+#include "runtime/transport/queue_geometry.h"
 #include "runtime/transport/shm/shm_transport.h"
 
 namespace collc {

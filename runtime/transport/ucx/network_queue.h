@@ -1,7 +1,7 @@
 // A call's queues through UCX. They own only their long messages that are under way.
 #pragma once
 
-#include "compiler/schedule/buffering.h"
+#include "runtime/transport/queue_geometry.h"
 #include "runtime/transport/ucx/registrations.h"
 #include "runtime/transport/ucx/ucx_transport.h"
 

@@ -1,4 +1,4 @@
-#include "compiler/schedule/buffering.h"
+#include "runtime/transport/queue_geometry.h"
 
 #include "tests/support/schedules.h"
 
