@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
 #include <utility>
 
 #include "algorithms/built_in.h"
 #include "collc/error.h"
+#include "compiler/file_kind.h"
 #include "compiler/support/text.h"
 #include "compiler/support/text_file.h"
 
@@ -41,14 +41,6 @@ Algorithm with_parameters(Algorithm algorithm, std::string_view list) {
     start = i + 1;
   }
   return algorithm;
-}
-
-/// For a file whose name does not tell.
-bool looks_like_a_program(std::string_view path) {
-  constexpr std::size_t kSample = 64 << 10;
-  std::string start(kSample, ' ');
-  std::ifstream(std::string(path)).read(start.data(), kSample);
-  return start.find("algorithm") != std::string::npos && start.find("<algo") == std::string::npos;
 }
 
 [[noreturn]] void refuse_name(std::string_view name) {
@@ -144,7 +136,7 @@ bool names_xml(std::string_view spelling) {
   if (name.ends_with(kExtension)) return false;
   if (name.ends_with(".xml") || name.ends_with('/')) return true;
   const fs::file_status status = status_of(spelling);
-  return fs::is_regular_file(status) ? !looks_like_a_program(spelling) : fs::exists(status);
+  return fs::is_regular_file(status) ? kind_by_content(spelling) != FileKind::program : fs::exists(status);
 }
 
 }  // namespace collc

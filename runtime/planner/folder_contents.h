@@ -5,14 +5,14 @@
 #include <filesystem>
 #include <string_view>
 
+#include "compiler/file_kind.h"
+
 namespace collc {
 
 struct FolderEntry {
-  enum class Kind : std::uint8_t { schedule, table, program, other };
-
   static FolderEntry of(const std::filesystem::path& path);
 
-  Kind kind;
+  FileKind kind;
   /// Whether its name says so. Then a fault in it is an error. Otherwise it may only look like one of ours.
   bool is_named_so = false;
   std::string_view reason{};  ///< why it is none of ours

@@ -34,7 +34,7 @@ std::map<fs::path, FolderEntry> list_folder(const fs::path& directory) {
     throw UsageError(
         fmt::format("cannot read the schedules in {}: {}", printable(directory.string()), error.message()));
   std::map<fs::path, FolderEntry> entries;
-  if (holds_rank_files(directory)) entries.emplace(directory, FolderEntry{FolderEntry::Kind::schedule, true});
+  if (holds_rank_files(directory)) entries.emplace(directory, FolderEntry{FileKind::schedule, true});
   for (const fs::path& path : paths) {
     if (!rank_of_file(path)) entries.emplace(path, FolderEntry::of(path));
   }
@@ -57,10 +57,10 @@ ScheduleFolder::ScheduleFolder(const fs::path& directory, const HostGroup& host)
 }
 
 void ScheduleFolder::read_entries(const HostGroup& host) {
-  using enum FolderEntry::Kind;
+  using enum FileKind;
   using Content = decltype(Entry::content);
   const std::map<fs::path, FolderEntry> listed = list_folder(directory_);
-  for (const FolderEntry::Kind kind : {schedule, table, program, other}) {
+  for (const FileKind kind : {schedule, table, program, other}) {
     for (const auto& listing : listed) {
       const fs::path& path = listing.first;
       if (listing.second.kind != kind) continue;
