@@ -1,10 +1,11 @@
-#include "sim/tune/synthesis.h"
+#include "compiler/synth/synthesis.h"
+#include "sim/tune/simulator_judge.h"
 
+#include "compiler/synth/design_search.h"
 #include "compiler/synth/ring_order.h"
 #include "compiler/topology/levels.h"
 #include "compiler/topology/lower_bound.h"
 #include "compiler/topology/network_file.h"
-#include "sim/tune/design_search.h"
 #include "sim/tune/tuner.h"
 #include "tests/support/networks.h"
 #include "tests/support/schedules.h"
@@ -27,7 +28,7 @@ SynthesisRequest request_for(CollectiveKind kind, const Routes& routes, std::int
 void expect_near_the_bound(CollectiveKind kind, const Routes& routes, int root) {
   SCOPED_TRACE(name_of(kind));
   const std::int64_t size = std::int64_t{routes.ranks()} << 24;
-  const Synthesised best = synthesize(request_for(kind, routes, size, root), routes).best;
+  const Synthesised best = synthesize(request_for(kind, routes, size, root), routes, SimulatorJudge()).best;
   const Collective collective = best.verified.schedule.collective();
   const double bound = lower_bound(collective, SizeTimer::count_for(collective, size), 4, routes).seconds();
   const bool is_exact = kind == allgather || kind == reduce_scatter || kind == broadcast || kind == reduce;
@@ -60,7 +61,8 @@ TEST(Synthesis, NearsTheBoundOnKnownNetworks) {
 TEST(Synthesis, SumsAndSpreadsAtOnceOnAMesh) {
   const Routes mesh(network_from("topology = \"mesh\"\n" + kWire + "[mesh]\ndimensions = [4, 4]"), 16);
   const double one_phase = lower_bound(Collective(allgather, 16, 1), 16 << 20, 1, mesh).seconds();
-  EXPECT_LT(synthesize(request_for(allreduce, mesh, 256 << 20), mesh).best.seconds, 0.75 * 2 * one_phase);
+  EXPECT_LT(synthesize(request_for(allreduce, mesh, 256 << 20), mesh, SimulatorJudge()).best.seconds,
+            0.75 * 2 * one_phase);
 }
 
 TEST(Synthesis, IsNeverSlowerThanABuiltInAlgorithm) {
@@ -69,7 +71,7 @@ TEST(Synthesis, IsNeverSlowerThanABuiltInAlgorithm) {
     for (const CollectiveKind kind : kEight) {
       for (const std::int64_t size : {1 << 10, 256 << 10}) {
         const SynthesisRequest request = request_for(kind, routes, size);
-        const double seconds = synthesize(request, routes).best.seconds;
+        const double seconds = synthesize(request, routes, SimulatorJudge()).best.seconds;
         for (const std::string& built_in : built_in_names(kind)) {
           const SizeTimer timer(compile(built_in_algorithm(built_in), request.options), routes,
                                 SizeTimer::Skipping::in_long_calls);
@@ -88,7 +90,7 @@ TEST(Synthesis, WritesAProgramThatCompilesToTheSameSchedule) {
       for (const std::int64_t size : {4 << 10, 4 << 20}) {
         SCOPED_TRACE(fmt::format("{} {} {}", network.name, name_of(kind), size));
         const SynthesisRequest request = request_for(kind, routes, size, 5);
-        const Synthesised best = synthesize(request, routes).best;
+        const Synthesised best = synthesize(request, routes, SimulatorJudge()).best;
         EXPECT_EQ(hash_of(from_source(best.source(), {.ranks = 16, .root = 5}).schedule),
                   hash_of(best.verified.schedule));
       }
@@ -103,10 +105,10 @@ TEST(Synthesis, RepeatsItselfAndKeepsToTheChunksAsked) {
       SynthesisRequest request = request_for(kind, routes, 1 << 20);
       request.chunks = chunks;
       request.options.placement = Placement::in_place;
-      const Synthesised best = synthesize(request, routes).best;
+      const Synthesised best = synthesize(request, routes, SimulatorJudge()).best;
       EXPECT_EQ(best.verified.schedule.collective().block_chunks(), chunks) << name_of(kind);
       EXPECT_TRUE(replays_right(best.verified, {.count = 11, .placement = Placement::in_place}));
-      EXPECT_EQ(synthesize(request, routes).best.source(), best.source());
+      EXPECT_EQ(synthesize(request, routes, SimulatorJudge()).best.source(), best.source());
     }
   }
 }
@@ -114,7 +116,8 @@ TEST(Synthesis, RepeatsItselfAndKeepsToTheChunksAsked) {
 TEST(Synthesis, NeedsRoomForOnlyTwoMessages) {
   const Routes routes(load_network("dgx1"), 8);
   for (const CollectiveKind kind : kEight) {
-    const std::optional<Synthesised> best = best_design(request_for(kind, routes, 64 << 20), routes);
+    const std::optional<Synthesised> best =
+        best_design(request_for(kind, routes, 64 << 20), routes, SimulatorJudge());
     EXPECT_LE(best.value().verified.report.summary.buffering, 2) << name_of(kind);
   }
 }

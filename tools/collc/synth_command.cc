@@ -5,11 +5,12 @@
 #include "compiler/support/output_file.h"
 #include "compiler/support/text.h"
 #include "compiler/support/units.h"
+#include "compiler/synth/synthesis.h"
 #include "compiler/topology/lower_bound.h"
 #include "compiler/xml/rccl_sizes.h"
 #include "compiler/xml/xml_writer.h"
 #include "sim/plot/pictures.h"
-#include "sim/tune/synthesis.h"
+#include "sim/tune/simulator_judge.h"
 #include "tools/cli/network/network_options.h"
 #include "tools/collc/commands.h"
 #include "tools/collc/written.h"
@@ -82,12 +83,12 @@ class SynthCommand {
       std::optional<double> seconds_without_limits;
       if (target_ != nullptr) {
         const std::int64_t elements = checked_elements(Collective(kind, ranks, 1));
-        seconds_without_limits = synthesize(request, routes).best.seconds;
+        seconds_without_limits = synthesize(request, routes, SimulatorJudge()).best.seconds;
         request.as_loaded = [this](const Schedule& schedule) { return as_loaded(schedule); };
         request.chunks_divide = elements;
         request.most_steps = target_->steps_per_lane;
       }
-      synthesis = synthesize(request, routes);
+      synthesis = synthesize(request, routes, SimulatorJudge());
       explain(*synthesis, routes, seconds_without_limits);
       write(synthesis->best, routes, progress);
     }

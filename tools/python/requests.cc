@@ -9,12 +9,13 @@
 #include "compiler/support/output_file.h"
 #include "compiler/support/text.h"
 #include "compiler/support/units.h"
+#include "compiler/synth/synthesis.h"
 #include "compiler/topology/levels.h"
 #include "compiler/topology/network_writer.h"
 #include "compiler/xml/xml_reader.h"
 #include "compiler/xml/xml_writer.h"
 #include "sim/plot/pictures.h"
-#include "sim/tune/synthesis.h"
+#include "sim/tune/simulator_judge.h"
 #include "tools/cli/network/chosen_network.h"
 #include "tools/cli/reports/checked.h"
 #include "tools/cli/reports/simulated.h"
@@ -88,7 +89,8 @@ class Server {
     const CompileOptions compile_options = options(ranks);
     require_root(compile_options.root, ranks);
     const Routes& routes = network_.routes(ranks, ranks_per_node());
-    Synthesis found = synthesize({kind, size(1), compile_options, integer("chunks", 1, 4096, 0)}, routes);
+    Synthesis found =
+        synthesize({kind, size(1), compile_options, integer("chunks", 1, 4096, 0)}, routes, SimulatorJudge());
     const Collective collective = found.best.verified.schedule.collective();
     const Bound bound =
         lower_bound(collective, SizeTimer::count_for(collective, size()), sizeof(float), routes);

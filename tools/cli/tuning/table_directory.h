@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "compiler/select/table.h"
-#include "sim/tune/synthesis.h"
+#include "compiler/synth/synthesis.h"
 
 namespace collc::cli {
 

@@ -4,7 +4,8 @@
 
 #include "compiler/cli/program.h"
 #include "compiler/support/text.h"
-#include "sim/tune/design_search.h"
+#include "compiler/synth/design_search.h"
+#include "sim/tune/simulator_judge.h"
 #include "sim/tune/tuner.h"
 
 namespace collc::cli {
@@ -68,7 +69,7 @@ std::vector<Entrant> Tuning::entrants(CollectiveKind kind) {
   // A synthesised schedule is good over a wide range of sizes.
   constexpr std::int64_t kRange = 64;
   for (std::int64_t size = sizes().back(); size >= sizes().front(); size /= kRange) {
-    const std::optional<Synthesised> found = best_design({kind, size, *options_}, *routes_);
+    const std::optional<Synthesised> found = best_design({kind, size, *options_}, *routes_, SimulatorJudge());
     if (!found) continue;
     const Algorithm algorithm = files_.add(*found, size);
     all.push_back(

@@ -1,5 +1,7 @@
-// The fastest schedule for one call on one network: designs and built-in algorithms compete in the simulator.
+// The fastest schedule for one call on one network: designs and built-in algorithms compete before a judge.
 #pragma once
+
+#include <future>
 
 #include "compiler/compile.h"
 #include "compiler/synth/chunk_choice.h"
@@ -36,7 +38,26 @@ struct Synthesis {
   bool is_floor;  ///< that time, since the algorithm cannot win and is slow to simulate
 };
 
+struct TimedAlgorithm {
+  Algorithm algorithm;
+  double seconds;
+  bool is_floor;  ///< that time, since it is above the time to beat
+};
+
+/// Says how long schedules take. Several threads may ask at once.
+class Judge {
+ public:
+  virtual ~Judge() = default;
+
+  /// For floats, and a size in bytes.
+  virtual double seconds(const VerifiedSchedule& verified, std::int64_t size, const Routes& routes) const = 0;
+  /// Of those with that many chunks, unless `chunks` is 0.
+  virtual std::optional<TimedAlgorithm> fastest_built_in(const SynthesisRequest& request,
+                                                         const Routes& routes, int chunks,
+                                                         const std::shared_future<double>& to_beat) const = 0;
+};
+
 /// Throws ScheduleError if nothing fits the request.
-Synthesis synthesize(const SynthesisRequest& request, const Routes& routes);
+Synthesis synthesize(const SynthesisRequest& request, const Routes& routes, const Judge& judge);
 
 }  // namespace collc

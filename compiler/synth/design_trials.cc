@@ -1,14 +1,14 @@
-#include "sim/tune/design_trials.h"
+#include "compiler/synth/design_trials.h"
 
 #include <fmt/core.h>
 
 #include <cmath>
 
+#include "compiler/schedule/buffering.h"
 #include "compiler/support/text.h"
 #include "compiler/support/units.h"
 #include "compiler/synth/program_text.h"
 #include "compiler/topology/lower_bound.h"
-#include "sim/tune/curves.h"
 
 namespace collc {
 namespace {
@@ -30,10 +30,11 @@ std::string describe_design(const Design& design, const Dataflow& flow) {
 
 }  // namespace
 
-DesignTrials::DesignTrials(const SynthesisRequest& request, const Routes& routes,
+DesignTrials::DesignTrials(const SynthesisRequest& request, const Routes& routes, const Judge& judge,
                            const Collective& collective, double block_bytes, double optimum)
     : request_(request),
       routes_(routes),
+      judge_(judge),
       collective_(collective),
       block_bytes_(block_bytes),
       optimum_(optimum),
@@ -91,8 +92,7 @@ double DesignTrials::try_flow(const Design& design, Dataflow flow, double load) 
   } catch (const ScheduleError&) {
     return kUnlimited;
   }
-  const double seconds = SizeTimer(loaded ? *loaded : verified, routes_, SizeTimer::Skipping::in_long_calls)
-                             .seconds(request_.size);
+  const double seconds = judge_.seconds(loaded ? *loaded : verified, request_.size, routes_);
   if (!replaces_best(seconds, load, lanes)) return seconds;
   auto source = [flow = std::move(flow), title = title_of(request_, routes_, name)] {
     return program_text(flow, title);

@@ -1,8 +1,8 @@
 // Compiles and times designs for one request, keeps the best, and says when to stop.
 #pragma once
 
+#include "compiler/synth/synthesis.h"
 #include "compiler/synth/timetable.h"
-#include "sim/tune/synthesis.h"
 
 namespace collc {
 
@@ -15,8 +15,8 @@ class DesignTrials {
   static constexpr int kMostLanes = 384;
 
   /// The collective has one chunk a block. `optimum` is for blocks of one byte.
-  DesignTrials(const SynthesisRequest& request, const Routes& routes, const Collective& collective,
-               double block_bytes, double optimum);
+  DesignTrials(const SynthesisRequest& request, const Routes& routes, const Judge& judge,
+               const Collective& collective, double block_bytes, double optimum);
 
   const SynthesisRequest& request() const { return request_; }
   int ranks() const { return collective_.ranks(); }
@@ -50,6 +50,7 @@ class DesignTrials {
 
   const SynthesisRequest& request_;
   const Routes& routes_;
+  const Judge& judge_;
   const Collective& collective_;
   double block_bytes_;
   double optimum_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/tune/design_trials.h"
+#include "compiler/synth/design_trials.h"
 
 namespace collc {
 

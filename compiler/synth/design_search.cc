@@ -1,21 +1,23 @@
-#include "sim/tune/design_search.h"
+#include "compiler/synth/design_search.h"
 
+#include "compiler/schedule/block_counts.h"
+#include "compiler/synth/pipelining_search.h"
 #include "compiler/synth/quick_design.h"
-#include "sim/tune/curves.h"
-#include "sim/tune/pipelining_search.h"
 
 namespace collc {
 namespace {
 
 class DesignSearch {
  public:
-  DesignSearch(const SynthesisRequest& request, const Routes& routes)
+  DesignSearch(const SynthesisRequest& request, const Routes& routes, const Judge& judge)
       : request_(request),
         routes_(routes),
         collective_(request.kind, routes.ranks(), 1, has_root(request.kind) ? request.options.root : 0),
-        block_bytes_(static_cast<double>(SizeTimer::count_for(collective_, request.size) * sizeof(float))),
+        block_bytes_(static_cast<double>(
+            std::max<std::size_t>(count_for_size(collective_, request.size, DataType::float32), 1) *
+            sizeof(float))),
         designer_(routes, collective_, block_bytes_, request.chunk_choice()),
-        trials_(request, routes, collective_, block_bytes_, designer_.optimum()) {}
+        trials_(request, routes, judge, collective_, block_bytes_, designer_.optimum()) {}
 
   std::optional<Synthesised> run() && {
     // Packed trees are several times as deep as the network is wide.
@@ -104,11 +106,12 @@ class DesignSearch {
 
 }  // namespace
 
-std::optional<Synthesised> best_design(const SynthesisRequest& request, const Routes& routes) {
+std::optional<Synthesised> best_design(const SynthesisRequest& request, const Routes& routes,
+                                       const Judge& judge) {
   // With more, lowering and verifying take minutes.
   constexpr int kMostRanks = 2048;
   if (routes.ranks() == 1 || routes.ranks() > kMostRanks) return std::nullopt;
-  return DesignSearch(request, routes).run();
+  return DesignSearch(request, routes, judge).run();
 }
 
 }  // namespace collc

@@ -1,4 +1,4 @@
-#include "sim/tune/pipelining_search.h"
+#include "compiler/synth/pipelining_search.h"
 
 namespace collc {
 namespace {
