@@ -37,4 +37,10 @@ Schedule load_unverified(std::string_view spelling, const CompileOptions& option
 /// `require_sound`, announced to `options.on_stage`.
 VerifiedSchedule verify_with_progress(Schedule schedule, const CompileOptions& options);
 
+/// For an entrant's `make`.
+inline CompileOptions silent(CompileOptions options) {
+  options.on_stage = options.on_print = nullptr;
+  return options;
+}
+
 }  // namespace collc

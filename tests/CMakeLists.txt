@@ -67,6 +67,7 @@ if(COLLC_WITH_MPI)
   target_link_libraries(scenario PRIVATE libcollc MPI::MPI_C)
   set_target_properties(scenario PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
+  add_subdirectory(runtime/calls)
   add_subdirectory(runtime/dropin)
 
   add_library(counting_ucx MODULE support/ucx/counting_ucx.cc)

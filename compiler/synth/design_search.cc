@@ -1,11 +1,17 @@
 #include "compiler/synth/design_search.h"
 
-#include "compiler/schedule/block_counts.h"
 #include "compiler/synth/pipelining_search.h"
 #include "compiler/synth/quick_design.h"
 
 namespace collc {
 namespace {
+
+/// A whole number of floats, and at least one.
+double bytes_of_block(const Collective& collective, std::int64_t size) {
+  constexpr std::int64_t kFloat = sizeof(float);
+  const std::int64_t floats = size / kFloat / (collective.loop_chunks() / collective.block_chunks());
+  return static_cast<double>(std::max<std::int64_t>(floats, 1) * kFloat);
+}
 
 class DesignSearch {
  public:
@@ -13,9 +19,7 @@ class DesignSearch {
       : request_(request),
         routes_(routes),
         collective_(request.kind, routes.ranks(), 1, has_root(request.kind) ? request.options.root : 0),
-        block_bytes_(static_cast<double>(
-            std::max<std::size_t>(count_for_size(collective_, request.size, DataType::float32), 1) *
-            sizeof(float))),
+        block_bytes_(bytes_of_block(collective_, request.size)),
         designer_(routes, collective_, block_bytes_, request.chunk_choice()),
         trials_(request, routes, judge, collective_, block_bytes_, designer_.optimum()) {}
 

@@ -173,7 +173,10 @@ void Context::flush_network() {
 }
 
 void Context::fail_active_teams() {
-  for (Team* team : std::vector(active_)) team->fail();
+  for (Team* team : std::vector(active_)) {
+    team->fail();
+    team->fail_messages();
+  }
 }
 
 bool Context::drive_network() {

@@ -78,6 +78,7 @@ class Messenger {
   void inspect(double seconds, double timeout);
   bool waits_for_device() const;
   void abandon(const std::exception_ptr& error);
+  void abandon(const MessageTask& task, const std::exception_ptr& error);
 
  private:
   using Tasks = std::list<std::shared_ptr<MessageTask>>;

@@ -46,6 +46,12 @@ void Messenger::abandon(const std::exception_ptr& error) {
   for (const std::shared_ptr<MessageTask>& task : all_tasks()) end(task, error);
 }
 
+void Messenger::abandon(const MessageTask& task, const std::exception_ptr& error) {
+  for (const std::shared_ptr<MessageTask>& each : all_tasks()) {
+    if (each.get() == &task) end(each, error);
+  }
+}
+
 std::optional<std::string> Messenger::absence_of(int peer) {
   if (peer != MessageArgs::kAnyRank) return peer != rank_ ? detector_.absence_of(peer) : std::nullopt;
   const int ranks = queues_.team().size();
@@ -81,7 +87,7 @@ void Messenger::inspect(double seconds, double timeout) {
   for (const std::shared_ptr<MessageTask>& task : all_tasks()) {
     try {
       inspect(*task, seconds, timeout);
-    } catch (const RunError&) {
+    } catch (const std::exception&) {
       end(task, std::current_exception());
     }
   }

@@ -188,7 +188,6 @@ std::shared_ptr<MessageTask> Team::start(const MessageArgs& args, TaskOptions op
   const auto task = std::make_shared<MessageTask>(args);
   task->options = std::move(options);
   Context::Lock lock(own_context());
-  if (failure_) std::rethrow_exception(failure_);
   if (!messenger_) messenger_ = std::make_unique<Messenger>(queues_, detector_);
   messenger_->add(task, stream_);
   note_started(lock, *task);
@@ -294,16 +293,19 @@ void Team::set_timeout(Task& task, double seconds) {
 }
 
 bool Team::advance(Mover mover) {
+  bool moved = true;
   try {
-    if (failure_) return finish_failing();
-    bool moved = line_.advance(mover);
-    if (has_messages()) moved |= messenger_->advance();
-    is_active_ = !line_.empty() || has_messages();
-    return moved;
+    moved = failure_ ? finish_failing() : line_.advance(mover);
   } catch (const std::exception&) {
     fail();
-    return true;
   }
+  try {
+    if (has_messages()) moved |= messenger_->advance();
+  } catch (const std::exception&) {
+    fail_messages();
+  }
+  is_active_ = !line_.empty() || has_messages() || failing_until_ > 0;
+  return moved;
 }
 
 }  // namespace collc

@@ -22,8 +22,8 @@ struct TeamOptions {
   bool moves_in_background = false;  ///< whether its calls advance outside the program's own
 };
 
-/// One thread at a time may start its collectives. After one has failed, every further call throws that
-/// error again.
+/// One thread at a time may start its collectives. After one has failed, every further one throws that error
+/// again. Sends and receives go on.
 class Team {
  public:
   /// Destroying a team waits for no peer.
@@ -118,8 +118,11 @@ class Team {
   bool advance(Mover mover);
   void inspect(double now);
   void receive(const ControlMessage& message);
-  /// With the exception that is being handled.
+  /// These take the exception that is being handled. The first fails the collectives, for good.
   [[gnu::noinline]] void fail();
+  /// A send or a receive fails alone.
+  [[gnu::noinline]] void fail(const Task* awaited);
+  [[gnu::noinline]] void fail_messages();
   Departure say_goodbye();
 
  private:
@@ -168,7 +171,7 @@ class Team {
   double stalled_ = 0;   ///< the oldest collective has
   double patience_ = 0;  ///< in place of any longer time-out, unless it is 0
   std::exception_ptr failure_;
-  double failing_until_ = 0;
+  double failing_until_ = 0;  ///< 0 once the failed calls have been given up
 };
 
 }  // namespace collc

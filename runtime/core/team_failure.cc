@@ -32,18 +32,18 @@ double Team::timeout() const {
 }
 
 double Team::inspection_interval() const {
-  if (failure_) return kFailingSeconds / 10;
+  if (failing_until_ > 0) return kFailingSeconds / 10;
   return timeout() > 0 ? std::min(timeout() / 32, kLongestInspectionInterval) : kLongestInspectionInterval;
 }
 
 void Team::inspect(double now) {
-  if (failure_) return;
   const double seconds = std::min(now - std::exchange(inspected_at_, now), kLongestAbsence);
+  if (has_messages()) messenger_->inspect(seconds, patience_ > 0 ? patience_ : options_.timeout);
+  if (failure_) return;
   stalled_ = line_.take_movement() || line_.empty() ? 0 : stalled_ + seconds;
   try {
     line_.offer_room();
     detector_.inspect(stalled_, timeout(), [this] { return line_.oldest().execution.waits(); });
-    if (has_messages()) messenger_->inspect(seconds, patience_ > 0 ? patience_ : options_.timeout);
   } catch (const std::exception&) {
     fail();
   }
@@ -74,11 +74,19 @@ void Team::fail() {
   if (context_.shm() != nullptr) context_.shm()->wake_peers();
 }
 
+void Team::fail(const Task* awaited) {
+  const auto* message = dynamic_cast<const MessageTask*>(awaited);
+  message != nullptr ? messenger_->abandon(*message, std::current_exception()) : fail();
+}
+
+void Team::fail_messages() {
+  if (messenger_) messenger_->abandon(std::current_exception());
+}
+
 bool Team::finish_failing() {
-  if (clock_seconds() < failing_until_) return false;
+  if (clock_seconds() < failing_until_ || (failing_until_ == 0 && line_.empty())) return false;
+  failing_until_ = 0;
   line_.abandon(failure_);
-  if (messenger_) messenger_->abandon(failure_);
-  is_active_ = false;
   return true;
 }
 

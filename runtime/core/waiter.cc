@@ -31,7 +31,7 @@ bool Waiter::progress() {
   return activity != Context::Activity::none;
 }
 
-void Waiter::fail() { team_ != nullptr ? team_->fail() : context_.fail_active_teams(); }
+void Waiter::fail() { team_ != nullptr ? team_->fail(task_) : context_.fail_active_teams(); }
 
 void Waiter::wait() {
   if (task_ != nullptr) ++task_->waiters;

@@ -84,7 +84,7 @@ class OffloadClient::Connection {
   Ticket submit(CollectiveKind kind, Input input, Output output, ReduceOp op, int root) {
     if (kind == CollectiveKind::barrier) return enqueue({{.collective = kind, .job = job_}, {}, {}});
     const Collective collective = checked(kind, input, output, root);
-    const Call call = shape_call(collective, rank_, input, output, op).call;
+    const Call call = CheckedArgs({kind, input, output, root, op}, rank_, collective).call();
     return enqueue(request_for(collective, call, call.count, collective.has_input(rank_) ? input.count : 0,
                                collective.has_output(rank_) ? output.count : 0));
   }
@@ -101,8 +101,8 @@ class OffloadClient::Connection {
       counts.resize(counts.size() + ranks_ - list.size());
     }
     const offload::UnevenRequest uneven(collective, rank_, counts, input, output, op);
-    Open request = request_for(collective, uneven.shape().call, uneven.output_count(), uneven.input_count(),
-                               uneven.output_count());
+    Open request = request_for(collective, uneven.checked().call(), uneven.output_count(),
+                               uneven.input_count(), uneven.output_count());
     request.counts = std::move(counts);
     request.gather_list = {{request.counts.data(), std::span(request.counts).size_bytes()}};
     if (request.input.count > 0)

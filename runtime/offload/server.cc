@@ -121,8 +121,8 @@ void Server::serve(ClientManager::Job& job) {
   const RequestArgs& args = job.args;
   // For a barrier, the round in which all were ready is enough.
   if (job.uneven) {
-    team_.run(
-        CollectiveCall{args.collective, args.root, job.uneven->shape().placement, job.uneven->shape().call});
+    team_.run(CollectiveCall{args.collective, args.root, job.uneven->checked().placement(),
+                             job.uneven->checked().call()});
   } else if (args.collective != CollectiveKind::barrier) {
     team_.run(CollectiveCall{args.collective,
                              args.root,

@@ -19,16 +19,20 @@ UnevenRequest::UnevenRequest(const Collective& collective, int rank, std::span<c
       rank_(rank),
       sent_(counts.first(collective.ranks()), nullptr),
       received_(counts.last(collective.ranks()), nullptr),
-      shape_(collective, rank, input,
-             collective.kind() == allgather || collective.kind() == gather ? nullptr : &sent_, output,
-             collective.kind() == reduce_scatter || collective.kind() == scatter ? nullptr : &received_, op) {
-}
+      args_{collective.kind(),
+            input,
+            output,
+            collective.root(),
+            op,
+            collective.kind() == allgather || collective.kind() == gather ? nullptr : &sent_,
+            collective.kind() == reduce_scatter || collective.kind() == scatter ? nullptr : &received_},
+      checked_(args_, rank, collective) {}
 
-std::size_t UnevenRequest::input_count() const { return end_of(shape().call.uneven->input); }
-std::size_t UnevenRequest::output_count() const { return end_of(shape().call.uneven->output); }
+std::size_t UnevenRequest::input_count() const { return end_of(checked().call().uneven->input); }
+std::size_t UnevenRequest::output_count() const { return end_of(checked().call().uneven->output); }
 
 std::uint64_t UnevenRequest::imbalance() const {
-  const auto& [input, output] = *shape().call.uneven;
+  const auto& [input, output] = *checked().call().uneven;
   const auto count_for = [](std::span<const Extent> blocks, int peer) {
     return blocks[blocks.size() > 1 ? peer : 0].count;
   };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/engine/uneven_shape.h"
+#include "runtime/engine/collective_args.h"
 
 namespace collc::offload {
 
@@ -11,7 +11,7 @@ class UnevenRequest {
   UnevenRequest(const Collective& collective, int rank, std::span<const std::ptrdiff_t> counts, Input input,
                 Output output, ReduceOp op);
 
-  const CallShape& shape() const { return shape_.shape(); }
+  const CheckedArgs& checked() const { return checked_; }
   /// The elements of each buffer, up to the end of its last block.
   std::size_t input_count() const;
   std::size_t output_count() const;
@@ -24,7 +24,8 @@ class UnevenRequest {
   int rank_;
   BlockLayout sent_;
   BlockLayout received_;
-  UnevenShape shape_;
+  CollectiveArgs args_;
+  CheckedArgs checked_;
 };
 
 }  // namespace collc::offload

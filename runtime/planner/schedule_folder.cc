@@ -60,11 +60,11 @@ void ScheduleFolder::read_entries(const HostGroup& host) {
   using enum FileKind;
   using Content = decltype(Entry::content);
   const std::map<fs::path, FolderEntry> listed = list_folder(directory_);
-  for (const FileKind kind : {schedule, table, program, other}) {
+  for (const FileKind kind : {schedule, table, program, unknown}) {
     for (const auto& listing : listed) {
       const fs::path& path = listing.first;
       if (listing.second.kind != kind) continue;
-      if (kind == other) others_.emplace(path, listing.second.reason);
+      if (kind == unknown) others_.emplace(path, listing.second.reason);
       auto content = or_its_fault<std::optional<Content>>([&]() -> std::optional<Content> {
         if (kind == schedule) return read_xml(path, host);
         if (kind == table) return read_table(path, host);

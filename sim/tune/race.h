@@ -15,12 +15,6 @@ struct Entrant {
   bool is_made_up = false;                 ///< by us, so it may well be wrong, and is then left out
 };
 
-/// For an entrant's `make`.
-inline CompileOptions silent(CompileOptions options) {
-  options.on_stage = options.on_print = nullptr;
-  return options;
-}
-
 struct RaceOptions {
   Listener on_stage{};
   Listener on_left_out{};

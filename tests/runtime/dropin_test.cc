@@ -95,6 +95,28 @@ TEST_P(DropIn, IsAGoodGuest) {
   EXPECT_THAT(outcome.err, HasSubstr("MPI_Neighbor_allgather: 1 call handled by"));
 }
 
+TEST_P(DropIn, TakesCallsAmongNeighbours) {
+  for (const int ranks : {2, mpi_.is_open_mpi() ? 6 : 3}) {
+    const Outcome outcome = run(mpi_.test(ranks, "Neighbours.*"), 90);
+    EXPECT_THAT(outcome, ExitsSaying(0, "MPI_Neighbor_alltoallw: 12 calls handled by"));
+    EXPECT_THAT(outcome.err, Not(HasSubstr("went to MPI")));
+  }
+}
+
+TEST_P(DropIn, LetsAReceiverOfferMoreRoom) {
+  for (const int ranks : {2, 3, mpi_.is_open_mpi() ? 9 : 4})
+    EXPECT_THAT(run(mpi_.test(ranks, "Roomy.*"), 60), ExitsSaying(0, "MPI_Gather: 1 call handled by"));
+}
+
+TEST_P(DropIn, KeepsManyCallsInFlight) {
+  for (const std::string progress : {"calls", "thread"}) {
+    EXPECT_THAT(run("COLLC_PROGRESS=" + progress + " " +
+                        mpi_.test(mpi_.is_open_mpi() ? 4 : 2, "InFlight.*:Guest.Starts*"),
+                    60),
+                ExitsSaying(0, mpi_.is_open_mpi() ? "MPI_Ireduce: 600 calls handled" : "MPI_Allreduce"));
+  }
+}
+
 TEST_P(DropIn, TakesAnyNumberOfCommunicators) {
   EXPECT_THAT(run(mpi_.test(2, "Resources.*")), ExitsSaying(0, "MPI_Barrier: 1,050 calls handled"));
 }
@@ -285,7 +307,7 @@ TEST_F(ComponentOnHosts, AgreesWithMpi) {
   const std::string launch = fmt::format(
       "{}cluster 2 2 -x OMPI_MCA_coll {} dropin_tests --gtest_filter=", kSoundReference, kPreload);
   expect_every_function_handled(run(launch + "'Agreement.*'"), true);
-  EXPECT_THAT(run(launch + "'Guest.*'"), Exits(0));
+  EXPECT_THAT(run(launch + "'Guest.*:Neighbours.*:Roomy.*:InFlight.*'"), Exits(0));
 }
 
 TEST_F(ComponentOnHosts, TakesAnyPlaceAmongTheComponents) {

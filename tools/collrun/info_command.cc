@@ -54,10 +54,9 @@ std::vector<std::string> costs_of(const Team& team, const Json& ranks) {
     costs.insert(
         "a machine has more ranks than processors, so they take turns: every round waits for the scheduler");
   if (membership.wire != Wire::none && membership.transport == Transport::tag)
-    costs.insert("the tag transport keeps receives posted for every connection, and rules out EFA's SRD");
+    costs.insert("the tag transport announces every long message first, and rules out EFA's SRD");
   if (membership.wire != Wire::none && membership.transport == Transport::rma)
-    costs.insert(
-        "the rma transport keeps a ring for every connection, and waits a round trip for every message");
+    costs.insert("the rma transport waits a round trip for every long message");
   for (const Json& rank : ranks) {
     for (const Json& peer : rank["peers"]) {
       if (!peer.contains("notices_loss")) continue;

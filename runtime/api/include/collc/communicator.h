@@ -108,7 +108,8 @@ struct CommunicatorOptions {
 ///
 /// Everything but `rank`, `size`, sends, receives and destruction is collective: all ranks make the same
 /// calls in the same order. Between different communicators, ranks may start calls in any order. One thread
-/// at a time may use a communicator and its requests. After a failed run, every call throws that error again.
+/// at a time may use a communicator and its requests. After a failed run, every collective throws that error
+/// again.
 ///
 /// A call is in place if the smaller buffer is this rank's block of the larger, or the two are the same.
 /// Ranks must agree on that, except with a root, uneven counts or `exscan`. Any other overlap is a
