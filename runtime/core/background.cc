@@ -7,9 +7,11 @@
 namespace collc {
 namespace {
 
-constexpr std::chrono::duration<double> kDrainingPause{1e-3};
+/// The first is for messages that are only held, and the pause then grows, for a socket that stays full.
+constexpr double kFirstDrainingPause = 100e-6;
+constexpr double kLongestDrainingPause = 2e-3;
 /// A peer's exit, or its first message, waits this long for a process that is in no call.
-constexpr std::chrono::duration<double> kUsualPause{0.1};
+constexpr double kUsualPause = 0.1;
 /// Memory goes back after one to two of these without use.
 constexpr double kTrimmingSeconds = 2;
 
@@ -43,6 +45,7 @@ bool Background::drain_network() {
 
 void Background::work() {
   std::uint64_t rounds_seen = 0;
+  double draining_pause = 0;
   double trimmed_at = clock_seconds();
   const auto has_no_calls = [&] {
     return std::ranges::none_of(context_.active_teams(),
@@ -50,12 +53,15 @@ void Background::work() {
   };
   for (std::unique_lock lock(mutex_);; lock.lock()) {
     const bool was_draining = is_draining_;
-    const std::chrono::duration<double> pause = was_draining ? kDrainingPause
-                                                : context_.has_network()
-                                                    ? kUsualPause
-                                                    : std::chrono::duration<double>(kTrimmingSeconds);
-    changed_.wait_for(lock, pause, [&] { return has_calls_ || is_draining_ != was_draining; });
+    draining_pause =
+        was_draining ? std::min(2 * draining_pause, kLongestDrainingPause) : kFirstDrainingPause / 2;
+    const double pause = was_draining             ? draining_pause
+                         : context_.has_network() ? kUsualPause
+                                                  : kTrimmingSeconds;
+    changed_.wait_for(lock, std::chrono::duration<double>(pause),
+                      [&] { return has_calls_ || is_draining_ != was_draining; });
     const bool has_calls = std::exchange(has_calls_, false);
+    const bool begins_to_drain = is_draining_ && !was_draining;
     lock.unlock();
     if (has_calls) {
       Context::Lock contexts(context_);
@@ -70,6 +76,7 @@ void Background::work() {
     const bool is_program_away =
         std::exchange(rounds_seen, context_.network_rounds()) == context_.network_rounds();
     const bool trims = clock_seconds() > trimmed_at + kTrimmingSeconds;
+    if (begins_to_drain) continue;
     if (!trims && !(is_program_away && context_.has_network())) continue;
     context_.visit([&] {
       const bool has_undrained = context_.drive_network();

@@ -192,7 +192,7 @@ bool Context::drive_network() {
 
 double Context::trim() {
   try {
-    if (!std::exchange(has_used_memory_, false)) idle_memory_.clear();
+    if (!std::exchange(has_used_memory_, false)) std::ranges::for_each(idle_memory_, &HostMemory::discard);
     for (auto& [transport, ucx] : ucx_) ucx.trim();
     if (shm_) shm_->trim();
     if (shm_) shm_->forget_lost_peers([&](ProcessId process) { return teams_.have_process(process); });

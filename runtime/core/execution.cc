@@ -8,12 +8,12 @@
 namespace collc {
 
 void Execution::keep_arguments() {
-  kept_plan_ = bound_.shared_from_this();
-  if (KeptCall::is_needed_for(call_)) call_ = (kept_call_ = std::make_unique<KeptCall>(call_))->call();
+  kept_ = std::make_unique<Kept>(bound_, *call_);
+  call_ = &kept_->call.call();
 }
 
 void Execution::follow(void* stream, DeviceTeam& devices) {
-  on_device_ = DeviceCall::make_if_needed(plan(), call_, stream, devices);
+  on_device_ = DeviceCall::make_if_needed(plan(), *call_, stream, devices);
 }
 
 void Execution::begin_long(std::uint64_t number, Tracer* tracer) {
@@ -21,10 +21,10 @@ void Execution::begin_long(std::uint64_t number, Tracer* tracer) {
   if (on_device_) return on_device_->start({runner_->executor, runner_->queues, *memory_, tracer}, number);
   if (bound_.pool.team().wire == Wire::rdma) {
     runner_->queues.use_buffers(
-        extent_of(call_, call_.input, plan().input_space_blocks, &UnevenBlocks::input),
-        extent_of(call_, call_.output, plan().output_space_blocks, &UnevenBlocks::output));
+        extent_of(*call_, call_->input, plan().input_space_blocks, &UnevenBlocks::input),
+        extent_of(*call_, call_->output, plan().output_space_blocks, &UnevenBlocks::output));
   }
-  runner_->executor.start(call_, number, *memory_);
+  runner_->executor.start(*call_, number, *memory_);
 }
 
 void Execution::end_long() {
@@ -33,10 +33,7 @@ void Execution::end_long() {
   bound_.pool.context().give_back(std::move(memory_));
 }
 
-void Execution::forget() {
-  kept_call_.reset();
-  kept_plan_.reset();
-}
+void Execution::forget() { kept_.reset(); }
 
 std::vector<Executor::Wait> Execution::waits() {
   if (!has_begun()) return {};

@@ -10,16 +10,17 @@ namespace collc {
 /// All of it needs the context's lock.
 class Execution {
  public:
-  Execution(BoundPlan& bound, const Call& call) : bound_(bound), call_(call) {}
+  /// Unless it keeps its arguments, they must outlive it.
+  Execution(BoundPlan& bound, const Call& call) : bound_(bound), call_(&call) {}
   Execution(const Execution&) = delete;
   Execution& operator=(const Execution&) = delete;
 
   const Plan& plan() const { return *bound_.plan; }
-  const Call& call() const { return call_; }
+  const Call& call() const { return *call_; }
   bool is_on_host() const { return !on_device_; }
   bool uses_network() const { return bound_.uses_network; }
 
-  /// For a call that goes on after its caller's counts, operator and plan may be gone.
+  /// For a call that goes on after its caller's arguments and plan may be gone.
   void keep_arguments();
   /// If its buffers are on a device, it will follow the work that is now in `stream`.
   void follow(void* stream, DeviceTeam& devices);
@@ -28,7 +29,7 @@ class Execution {
     runner_ = bound_.take_runner();
     runner_->queues.open(number);
     runner_->executor.trace_to(tracer);
-    is_short_ = !on_device_ && runner_->executor.start_if_short(call_, number);
+    is_short_ = !on_device_ && runner_->executor.start_if_short(*call_, number);
     if (!is_short_) begin_long(number, tracer);
   }
   bool has_begun() const { return runner_ != nullptr; }
@@ -62,14 +63,20 @@ class Execution {
   void abandon();
 
  private:
+  struct Kept {
+    Kept(BoundPlan& bound, const Call& call) : plan(bound.shared_from_this()), call(call) {}
+
+    std::shared_ptr<BoundPlan> plan;
+    KeptCall call;
+  };
+
   [[gnu::noinline]] void begin_long(std::uint64_t number, Tracer* tracer);
   [[gnu::noinline]] void end_long();
 
   BoundPlan& bound_;
-  Call call_;
+  const Call* call_;
   bool is_short_ = false;
-  std::shared_ptr<BoundPlan> kept_plan_;
-  std::unique_ptr<KeptCall> kept_call_;
+  std::unique_ptr<Kept> kept_;
   std::unique_ptr<HostMemory> memory_;
   std::unique_ptr<BoundPlan::Runner> runner_;
   std::unique_ptr<DeviceCall> on_device_;

@@ -182,7 +182,8 @@ bool Messenger::pass_answer(MessageTask& task) {
   if (!plan)
     plan = std::make_shared<BoundPlan>(std::make_shared<const Plan>(plan_message(rank_, peer, sends)),
                                        queues_, Traffic::messages, 1);
-  execution.emplace(*plan, Call{data, data, bytes, DataType::uint8});
+  const Call call{data, data, bytes, DataType::uint8};
+  execution.emplace(*plan, call).keep_arguments();
   if (task.callers_work_) execution->follow(nullptr, devices_);
   execution->begin(id, nullptr);
   return true;

@@ -203,27 +203,28 @@ void Team::plan(const CollectiveCall& collective) {
   fit(choose(collective), collective.call);
 }
 
-void Team::run(const CollectiveArgs& args, std::optional<double> timeout) {
+void Team::run(const CollectiveArgs& args, const std::optional<double>& timeout) {
   with_checked(*this, args, [&](const CollectiveCall& call) { run(call, timeout); });
 }
 
 // A short call takes about as long as a few dozen function calls do, so those on its path are inlined here.
 [[gnu::flatten, gnu::noinline]] void Team::run(const CollectiveCall& collective,
-                                               std::optional<double> timeout) {
+                                               const std::optional<double>& timeout) {
   Context::Lock lock(own_context());
   run(lock, fit(choose(collective), collective.call), collective.call, timeout);
 }
 
 [[gnu::flatten]] void Team::run(BoundPlan& bound, const Call& call) {
   Context::Lock lock(own_context());
-  run(lock, fit(bound, call), call, std::nullopt);
+  run(lock, fit(bound, call), call, kUsualTimeout);
 }
 
 // The only call in the process, within shared memory, needs no line and no loop over the teams.
-void Team::run(Context::Lock& lock, BoundPlan& bound, const Call& call, std::optional<double> timeout) {
+void Team::run(Context::Lock& lock, BoundPlan& bound, const Call& call,
+               const std::optional<double>& timeout) {
   if (failure_) std::rethrow_exception(failure_);
   CollectiveTask task(bound, call);
-  task.options.timeout = timeout;
+  if (timeout) task.options.timeout = timeout;
   try {
     prepare(task);
     if (context_.active_teams().empty() && !bound.uses_network) {

@@ -32,6 +32,8 @@ class Team {
   };
   using Owner = std::unique_ptr<Team, Leave>;
 
+  static constexpr std::optional<double> kUsualTimeout{};
+
   /// Collective. The bootstrap behind `ranks` is not needed afterwards.
   static Owner connect(Consensus& ranks, TeamOptions options);
   /// Sends nothing, so the caller must know that all ranks have the same `folder`. Throws on all of them if
@@ -72,8 +74,8 @@ class Team {
   void plan(const CollectiveCall& collective);
 
   /// `start` and `wait`.
-  void run(const CollectiveArgs& args, std::optional<double> timeout = {});
-  void run(const CollectiveCall& collective, std::optional<double> timeout = {});
+  void run(const CollectiveArgs& args, const std::optional<double>& timeout = kUsualTimeout);
+  void run(const CollectiveCall& collective, const std::optional<double>& timeout = kUsualTimeout);
   void run(BoundPlan& bound, const Call& call);
   CollectiveCall barrier_call() {
     // Barriers that are under way together would wait for each other if they shared a token.
@@ -142,7 +144,7 @@ class Team {
   void activate();
   void note_started(Context::Lock& lock, Task& task);
   Task::Pointer start(Context::Lock& lock, BoundPlan& bound, const Call& call, TaskOptions options);
-  void run(Context::Lock& lock, BoundPlan& bound, const Call& call, std::optional<double> timeout);
+  void run(Context::Lock& lock, BoundPlan& bound, const Call& call, const std::optional<double>& timeout);
   [[gnu::noinline]] void run_in_line(Context::Lock& lock, CollectiveTask& task,
                                      const std::exception_ptr& error);
   [[gnu::noinline]] void wait(Context::Lock& lock, Task& task);

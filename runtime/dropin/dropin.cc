@@ -109,6 +109,16 @@ collc_outcome run_blocking(CommState& state, collc_function function, int root,
   });
 }
 
+collc_outcome run_plain(CommState& state, collc_function function, const collc_arguments& arguments) {
+  CollectiveCall call = blank_call(arguments);
+  const std::size_t size = describe_plain_call(arguments, state, call);
+  if (size == 0) return run_any(state, function, arguments);
+  return run_blocking(state, function, call.root, size, [&]() -> Team& {
+    state.blocking_team().run(call);
+    return state.blocking_team();
+  });
+}
+
 [[gnu::flatten]] collc_outcome run(collc_comm* comm, const collc_arguments* arguments) noexcept {
   CommState& state = *comm->state;
   const collc_function function = arguments->function;
@@ -119,17 +129,11 @@ collc_outcome run_blocking(CommState& state, collc_function function, int root,
         state.blocking_team().barrier();
         return state.blocking_team();
       });
-    std::optional<collc_arguments> even;
-    if (function == collc_reduce_scatter && !state.has_users_schedules() &&
-        (even = with_equal_blocks(*arguments, state.size())))
-      arguments = &*even;
-    CollectiveCall call = blank_call(*arguments);
-    const std::size_t size = describe_plain_call(*arguments, state, call);
-    if (size == 0) return run_any(state, function, *arguments);
-    return run_blocking(state, function, call.root, size, [&]() -> Team& {
-      state.blocking_team().run(call);
-      return state.blocking_team();
-    });
+    if (function == collc_reduce_scatter && !state.has_users_schedules()) {
+      if (const std::optional<collc_arguments> even = with_equal_blocks(*arguments, state.size()))
+        return run_plain(state, function, *even);
+    }
+    return run_plain(state, function, *arguments);
   });
 }
 

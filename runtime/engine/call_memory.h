@@ -61,6 +61,7 @@ class HostMemory final : public DirectMemory {
  public:
   DeviceKernels* begin(const Plan& plan, const Slicing& slicing, const Call& call) override;
   bool end() override { return true; }
+  void discard() { workspace_.discard(); }
 
  private:
   PageBuffer workspace_;

@@ -117,7 +117,7 @@ bool Executor::advance(LaneState& lane) {
 }
 
 template <bool kShort>
-[[gnu::flatten]] bool Executor::progress() {
+bool Executor::advance_all() {
   bool moved = false;
   for (LaneState& lane : lanes_) {
     // Where no window stops it, a lane that only copies would keep the others waiting to its end.
@@ -126,9 +126,10 @@ template <bool kShort>
   }
   return advance_pipeline() || moved;
 }
-template bool Executor::progress<true>();
 
-bool Executor::progress_long() { return progress<false>(); }
+[[gnu::flatten]] bool Executor::progress_short() { return advance_all<true>(); }
+
+bool Executor::progress_long() { return advance_all<false>(); }
 
 bool Executor::advance_lane(int lane) {
   return is_short_ ? advance<true>(lanes_[lane]) : advance<false>(lanes_[lane]);

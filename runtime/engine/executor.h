@@ -56,7 +56,7 @@ class Executor {
   CallSignature signature() const { return signature_; }
 
   /// Does all that can be done now, and says whether that was anything. Throws MismatchError.
-  bool progress() { return is_short_ ? progress<true>() : progress_long(); }
+  bool progress() { return is_short_ ? progress_short() : progress_long(); }
   /// The parts of `progress`, for a caller that wants to choose the interleaving.
   bool advance_pipeline();
   bool advance_lane(int lane);
@@ -145,7 +145,8 @@ class Executor {
 
   // executor.cc
   template <bool kShort>
-  bool progress();
+  bool advance_all();
+  bool progress_short();
   [[gnu::noinline]] bool progress_long();
   template <bool kShort>
   bool advance(LaneState& lane);

@@ -117,7 +117,15 @@ void Executor::choose_stores(std::size_t output_bytes) {
 void Executor::reset(const Call& call, std::uint64_t number) {
   const bool is_repeated = (call.count == call_.count || call.uneven != nullptr) && call.type == call_.type &&
                            call.op == call_.op && call.type != DataType::opaque && setup_.copy != nullptr;
-  is_repeated ? void(call_ = call) : set_up(call);
+  if (!is_repeated) set_up(call);
+  // A wide load of what the caller has just written in parts would wait for the last call's stores to its
+  // peers.
+  call_.input = call.input;
+  call_.output = call.output;
+  call_.count = call.count;
+  call_.uneven = call.uneven;
+  call_.accepts_less = call.accepts_less;
+  call_.packer = call.packer;
   number_ = number;
   signature_ = static_cast<CallSignature>(setup_.first_signature + number);
   for (LaneState& lane : lanes_) lane.at = {};

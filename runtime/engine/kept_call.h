@@ -10,8 +10,6 @@ namespace collc {
 /// A call with its own copy of the caller's operator and counts, for one that goes on after they are gone.
 class KeptCall {
  public:
-  static bool is_needed_for(const Call& call) { return call.user_op != nullptr || call.uneven != nullptr; }
-
   explicit KeptCall(const Call& call) : call_(call) {
     if (call.user_op != nullptr) call_.user_op = &user_op_.emplace(*call.user_op);
     if (call.uneven == nullptr) return;

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <cstddef>
 #include <memory>
 #include <new>
@@ -23,6 +26,12 @@ class PageBuffer {
     if (bytes <= size_) return;
     *this = PageBuffer();
     *this = PageBuffer(bytes);
+  }
+
+  /// Freeing alone would leave the pages with the allocator. If the kernel refuses, they stay there.
+  void discard() {
+    if (size_ >= kPageBytes) madvise(data(), size_ / getpagesize() * getpagesize(), MADV_DONTNEED);
+    *this = PageBuffer();
   }
 
  private:

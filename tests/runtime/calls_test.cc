@@ -56,7 +56,9 @@ TEST_F(Calls, AreCleanUnderAddressAndUndefinedBehaviorSanitizer) {
 TEST_F(Calls, AreCleanUnderThreadSanitizer) {
   if (!kSanitizerFlags.empty()) GTEST_SKIP() << "it cannot be mixed with the other sanitizers";
   // That of GCC 12 cannot cope with the address randomisation of newer kernels.
-  const std::string program = "$(setarch -R true 2>/dev/null && echo setarch -R) core_tests_thread";
+  // UCX's hook on madvise would run in an ending thread, after the sanitizer has let go of that.
+  const std::string program =
+      "env UCX_MEM_MMAP_HOOK_MODE=none $(setarch -R true 2>/dev/null && echo setarch -R) core_tests_thread";
   EXPECT_THAT(run_core("mpirun -n 3", kAll, program), Passes());
   EXPECT_THAT(run_core("COLLC_PROGRESS=thread mpirun -n 3", kWithAThread, program), Passes());
 }

@@ -11,11 +11,7 @@ function(collc_front_end target kind mpi)
     COLLC_DROPIN_LIBRARY="$<TARGET_SONAME_FILE_NAME:libcollc_dropin>")
   target_link_libraries(${target} PRIVATE ${mpi} ${CMAKE_DL_LIBS} Threads::Threads)
   target_link_options(${target} PRIVATE LINKER:--as-needed LINKER:-z,nodelete)
-  # GCC would clear each call's arguments with an instruction that takes a tenth of a short call to start.
-  # clang-tidy, which reads the compile commands, does not know the option.
-  if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT CMAKE_EXPORT_COMPILE_COMMANDS)
-    target_compile_options(${target} PRIVATE -mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign)
-  endif()
+  collc_avoid_rep_stos(${target})
   set_target_properties(${target} PROPERTIES C_VISIBILITY_PRESET hidden)
   add_dependencies(${target} libcollc_dropin)
 endfunction()

@@ -40,6 +40,14 @@ function(collc_library name)
   target_link_libraries(collc_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()
 
+# GCC would clear each call's arguments with an instruction that takes a tenth of a short call to start.
+# clang-tidy, which reads the compile commands, does not know the option.
+function(collc_avoid_rep_stos target)
+  if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT CMAKE_EXPORT_COMPILE_COMMANDS)
+    target_compile_options(${target} PRIVATE -mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign)
+  endif()
+endfunction()
+
 # Writes FUNCTION.cc in the build folder. HEADER declares that function, which gives the files that match PATTERN.
 function(collc_embed function header pattern)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${pattern})

@@ -35,6 +35,11 @@ class BufferPool {
       free_[std::countr_zero(idle.size())].push_back(std::move(idle));
   }
 
+  void give_memory_back() {
+    for (std::vector<PageBuffer>& free : std::exchange(free_, {}))
+      std::ranges::for_each(free, &PageBuffer::discard);
+  }
+
   /// Whether a buffer has been taken since the last time.
   bool take_use() { return std::exchange(is_used_, false); }
 

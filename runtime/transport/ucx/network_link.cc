@@ -26,6 +26,7 @@ void NetworkLink::commit(const Record& record) {
 
 void NetworkLink::note_data(std::int64_t allowance) {
   allowance_ = allowance;
+  is_over_tcp_ = peer_.is_over_tcp();
   peer_.awaits_data = true;
 }
 

@@ -73,6 +73,7 @@ class NetworkLink {
   /// Whether all that was sent will arrive even if nobody drives UCX.
   bool drain();
   bool has_unsent() const { return !sends_.empty() || batch_bytes_ > 0; }
+  bool has_only_a_batch_for_tcp() const { return batch_bytes_ > 0 && sends_.empty() && is_over_tcp_; }
 
   void receive(const Envelope& envelope, const ucx::Arrival& arrival);
   void release(NetworkParcel parcel);
@@ -98,6 +99,7 @@ class NetworkLink {
   UcxTransport& transport_;
   UcxPeer& peer_;
   Credit credit_;
+  bool is_over_tcp_ = false;  ///< known once data has been sent
   bool is_busy_ = false;
   bool is_undrained_ = false;
   bool has_announced_exit_ = false;

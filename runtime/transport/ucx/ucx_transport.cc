@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "compiler/support/clock.h"
+
 namespace collc {
 
 UcxTransport::UcxTransport(ProcessId self, const ucx::Context::Needs& needs, Inbox& inbox)
@@ -48,7 +50,7 @@ ucx::MappedMemory UcxTransport::take_exposable(std::size_t bytes) {
 
 bool UcxTransport::trim() {
   if (buffers_.take_use()) return true;
-  buffers_ = {};
+  buffers_.give_memory_back();
   idle_exposable_.clear();
   return false;
 }
@@ -68,6 +70,7 @@ void UcxTransport::flush() {
 }
 
 bool UcxTransport::progress() {
+  stream_.note_wait();
   flush();
   const bool happened = endpoints_.worker().progress();
   if (happened) flush();
@@ -75,8 +78,12 @@ bool UcxTransport::progress() {
 }
 
 bool UcxTransport::has_undrained() {
+  const bool has_batches =
+      !busy_.empty() && std::ranges::all_of(busy_, &NetworkLink::has_only_a_batch_for_tcp);
+  if (has_batches && stream_.may_hold(clock_seconds())) return true;
   for (NetworkLink* link : undrained_) link->drain();
   flush();
+  if (has_batches) stream_.note_sent(clock_seconds());
   for (NetworkLink* link : undrained_) link->is_undrained_ = false;
   undrained_.clear();
   return !busy_.empty();

@@ -1,6 +1,7 @@
 // All that a process sends and receives through UCX. One thread at a time may use it.
 #pragma once
 
+#include "runtime/transport/ucx/call_stream.h"
 #include "runtime/transport/ucx/event_watcher.h"
 #include "runtime/transport/ucx/network_link.h"
 #include "runtime/transport/ucx/registrations.h"
@@ -36,7 +37,7 @@ class UcxTransport {
   void flush();
   /// Whether anything happened.
   bool progress();
-  /// Whether some message needs more progress in order to leave.
+  /// For the end of a call. Whether some message needs more progress in order to leave.
   bool has_undrained();
   bool has_unsent_posts() { return endpoints_.has_unsent_posts(); }
   /// For when nothing moves.
@@ -66,6 +67,7 @@ class UcxTransport {
   std::unordered_map<ProcessId, NetworkLink> links_;
   std::vector<NetworkLink*> busy_;
   std::vector<NetworkLink*> undrained_;  ///< that have been busy since they were last drained
+  CallStream stream_;
   std::optional<EventWatcher> watcher_;
 };
 

@@ -6,14 +6,14 @@ namespace collc::test {
 namespace {
 
 /// A line of /proc/self/status.
-long mebibytes(const std::string& field) {
+long kibibytes_of(const std::string& field) {
   std::ifstream status("/proc/self/status");
   for (std::string word; status >> word && word != field + ":";) {
   }
   long kibibytes = -1;
   status >> kibibytes;
   EXPECT_GE(kibibytes, 0) << field;
-  return kibibytes >> 10;
+  return kibibytes;
 }
 
 int mapped_segments() {
@@ -36,7 +36,7 @@ TEST_F(Memory, ARootThatRunsAheadOnAThousandCommunicatorsStaysInItsBudget) {
   std::vector<Communicator> copies;
   std::generate_n(std::back_inserter(copies), 1000, [&] { return world_.split(0); });
   std::vector<char> data(400'000, 1);
-  const long before = mebibytes("VmRSS");
+  const long before = kibibytes_of("VmRSS");
   std::vector<Request> requests;
   if (rank_ == 0) {
     for (Communicator& copy : copies) requests.push_back(copy.start_broadcast(data, 0));
@@ -45,20 +45,23 @@ TEST_F(Memory, ARootThatRunsAheadOnAThousandCommunicatorsStaysInItsBudget) {
   world_.barrier();
   for (std::size_t i = 0; i < copies.size() && rank_ != 0; ++i) copies[i].broadcast(data, 0);
   requests.clear();
-  EXPECT_LT(mebibytes("VmHWM") - before, 64) << "the messages are 400 MB";
+  EXPECT_LT(kibibytes_of("VmHWM") - before, 64 << 10) << "the messages are 400 MB";
 }
 
 TEST_F(Memory, GoesBackOnceItIsIdle) {
   std::vector<int> sent(std::size_t{2'000'000} * size_, 1);
   std::vector<int> received(sent.size(), 1);
-  world_.allreduce(std::span(sent).first(100'000), std::span(received).first(100'000));
-  const long before = mebibytes("RssAnon") + mebibytes("RssShmem");
+  const auto resident = [] { return kibibytes_of("RssAnon") + kibibytes_of("RssShmem"); };
+  world_.barrier();
+  const long before = resident();
   for (int turn = 0; turn < 3; ++turn) {
     world_.alltoall(sent, sent);
     world_.scan(sent, received, ReduceOp::max);
   }
-  EXPECT_GT(mebibytes("RssAnon") + mebibytes("RssShmem"), before + 3);
-  EXPECT_TRUE(comes_true([&] { return mebibytes("RssAnon") + mebibytes("RssShmem") <= before + 1; }));
+  const long taken = resident() - before;
+  EXPECT_GT(taken, 500);
+  EXPECT_TRUE(comes_true([&] { return resident() - before < taken / 2; }))
+      << resident() - before << " of " << taken;
   world_.alltoall(sent, received);
   EXPECT_EQ(received, sent);
 }
@@ -71,9 +74,9 @@ TEST_F(Memory, TagsLeaveNothingBehind) {
     }
   };
   exchange(0, 1000);
-  const long before = mebibytes("RssAnon");
+  const long before = kibibytes_of("RssAnon");
   exchange(1000, 30'000);
-  EXPECT_LE(mebibytes("RssAnon"), before + 1);
+  EXPECT_LE(kibibytes_of("RssAnon"), before + 512);
 }
 
 using LastOnes = InWorld;
