@@ -35,7 +35,8 @@ inline const Mpi kMpich{"Mpich", ".mpich", "$BUILD/tests/mpich", "dropin_tests_m
 
 /// Some of MPI's own algorithms are no reference. Where ranks have different datatypes, Open MPI's `tuned`
 /// hangs in allgatherv and `han` misreads them. MPICH's device layer crashes in a reduce in place.
-inline const std::string kSoundReference = "export OMPI_MCA_coll=^tuned,han MPIR_CVAR_DEVICE_COLLECTIVES=none\n";
+inline const std::string kSoundReference =
+    "export OMPI_MCA_coll=^tuned,han MPIR_CVAR_DEVICE_COLLECTIVES=none\n";
 
 inline bool has_mpich() { return std::filesystem::exists(COLLC_BINARY_DIR "/tests/dropin_tests_mpich"); }
 
@@ -45,10 +46,12 @@ inline void expect_every_function_handled(const Outcome& outcome, bool in_all_mo
                                  "barrier", "bcast", "exscan", "gather", "gatherv", "reduce",
                                  "reduce_scatter", "reduce_scatter_block", "scan", "scatter", "scatterv"}) {
     const std::string blocking = static_cast<char>(std::toupper(name[0])) + name.substr(1);
-    EXPECT_THAT(outcome.err, ::testing::ContainsRegex("MPI_" + blocking + ": [0-9]+ calls? handled by [a-z_]+/"));
+    EXPECT_THAT(outcome.err,
+                ::testing::ContainsRegex("MPI_" + blocking + ": [0-9]+ calls? handled by [a-z_]+/"));
     for (const std::string& other : {"I" + name, blocking + "_init"})
-      EXPECT_THAT(outcome.err, ::testing::ContainsRegex("MPI_" + other + ": [0-9]+ calls? " +
-                                             (in_all_modes ? "handled by" : "went to MPI: only blocking")));
+      EXPECT_THAT(outcome.err,
+                  ::testing::ContainsRegex("MPI_" + other + ": [0-9]+ calls? " +
+                                           (in_all_modes ? "handled by" : "went to MPI: only blocking")));
   }
   // These reports are longer than the launcher forwards at once, and no rank's may cut into another's line.
   EXPECT_EQ(occurrences("\n" + outcome.err, "\ncollc: rank "), occurrences(outcome.err, "collc: rank "));

@@ -52,14 +52,17 @@ TEST_F(Memory, GoesBackOnceItIsIdle) {
   std::vector<int> sent(std::size_t{2'000'000} * size_, 1);
   std::vector<int> received(sent.size(), 1);
   const auto resident = [] { return kibibytes_of("RssAnon") + kibibytes_of("RssShmem"); };
-  world_.barrier();
-  const long before = resident();
-  for (int turn = 0; turn < 3; ++turn) {
+  const auto work = [&] {
     world_.alltoall(sent, sent);
     world_.scan(sent, received, ReduceOp::max);
-  }
+  };
+  // Plans, and UCX's own buffers, come with the first calls and stay.
+  work();
+  pause_for(6000);
+  const long before = resident();
+  work();
   const long taken = resident() - before;
-  EXPECT_GT(taken, 500);
+  EXPECT_GT(taken, 200) << "it had not gone back";
   EXPECT_TRUE(comes_true([&] { return resident() - before < taken / 2; }))
       << resident() - before << " of " << taken;
   world_.alltoall(sent, received);
