@@ -54,7 +54,11 @@ TEST_F(Memory, GoesBackOnceItIsIdle) {
   const auto resident = [] { return kibibytes_of("RssAnon") + kibibytes_of("RssShmem"); };
   const auto work = [&] {
     world_.alltoall(sent, sent);
-    world_.scan(sent, received, ReduceOp::max);
+    // A receiver that is late has as many messages waiting as it gives credit for.
+    for (int root = 0; root < size_; ++root) {
+      pause_for(rank_ == root ? 0 : 400);
+      world_.broadcast(received, root);
+    }
   };
   // Plans, and UCX's own buffers, come with the first calls and stay.
   work();
