@@ -28,6 +28,12 @@ std::size_t weight_of(const CollectiveTask& task) {
   return elements * call.element_bytes();
 }
 
+bool advance_task(CollectiveTask& task) {
+  const bool moved = task.execution.advance();
+  task.is_done = task.execution.is_done();
+  return moved || task.is_done;
+}
+
 }  // namespace
 
 bool CollectiveLine::may_begin(const CollectiveTask& task) const {
@@ -39,12 +45,6 @@ bool CollectiveLine::may_begin(const CollectiveTask& task) const {
                                (overlap(task.output, earlier->output) ||
                                 overlap(task.output, earlier->input) || overlap(task.input, earlier->output));
                       });
-}
-
-bool CollectiveLine::advance(CollectiveTask& task) {
-  const bool moved = task.execution.advance();
-  task.is_done = task.execution.is_done();
-  return moved || task.is_done;
 }
 
 bool CollectiveLine::begin_waiting() {
@@ -88,7 +88,7 @@ void CollectiveLine::add(std::shared_ptr<CollectiveTask> task) {
   has_moved_ |= tasks_.empty();
   tasks_.push_back(std::move(task));
   begin_waiting();
-  if (running_ == tasks_.size() && advance(*tasks_.back())) settle_finished();
+  if (running_ == tasks_.size() && advance_task(*tasks_.back())) settle_finished();
 }
 
 bool CollectiveLine::advance(Mover mover) {
@@ -97,7 +97,7 @@ bool CollectiveLine::advance(Mover mover) {
     CollectiveTask& task = *tasks_[position];
     // A user's operator runs only within the user's own calls. Until then, its call has not stalled.
     const bool is_left = mover == Mover::background && task.execution.call().user_op != nullptr;
-    const bool has_moved = !is_left && !task.is_done && advance(task);
+    const bool has_moved = !is_left && !task.is_done && advance_task(task);
     has_moved_ |= position == 0 && (has_moved || is_left);
     moved |= has_moved;
   }

@@ -81,7 +81,6 @@ class CollectiveLine {
   }
   bool may_begin(const CollectiveTask& task) const;
   bool begin_waiting();
-  bool advance(CollectiveTask& task);
   bool settle_finished();
 
   QueuePool& queues_;

@@ -26,6 +26,7 @@ Messenger::Tasks Messenger::all_tasks() const {
   return all;
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the caller's pointer may be the one that is erased
 void Messenger::end(std::shared_ptr<MessageTask> task, const std::exception_ptr& error) {
   if (std::erase(posted_, task) > 0) count_posted(*task, -1);
   std::erase(moving_, task);

@@ -93,8 +93,8 @@ TEST_F(Outputs, TuningKeepsOtherCollectivesAndSizes) {
   const std::vector<TuningTable::Choice> rows = table("tuned/table-8.toml").choices;
   ASSERT_EQ(rows.size(), 2 + gathers.size());
   EXPECT_EQ(rows[0].algorithm, small[0]["algorithm"].get<std::string>());
-  EXPECT_EQ(rows[1].algorithm, large[0]["algorithm"]);
-  EXPECT_EQ(rows[2].algorithm, gathers[0]["algorithm"]);
+  EXPECT_EQ(rows[1].algorithm, large[0]["algorithm"].get<std::string>());
+  EXPECT_EQ(rows[2].algorithm, gathers[0]["algorithm"].get<std::string>());
 }
 
 TEST_F(Outputs, TuningsThatRunTogetherAllKeepTheirRows) {

@@ -37,6 +37,7 @@ TEST_F(Messages, MatchInTheOrderOfPosting) {
                             std::vector(1, 13)};
   const std::array tags{2, 1, 1, 1};
   std::vector<Request> sends;
+  sends.reserve(tags.size());
   for (std::size_t i = 0; i < tags.size(); ++i)
     sends.push_back(world_.start_send(messages[i], next_, tags[i]));
   for (Request& receive : receives) receive.wait();
