@@ -49,7 +49,7 @@ std::optional<std::string> ShmPeer::loss() {
 }
 
 Slot ShmPeer::take_slot(std::size_t size) {
-  return spare_ && spare_.size() == size ? std::move(spare_) : slot_pool().take(size);
+  return spare_ && spare_.size() == size ? std::move(spare_) : slot_pool().take(size, this);
 }
 
 bool ShmPeer::send_unsent() {

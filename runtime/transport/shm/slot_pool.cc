@@ -24,16 +24,35 @@ void SlotPool::collect_returned() {
   }
 }
 
-Slot SlotPool::take(std::size_t size) {
+bool SlotPool::bring_to_back(std::vector<std::uint32_t>& free, const void* reader) {
+  constexpr std::ptrdiff_t kMostSearched = 128;
+  const auto end = free.rbegin() + std::min(std::ssize(free), kMostSearched);
+  const auto found = std::find_if(free.rbegin(), end,
+                                  [&](std::uint32_t offset) { return last_reader_of(offset) == reader; });
+  if (found != end) std::swap(*found, free.back());
+  return found != end;
+}
+
+const void*& SlotPool::last_reader_of(std::uint32_t offset) {
+  const std::size_t index = offset / SegmentHeader::kLeastSlotBytes;
+  if (index >= last_readers_.size()) last_readers_.resize(index + 1);
+  return last_readers_[index];
+}
+
+Slot SlotPool::take(std::size_t size, const void* reader) {
   is_used_ = true;
   const int size_log = std::countr_zero(size);
   std::vector<std::uint32_t>& free = free_[size_log];
-  if (free.empty()) collect_returned();
+  if (!bring_to_back(free, reader)) {
+    collect_returned();
+    bring_to_back(free, reader);
+  }
   // The rest is for the rings of later peers, which cannot do without.
   const std::uint32_t offset =
       free.empty() ? heap_.allocate(size, heap_.own().size() / 16).offset : free.back();
   if (offset == 0) return {};
   if (!free.empty()) free.pop_back();
+  last_reader_of(offset) = reader;
   Slot slot(heap_.own(), offset);
   slot.state().holders.store(1, std::memory_order_relaxed);
   slot.state().size_log = static_cast<std::uint8_t>(size_log);

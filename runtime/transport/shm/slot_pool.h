@@ -56,7 +56,8 @@ class SlotPool {
   explicit SlotPool(SharedHeap& heap) : heap_(heap) {}
 
   /// `size` is a power of two. There may be none.
-  Slot take(std::size_t size);
+  /// It prefers one that `reader` has read before, since that process has its pages mapped.
+  Slot take(std::size_t size, const void* reader = nullptr);
   /// A share of the slot that has this data for several ranks of the host; it is written only once. There may
   /// be none.
   Slot multicast(const MulticastId& id, const Strided& data, std::size_t size);
@@ -73,9 +74,13 @@ class SlotPool {
   };
 
   void collect_returned();
+  /// Whether one was last read by `reader`.
+  bool bring_to_back(std::vector<std::uint32_t>& free, const void* reader);
+  const void*& last_reader_of(std::uint32_t offset);
   Multicast* room_for_multicast(std::size_t size);
 
   SharedHeap& heap_;
+  std::vector<const void*> last_readers_;
   bool is_used_ = false;
   std::array<std::vector<std::uint32_t>, 32> free_;  ///< offsets, by the logarithm of their size
   std::vector<Multicast> multicasts_;                ///< in the order in which they were last written
