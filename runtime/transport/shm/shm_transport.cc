@@ -44,11 +44,10 @@ void ShmTransport::close(MemberId member) {
   mailroom_.close(member, [](Parcel parcel) { parcel.from->release(std::move(parcel)); });
 }
 
-bool ShmTransport::trim() {
-  if (slots_.take_use()) return true;
+void ShmTransport::trim() {
+  if (slots_.take_use()) return;
   for (auto& [id, peer] : peers_) peer.spare_ = {};
   slots_.give_memory_back();
-  return false;
 }
 
 void ShmTransport::forget_lost_peers(const std::function<bool(ProcessId)>& is_needed) {

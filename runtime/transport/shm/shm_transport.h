@@ -40,8 +40,8 @@ class ShmTransport {
   void exchange_posts(Inbox& inbox);
   /// What has come for this member, or comes later, is dropped.
   void close(MemberId member);
-  /// Gives back the slots if none was used since the last time, and says whether any memory is left to give.
-  bool trim();
+  /// Gives back the slots if none was used since the last time.
+  void trim();
   /// Unmaps the segments of processes that have ended, unless they are still `is_needed`.
   void forget_lost_peers(const std::function<bool(ProcessId)>& is_needed);
 

@@ -48,11 +48,10 @@ ucx::MappedMemory UcxTransport::take_exposable(std::size_t bytes) {
   return memory;
 }
 
-bool UcxTransport::trim() {
-  if (buffers_.take_use()) return true;
+void UcxTransport::trim() {
+  if (buffers_.take_use()) return;
   buffers_.give_memory_back();
   idle_exposable_.clear();
-  return false;
 }
 
 void UcxTransport::flush() {

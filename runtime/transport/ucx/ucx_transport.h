@@ -30,8 +30,8 @@ class UcxTransport {
   ucx::RegistrationCache& registrations() { return registrations_; }
   /// Memory that a peer may fetch from.
   ucx::MappedMemory take_exposable(std::size_t bytes);
-  /// Frees the buffers if none was used since the last time, and says whether any are left.
-  bool trim();
+  /// Frees the buffers if none was used since the last time.
+  void trim();
 
   /// Sends the batches.
   void flush();
