@@ -11,7 +11,8 @@
 namespace collc {
 namespace {
 
-/// As the language's `hosts_in`.
+/// The groups that the seeds take for hosts: the nodes, or if each has one rank, the lowest level that groups
+/// any.
 Grouping hosts_of(const CompileOptions& options) {
   const auto has_several = [&](const Grouping& groups) { return std::ssize(groups) < options.ranks; };
   const Grouping nodes =
@@ -31,23 +32,26 @@ int count_nics(const Grouping& hosts, const Routes& routes) {
   return std::isfinite(nics) ? static_cast<int>(std::lround(std::min(nics, 1024.0))) : 1;
 }
 
-}  // namespace
-
 bool is_for_several_nics(const Algorithm& algorithm) {
   return std::ranges::any_of(algorithm.program->parameters(), [](const Program::Parameter& parameter) {
     return parameter.name == "nics" || parameter.name == "ports";
   });
 }
 
-void leave_to_seeds(std::vector<Algorithm>& algorithms, int ranks) {
+}  // namespace
+
+std::vector<Algorithm> built_ins_to_try(CollectiveKind kind, int ranks) {
   constexpr int kMostRanksToTryAll = 24;
+  std::vector<Algorithm> algorithms;
+  std::ranges::transform(built_in_names(kind), std::back_inserter(algorithms), built_in_algorithm);
   if (ranks > kMostRanksToTryAll) std::erase_if(algorithms, is_for_several_nics);
+  return algorithms;
 }
 
 std::vector<Algorithm> seeds_for(const SynthesisRequest& request, const Routes& routes) {
   using enum CollectiveKind;
   // Beyond this, a schedule takes many seconds to compile.
-  constexpr double kMostMessages = 1 << 22;
+  constexpr double kMostMessages = 1 << 21;
   const Grouping hosts = hosts_of(request.options);
   const int nics = hosts.size() > 1 ? count_nics(hosts, routes) : 0;
   const auto ranks_of_a_host = static_cast<int>(hosts[0].size());
@@ -63,10 +67,15 @@ std::vector<Algorithm> seeds_for(const SynthesisRequest& request, const Routes& 
       if (std::ranges::count(spellings, spelling) == 0) spellings.push_back(spelling);
     };
     const int waves = std::clamp(64 / static_cast<int>(hosts.size()), 1, 8);
-    // Where a runtime cuts the call into slices, those are waves too.
-    if (routes.network().buffering || routes.network().gpu) add(2, 1);
-    add(2, waves);
-    if (waves > 2) add(4, waves / 2);
+    if (routes.network().gpu) {
+      // A thread block sends and reduces in turn, so more pieces only keep its link waiting.
+      add(1, std::min(waves, 2));
+    } else {
+      // Where a runtime cuts the call into slices, those are waves too.
+      if (routes.network().buffering) add(2, 1);
+      add(2, waves);
+      if (waves > 2) add(4, waves / 2);
+    }
   }
   if (request.kind == alltoall && 3 * rails * ranks * ranks <= kMostMessages) {
     for (const int connections : {routes.network().buffering ? 8 : 1, routes.network().buffering ? 1 : 8})

@@ -6,10 +6,8 @@
 
 namespace collc {
 
-bool is_for_several_nics(const Algorithm& algorithm);
-
-/// Among many ranks, those for several NICs are too large to try unless the network has the NICs: drops them.
-void leave_to_seeds(std::vector<Algorithm>& algorithms, int ranks);
+/// Among many ranks, those for several NICs are too large to try on every network, and only come as seeds.
+std::vector<Algorithm> built_ins_to_try(CollectiveKind kind, int ranks);
 
 /// The most promising first. None unless the ranks of a host have links of their own.
 std::vector<Algorithm> seeds_for(const SynthesisRequest& request, const Routes& routes);

@@ -22,8 +22,10 @@ double least_seconds(const SynthesisRequest& request, const Routes& routes) {
       .seconds();
 }
 
-bool leaves_nothing_to_gain(double seconds, double bound, int ranks) {
-  return seconds <= bound * (ranks > kMostRanksToPolish ? 1.1 : 1.05);
+bool leaves_nothing_to_gain(double seconds, double bound, const Routes& routes) {
+  if (routes.ranks() <= kMostRanksToPolish) return seconds <= 1.05 * bound;
+  // The bound leaves out a GPU's flags, launch and thread blocks, which every schedule pays for.
+  return seconds <= (routes.network().gpu ? 1.3 : 1.1) * bound;
 }
 
 std::optional<Synthesised> best_seed(const SynthesisRequest& request, const Routes& routes,
@@ -97,7 +99,7 @@ Synthesis synthesize(const SynthesisRequest& request, const Routes& routes, cons
       request.kind == CollectiveKind::alltoall ? std::vector<Algorithm>() : seeds_for(request, routes);
   const double bound = seeds.empty() ? 0 : least_seconds(request, routes);
   std::optional<Synthesised> seed = best_seed(request, routes, judge, seeds, bound);
-  if (!seed || !leaves_nothing_to_gain(seed->seconds, bound, routes.ranks()))
+  if (!seed || !leaves_nothing_to_gain(seed->seconds, bound, routes))
     return search(request, routes, judge, std::move(seed));
   Synthesis synthesis{*std::move(seed), "", 0, false};
   synthesis.built_in = synthesis.best.name;

@@ -113,10 +113,8 @@ std::vector<ModelledRules::Candidate> ModelledRules::whole_candidates(const Choi
       return table[row].origin == Rule::Origin::built_in && table[row].fits({kind}, size);
     })]);
   }
-  std::vector<Algorithm> algorithms;
-  std::ranges::transform(built_in_names(kind), std::back_inserter(algorithms), built_in_algorithm);
-  leave_to_seeds(algorithms, routes_.ranks());
-  for (const Algorithm& algorithm : with_variants(algorithms, routes_, few_variants_of))
+  for (const Algorithm& algorithm :
+       with_variants(built_ins_to_try(kind, routes_.ranks()), routes_, few_variants_of))
     add({kind, 0, kAnySize, algorithm.spelling(), algorithm});
   const CompileOptions options{
       .ranks = routes_.ranks(), .nodes = routes_.hosts(), .groupings = groupings_of(routes_)};

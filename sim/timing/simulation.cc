@@ -85,7 +85,7 @@ void Simulation::leave_wire(int way) {
   Fifo<Parcel>& leaving = leaving_[way];
   auto [sender, subject, bytes, path] = leaving.front();
   leaving.pop();
-  path.wire += std::min(bytes / flows_.bottleneck(way), now_ - path.total());
+  path.wire += std::min(bytes / flows_.bottleneck(way), std::max(now_ - path.total(), 0.0));
   path.wait_until(now_);
   if (leaving.empty()) {
     flows_.stop(way, now_);

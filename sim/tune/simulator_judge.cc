@@ -46,10 +46,8 @@ double SimulatorJudge::seconds_of_uneven(const VerifiedSchedule& verified, const
 std::optional<TimedAlgorithm> SimulatorJudge::fastest_built_in(
     const SynthesisRequest& request, const Routes& routes, int chunks,
     const std::shared_future<double>& to_beat) const {
-  std::vector<Algorithm> algorithms;
-  for (const std::string& name : built_in_names(request.kind)) algorithms.push_back(built_in_algorithm(name));
-  leave_to_seeds(algorithms, routes.ranks());
-  std::vector<Entrant> entrants = entrants_of(algorithms, request.options, routes);
+  std::vector<Entrant> entrants =
+      entrants_of(built_ins_to_try(request.kind, routes.ranks()), request.options, routes);
   constexpr int kMostRanksForAllVariants = 128;
   if (routes.ranks() <= kMostRanksForAllVariants)
     return fastest_of(entrants, request, routes, chunks, to_beat);

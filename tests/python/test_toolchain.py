@@ -133,3 +133,15 @@ def test_a_file_that_one_schedule_came_from_may_be_replaced_by_another(tmp_path)
     assert collc.compile(path).ranks == 3
     collc.compile("allreduce/ring", 4).save(path)
     assert collc.compile(path).ranks == 4
+
+
+def test_counts_and_nccl_give_what_the_commands_do(tmp_path):
+    counts = [[(1 + sender) * 100_000 // (1 + receiver) for receiver in range(16)] for sender in range(16)]
+    (tmp_path / "c.csv").write_text("\n".join(",".join(map(str, row)) for row in counts))
+    job = ["--network", "dgx-a100", "--ranks", "16"]
+    found = collc.synthesize("alltoallv", "dgx-a100", ranks=16, counts=counts)
+    printed = command("collc", "synth", "alltoallv", "--counts", tmp_path / "c.csv", *job, "-o", tmp_path / "a.xml")
+    assert found.time_us == printed["time_us"]
+    assert collc.simulate(found.schedule, counts=counts, network="dgx-a100").wrong == 0
+    theirs = collc.simulate("allreduce", 16, size="1M", network="dgx-a100", library="nccl")
+    assert theirs.time_us == command("collsim", "allreduce", "--library", "nccl", "--size", "1M", *job)["time_us"]

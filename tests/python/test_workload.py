@@ -118,14 +118,15 @@ def test_what_ifs():
         workload.simulate(RACKS, fail=[("0", "b")])
 
 
-def test_calls_in_outline_agree_with_their_messages():
+@pytest.mark.parametrize(("network", "summed", "gathered"), [("fat-tree", "512M", "256M"), ("dgx-a100", "32G", "4G")])
+def test_calls_in_outline_agree_with_their_messages(network, summed, gathered):
     workload = collc.Workload(32)
     for _ in range(60):
-        pending = workload.collective("allreduce", "512M", [range(rank, 32, 8) for rank in range(8)], wait=False)
-        workload.collective("allgather", "256M", [range(first, first + 8) for first in range(0, 32, 8)])
+        pending = workload.collective("allreduce", summed, [range(rank, 32, 8) for rank in range(8)], wait=False)
+        workload.collective("allgather", gathered, [range(first, first + 8) for first in range(0, 32, 8)])
         workload.compute("1ms")
         workload.wait(pending)
-    outline, detail = (workload.simulate("fat-tree", every_message=each) for each in (False, True))
+    outline, detail = (workload.simulate(network, every_message=each) for each in (False, True))
     assert "in outline" in str(outline) and "in outline" not in str(detail)
     assert outline.time_us == near(detail.time_us)
 

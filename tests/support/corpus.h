@@ -17,6 +17,12 @@ struct Sample {
   std::string verdict;
 };
 
+/// Other people's files of another kind. Empty without a corpus.
+inline std::filesystem::path beside_corpus(const std::string& name) {
+  const char* folder = std::getenv("COLLC_CORPUS");
+  return folder == nullptr ? std::filesystem::path() : std::filesystem::path(folder) / ".." / name;
+}
+
 /// Empty if there is no such folder.
 inline std::vector<Sample> corpus() {
   const char* folder = std::getenv("COLLC_CORPUS");

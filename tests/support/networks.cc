@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "compiler/topology/network_file.h"
+#include "tests/support/corpus.h"
 
 namespace collc::test {
 
@@ -48,10 +49,9 @@ Network random_network(unsigned seed, int nodes, int switches) {
 }
 
 std::vector<KnownNetwork> known_networks() {
-  const char* corpus = std::getenv("COLLC_CORPUS");
   std::vector<KnownNetwork> networks;
-  if (corpus == nullptr) return networks;
-  const std::filesystem::path folder = std::filesystem::path(corpus) / ".." / "networks";
+  const std::filesystem::path folder = beside_corpus("networks");
+  if (folder.empty()) return networks;
   std::ifstream table(folder / "optima.tsv");
   std::string name;
   std::getline(table, name);

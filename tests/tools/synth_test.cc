@@ -33,6 +33,55 @@ TEST_F(Synth, WritesRankFilesAndPrograms) {
   EXPECT_THAT(run("collc synth allreduce --ranks 1 -o one.xml"), Exits(0));
 }
 
+constexpr std::string_view kRailOptimised = R"(format = 1
+runtime = "none"
+topology = "rails"
+network = { latency = "2us", bandwidth = "200Gbit" }
+rails = { nodes_per_host = 4, inside_bandwidth = "300GB/s", inside_latency = "1us", hosts_per_leaf = 2, spines = 1 }
+)";
+
+TEST_F(Synth, NeverLosesToARingForEachNic) {
+  write("n.toml", kRailOptimised);
+  for (const char* collective : {"allreduce", "allgather", "broadcast"}) {
+    const nlohmann::json found =
+        run(fmt::format("collc synth {} --network n.toml --ranks 40 --size 1G -o x.xml --json", collective))
+            .json();
+    const nlohmann::json ring =
+        run(fmt::format(
+                "collsim {}/ring_per_nic:nics=4 --network n.toml --ranks 40 --size 1G --no-data --json",
+                collective))
+            .json();
+    EXPECT_LE(found["time_us"], 1.001 * ring["time_us"].get<double>()) << collective;
+    EXPECT_GT(found["lower_bound_us"], 0.9 * found["time_us"].get<double>()) << collective;
+  }
+}
+
+TEST_F(Synth, SpreadsSkewedCountsOverTheNicsOfAHost) {
+  write("n.toml", kRailOptimised);
+  const std::string job = "--counts skewed --network n.toml --json";
+  const nlohmann::json found = run("collc synth alltoallv --ranks 12 --size 256M -o x.xml " + job).json();
+  EXPECT_LT(found["time_us"], 1.15 * found["lower_bound_us"].get<double>());
+  EXPECT_GT(run("collsim alltoall/direct --ranks 12 --size 256M --no-data " + job).json()["time_us"],
+            1.5 * found["time_us"].get<double>());
+  EXPECT_EQ(run("collsim x.xml --size 1M " + job).json()["wrong"], 0);
+}
+
+TEST_F(Synth, ShowsTheGainOverNccl) {
+  const std::string job = "--library nccl --network dgx-a100 --ranks 16 --size 256M --json";
+  const nlohmann::json found = run("collc synth allreduce -o x.xml " + job).json();
+  const double theirs = run("collsim allreduce --no-data " + job).json()["time_us"];
+  EXPECT_NEAR(found["library_time_us"], theirs, 1e-3 * theirs);
+  EXPECT_LT(found["time_us"], theirs);
+  const nlohmann::json compared = run("collsim compare x.xml " + job).json();
+  EXPECT_EQ(compared["schedules"][0]["name"], "NCCL");
+  EXPECT_NEAR(compared["schedules"][0]["time_us"][0], theirs, 1e-3 * theirs);
+  EXPECT_THAT(
+      run("collsim tune --collective allreduce --library nccl --network dgx-a100 --ranks 8 --size 1K -o t"),
+      ExitsSaying(0, "NCCL    gain"));
+  EXPECT_THAT(run("collsim allreduce --library nccl --network fat-tree --ranks 4"),
+              ExitsSaying(0, "has no [gpu], so its ranks are taken for A100s"));
+}
+
 TEST_F(Synth, StaysWithinALoadersLimits) {
   for (const char* target : {"msccl", "rccl"}) {
     for (const char* collective :

@@ -6,6 +6,7 @@
 
 #include "sim/trace/chakra.h"
 #include "sim/workload/builder.h"
+#include "tests/support/corpus.h"
 #include "tests/support/process.h"
 
 namespace collc::test {
@@ -107,8 +108,7 @@ TEST_F(Traces, AreNeverOverwritten) {
 }
 
 TEST_F(Traces, OfOtherPeopleRun) {
-  const char* corpus = std::getenv("COLLC_CORPUS");
-  if (corpus == nullptr || !std::filesystem::exists(std::filesystem::path(corpus) / "../traces"))
+  if (!std::filesystem::exists(beside_corpus("traces")))
     GTEST_SKIP() << "there is no traces/ beside the folder COLLC_CORPUS";
   const nlohmann::json stage =
       run("collsim workload $COLLC_CORPUS/../traces/stage/w --network dgx-a100 --json").json();

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "tests/compiler/topology/imported.h"
+#include "tests/support/corpus.h"
 
 namespace collc::test::importing {
 namespace {
@@ -28,9 +29,7 @@ constexpr std::array<SampleCounts, 10> kSampleCounts{{
 }};
 
 TEST(ImportSamples, HaveTheirRanksAndLinks) {
-  const char* corpus = std::getenv("COLLC_CORPUS");
-  const std::filesystem::path folder =
-      corpus == nullptr ? "" : std::filesystem::path(corpus) / "../topologies";
+  const std::filesystem::path folder = beside_corpus("topologies");
   if (!exists(folder)) GTEST_SKIP() << "set COLLC_CORPUS to a folder that has `topologies` beside it";
   for (const SampleCounts& expected : kSampleCounts) {
     SCOPED_TRACE(expected.file);

@@ -18,6 +18,13 @@ void expect_rows(const Outcome& outcome, std::size_t rows) {
   for (const nlohmann::json& row : report["rows"]) EXPECT_EQ(row["wrong"], 0);
 }
 
+TEST_F(Collrun, ForwardsSkewedBlocksOfManySlices) {
+  ASSERT_THAT(run("collc compile alltoall/rails:nics=3 --ranks 6 --ranks-per-node 3 -o x.xml"), Exits(0));
+  for (const char* counts : {"skewed", "random"})
+    expect_rows(
+        run(fmt::format("mpirun -n 6 collrun x.xml --counts {} -b 1K -e 16M -f 128 -n 2 --json", counts)), 3);
+}
+
 TEST_F(Collrun, WritesNoTraceOverWhatAnyRankReads) {
   ASSERT_THAT(run("mkdir mine; collc compile allreduce/ring --ranks 2 -o mine/s.xml; cp mine/s.xml copy.xml"),
               Exits(0));

@@ -12,10 +12,6 @@ namespace collc::cli {
 
 Candidates::Candidates(const std::vector<std::string>& spellings, const CompileOptions& options,
                        std::span<const int> other_ranks) {
-  for (const std::string& name : built_in_names()) {
-    if (Algorithm algorithm = built_in_algorithm(name); !is_for_several_nics(algorithm))
-      add(std::move(algorithm));
-  }
   for (const std::string& spelling : spellings) {
     if (find_collective(spelling) && !std::filesystem::exists(spelling))
       throw UsageError(fmt::format("to tune one collective, use --collective {}", printable(spelling)));
@@ -24,18 +20,13 @@ Candidates::Candidates(const std::vector<std::string>& spellings, const CompileO
   }
 }
 
-CollectiveKind Candidates::add(Algorithm algorithm) {
-  const CollectiveKind kind = algorithm.kind();
-  algorithms_[kind].push_back(std::move(algorithm));
-  return kind;
-}
-
 CollectiveKind Candidates::add_users(const std::string& spelling, const CompileOptions& options,
                                      std::span<const int> other_ranks) {
   if (!names_xml(spelling)) {
     Algorithm algorithm = find_algorithm(spelling);
     files_.add(algorithm);
-    return add(std::move(algorithm));
+    algorithms_[algorithm.kind()].push_back(algorithm);
+    return algorithm.kind();
   }
   if (other_ranks.size() > 1) {
     const Schedule schedule = load_unverified(spelling, {});
@@ -51,7 +42,9 @@ CollectiveKind Candidates::add_users(const std::string& spelling, const CompileO
 
 std::vector<Entrant> Candidates::entrants(CollectiveKind kind, const CompileOptions& options,
                                           const Routes& routes, const std::vector<std::int64_t>& sizes) {
-  std::vector<Entrant> all = entrants_of(algorithms_[kind], options, routes);
+  std::vector<Algorithm> algorithms = built_ins_to_try(kind, routes.ranks());
+  std::ranges::copy(algorithms_[kind], std::back_inserter(algorithms));
+  std::vector<Entrant> all = entrants_of(algorithms, options, routes);
   for (const Algorithm& seed : seeds_for({kind, sizes.back(), options}, routes))
     all.push_back({seed.spelling(), [seed, quiet = silent(options)] { return compile(seed, quiet); }, true});
   std::ranges::copy(schedules_[kind], std::back_inserter(all));

@@ -19,7 +19,6 @@ class Candidates {
   const TableDirectory& files() const { return files_; }
 
  private:
-  CollectiveKind add(Algorithm algorithm);
   CollectiveKind add_users(const std::string& spelling, const CompileOptions& options,
                            std::span<const int> other_ranks);
 
