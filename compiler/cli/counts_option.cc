@@ -69,12 +69,17 @@ Proportions::Proportions(const std::vector<std::size_t>& counts, const Collectiv
   as_written_.emplace(weights_);
 }
 
-Proportions Proportions::for_schedule(const std::string& spelling, const Schedule& schedule) {
-  Proportions proportions(spelling, schedule.collective(), !schedule.out_of_place);
-  if (schedule.contents && schedule.contents->names_every_chunk) return proportions;
+void require_serves_uneven(const Schedule& schedule) {
+  require_uneven_form(schedule.collective_name(), schedule.kind);
+  if (schedule.contents && schedule.contents->names_every_chunk) return;
   throw UsageError(
       fmt::format("{} cannot serve uneven counts: the verifier cannot tell which block each step moves",
                   to_string(FileLine{schedule.place.file})));
+}
+
+Proportions Proportions::for_schedule(const std::string& spelling, const Schedule& schedule) {
+  require_serves_uneven(schedule);
+  return {spelling, schedule.collective(), !schedule.out_of_place};
 }
 
 BlockCounts Proportions::scaled(std::size_t by, std::size_t over) const {

@@ -35,6 +35,8 @@ class Proportions {
 
 /// Throws UsageError unless the collective has one.
 void require_uneven_form(std::string_view name, CollectiveKind kind);
+/// Throws UsageError unless it can. A complete schedule's header is enough to tell.
+void require_serves_uneven(const Schedule& schedule);
 
 /// `spelling` stays empty unless the option is given.
 void add_counts_option(CommandLine& line, std::string& spelling);

@@ -11,7 +11,7 @@ void ScheduleTarget::add(const RankSchedule& own, Placement placement) {
   job_.ranks().require_same("the schedule", fmt::format("{} {} (hash {:016x})", in_quotes(schedule.name),
                                                         name_of(placement), own.hash));
   job_.ranks().agree_on_success([&] {
-    if (uneven_) Proportions::for_schedule("even", schedule);
+    if (uneven_) require_serves_uneven(schedule);
     if (own.ranks == team_.size()) return;
     throw UsageError(fmt::format("{} is a schedule for {}, but this job has {}; start it with `mpirun -n {}`",
                                  printable(name_), counted(own.ranks, "rank"), team_.size(), own.ranks));

@@ -19,6 +19,7 @@ constexpr std::array kGpuPresets{"dgx-a100", "dgx-h100", "dgx-b200", "gb200-nvl7
 Network gpu_star(const std::string& gpu, const std::string& head = "") {
   return network_from(head + R"(topology = "links"
 nodes = ["a", "b", "c", "d"]
+hosts = [["a", "b", "c", "d"]]
 link = [{ between = ["a", "s"] }, { between = ["b", "s"] }, { between = ["c", "s"] }, { between = ["d", "s"] }]
 [network]
 latency = "1us"

@@ -72,7 +72,7 @@ class Server : Arguments {
     const ReduceOp op = parse_op(text("op"));
     if (reduces(schedule.kind)) require_applies(op, type);
     const bool is_uneven = has("counts") || schedule.uneven;
-    if (is_uneven) cli::Proportions::for_schedule("even", schedule);  // for its errors
+    if (is_uneven) cli::require_serves_uneven(schedule);
     const Pattern pattern(
         collective,
         is_uneven ? uneven_counts(collective, type) : count_for_size(collective, size(1 << 20), type), type,
