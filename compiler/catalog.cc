@@ -131,6 +131,10 @@ std::vector<std::string> built_in_names(CollectiveKind kind) {
   return names;
 }
 
+bool names_plan(std::string_view spelling) {
+  return lower_case(spelling).ends_with(".json") || kind_by_content(spelling) == FileKind::mscclpp_plan;
+}
+
 bool names_xml(std::string_view spelling) {
   const std::string name = lower_case(name_in(spelling));
   if (name.ends_with(kExtension)) return false;

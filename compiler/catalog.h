@@ -40,5 +40,7 @@ std::vector<std::string> built_in_names(CollectiveKind kind);
 
 /// Whether this names XML, a file or a directory of them, and not an algorithm.
 bool names_xml(std::string_view spelling);
+/// Whether it is a plan for MSCCL++. Ask this first.
+bool names_plan(std::string_view spelling);
 
 }  // namespace collc

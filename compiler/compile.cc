@@ -55,6 +55,10 @@ VerifiedSchedule compile(const Algorithm& algorithm, const CompileOptions& optio
 }
 
 Schedule load_unverified(std::string_view spelling, const CompileOptions& options) {
+  if (names_plan(spelling))
+    throw UsageError(
+        fmt::format("{} is a plan for MSCCL++, which can be checked, drawn and timed, but is no schedule",
+                    printable(spelling)));
   if (!names_xml(spelling)) return compile_unverified(find_algorithm(spelling), options);
   announce(options, fmt::format("reading {}", printable(spelling)));
   Schedule schedule = read_schedule(spelling);

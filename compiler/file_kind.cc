@@ -43,6 +43,7 @@ FileKind kind_by_content(const fs::path& file) {
     if (text.find("<algo") != std::string::npos) return schedule;
     return trimmed(text).ends_with('>') ? other_xml : unknown;
   }
+  if (trimmed(text).starts_with('{') && text.find("\"gpus\"") != std::string::npos) return mscclpp_plan;
   std::ranges::replace(text, '\r', '\n');
   std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) {

@@ -6,7 +6,7 @@
 
 namespace collc {
 
-enum class FileKind : std::uint8_t { schedule, table, program, other_xml, unknown };
+enum class FileKind : std::uint8_t { schedule, table, program, mscclpp_plan, other_xml, unknown };
 
 FileKind kind_by_name(const std::filesystem::path& file);
 /// By its start. What cannot be read, or is no text, is unknown.

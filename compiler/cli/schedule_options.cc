@@ -104,7 +104,7 @@ Schedule ScheduleOptions::load(const std::string& schedule, const CompileOptions
     for (const std::string& assignment : assignments_) algorithm.set(assignment);
     return compile_unverified(algorithm, options);
   }
-  if (!assignments_.empty() || instances_ != 1) {
+  if (sets_parameters()) {
     throw UsageError(fmt::format("--set and --instances are for algorithms, but {} is compiled already",
                                  printable(schedule)));
   }

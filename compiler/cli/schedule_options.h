@@ -9,6 +9,9 @@ namespace collc::cli {
 inline constexpr const char* kScheduleHelp =
     "An XML file, a directory of rank files, a .coll file or a built-in algorithm";
 
+inline constexpr const char* kScheduleOrPlanHelp =
+    "An XML file, a directory of rank files, an MSCCL++ plan, a .coll file or a built-in algorithm";
+
 /// The options that turn an algorithm into a schedule, spelled alike by every command.
 class ScheduleOptions {
  public:
@@ -37,6 +40,8 @@ class ScheduleOptions {
   bool is_round_robin() const { return is_round_robin_; }
   int ranks_per_node() const { return ranks_per_node_; }
   std::optional<int> root() const { return root_; }
+  std::optional<CollectiveForm> form() const { return form_; }
+  bool sets_parameters() const { return !assignments_.empty() || instances_ != 1; }
   /// Those asked for; empty if neither was.
   std::vector<Placement> placements() const;
 

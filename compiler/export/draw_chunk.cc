@@ -23,7 +23,7 @@ struct Hop {
 /// Dyes the chunk wherever an input has it, and sees which messages get stained. Gives each hop's rounds.
 std::map<Hop, std::vector<int>> follow_chunk(const Schedule& schedule, const Collective& collective,
                                              int chunk) {
-  FindingLog ignored(schedule);
+  FindingLog ignored;
   const StepNumbers numbers(schedule);
   const Matching matching = match_messages(schedule, numbers, ignored);
   const WaitGraph graph(schedule, numbers, matching);

@@ -1,217 +1,79 @@
-// Graphviz's own layouts tangle a ring of lanes, so we place every node and arrow, and it draws them.
-#include <fmt/format.h>
+#include <fmt/core.h>
 
-#include <algorithm>
-#include <map>
-#include <set>
-
-#include "compiler/export/box_grid.h"
+#include "compiler/export/chart.h"
 #include "compiler/export/graphviz.h"
-#include "compiler/support/text.h"
 #include "compiler/verify/checks.h"
 
 namespace collc {
 namespace {
 
-// In points.
-constexpr double kInch = 72;
-constexpr double kColumn = 76;
-constexpr double kRow = 40;
-constexpr double kBetweenRanks = 16;
-constexpr double kLabelWidth = 104;
-constexpr BoxGrid::Point kBox{56, 27};
-
-constexpr std::string_view kFault = "#d1242f";
-constexpr std::string_view kLegend =
-    R"(\nblue arrows are messages, dashed ones dependencies; a row is a lane (tb))"
-    R"(\ns: send, r: receive, rr: receive and reduce (orange), c: copy to the buffer)"
-    R"(\ni[], o[], s[]: chunks of input, output and scratch\n )";
-
-std::string_view fill_of(const StepTraits& does) {
-  if (does.reduces()) return "#ffe2b8";
-  return does.sends || does.receives ? "#d6e9ff" : "#ffffff";
-}
-
-class StepDrawing {
+class ScheduleChart : public Chart {
  public:
-  StepDrawing(const Schedule& schedule, const Report& report)
+  explicit ScheduleChart(const Schedule& schedule)
       : schedule_(schedule),
-        report_(report),
-        log_(schedule),
         numbers_(schedule),
         matching_(match_messages(schedule, numbers_, log_)),
-        graph_(schedule, numbers_, matching_) {
-    for (const Finding& finding : report.findings) {
-      if (finding.severity != Severity::error) continue;
-      for (const StepId id : finding.steps) faulty_.insert(numbers_.node(id));
-    }
+        graph_(schedule, numbers_, matching_) {}
+
+  int size() const override { return numbers_.size(); }
+  StepId id_of(Node node) const override { return numbers_.id(node); }
+  Node node_of(StepId id) const override { return numbers_.node(id); }
+  int column_of(Node node) const override { return graph_.depth(node); }
+
+  std::vector<std::pair<Node, Wait>> waits_of(Node node) const override {
+    const auto& [lane, dependency, message] = graph_.waits(node);
+    std::vector<std::pair<Node, Wait>> waits{
+        {lane, Wait::lane}, {dependency, Wait::dependency}, {message, Wait::message}};
+    std::erase_if(waits, [](const auto& wait) { return wait.first == kNoNode; });
+    return waits;
   }
 
-  std::string draw(const std::vector<int>& ranks) {
-    choose_nodes(ranks);
-    std::map<int, double> columns;
-    for (const Node node : shown_) columns[graph_.depth(node)] = 0;
-    for (auto& [depth, x] : columns) x = (width_ += kColumn) - kColumn / 2;
-
-    std::string steps;
-    for (const Node node : shown_) {
-      const BoxGrid::Point centre = centres_[node] = {columns[graph_.depth(node)], row_of(numbers_.id(node))};
-      grid_.add(centre);
-      steps += draw_step(node, centre.x, centre.y);
-    }
-    finish_band();
-    std::string edges;
-    for (const Node node : shown_) edges += draw_edges(node);
-    return fmt::format(
-        "digraph schedule {{\n"
-        "  graph [layout=nop2, outputorder=nodesfirst, splines=line, pad=0.2, fontname=Helvetica, "
-        "fontsize=13, labelloc=t, label=\"{}\"];\n"
-        "  node [shape=box, style=\"rounded,filled\", fixedsize=true, width={:.3f}, height={:.3f}, "
-        "color=\"#8c959f\", fontname=Helvetica, fontsize=9];\n"
-        "  edge [arrowsize=0.55];\n{}{}{}{}}}\n",
-        title(), kBox.x / kInch, kBox.y / kInch, bands_, labels_, steps, edges + draw_races());
-  }
-
- private:
-  void choose_nodes(const std::vector<int>& ranks) {
-    const std::set<int> wanted(ranks.begin(), ranks.end());
-    for (Node node = 0; node < numbers_.size(); ++node) {
-      if (wanted.empty() || wanted.contains(numbers_.rank(node))) shown_.insert(shown_.end(), node);
-    }
-    if (shown_.size() <= kMostDrawn) return;
-    if (faulty_.empty() || faulty_.size() > kMostDrawn / 4 || !wanted.empty()) {
-      throw UsageError(fmt::format(
-          "{} are too many to draw (the limit is {}); show some ranks with --only 0,1, follow one "
-          "chunk with --chunk 0, or compile for fewer ranks",
-          counted(std::ssize(shown_), "step"), with_commas(kMostDrawn)));
-    }
-    shown_ = faulty_;
-    for (const Node node : faulty_)
-      std::ranges::copy(graph_.waits(node).all(), std::inserter(shown_, shown_.end()));
-    shown_.erase(kNoNode);
-  }
-
-  std::string title() const {
-    const bool is_from_xml = schedule_.place.file != schedule_.source;
-    std::string text = dot_escaped(
-        fmt::format("{}: {}", is_from_xml ? schedule_.place.file : schedule_.name, name_of(report_.verdict)));
-    if (std::ssize(shown_) < numbers_.size())
-      text += fmt::format(" ({} of {})", shown_.size(), counted(numbers_.size(), "step"));
-    if (!report_.sound())
-      text +=
-          "\\n" + dot_escaped(report_.findings[0].message.substr(0, report_.findings[0].message.find('\n')));
-    return text + std::string(kLegend);
-  }
-
-  /// Steps come rank by rank and lane by lane, so rows and bands are laid as they are met.
-  double row_of(StepId id) {
-    if (id.rank == current_.rank && id.lane == current_.lane) return y_;
-    if (id.rank != current_.rank) {
-      finish_band();
-      band_top_ = y_ -= kBetweenRanks;
-    }
-    y_ -= kRow;
-    current_ = id;
-    const Lane& lane = schedule_.ranks[id.rank].lanes[id.lane];
-    labels_ += fmt::format(
-        "  lane_{}_{} [shape=plaintext, style=\"\", width={:.2f}, fontsize=10, pos=\"{:.2f},{:.2f}!\", "
-        "label=\"rank {}  tb {}{}\"];\n",
-        id.rank, id.lane, kLabelWidth / kInch, kLabelWidth / 2, y_, id.rank, lane.id,
-        lane.channel > 0 ? fmt::format("  ch {}", lane.channel) : "");
-    return y_;
-  }
-
-  void finish_band() {
-    if (current_.rank < 0) return;
-    bands_ += fmt::format(
-        "  rank_{} [label=\"\", color=\"#f0f2f4\", fillcolor=\"#f0f2f4\", width={:.2f}, height={:.2f}, "
-        "pos=\"{:.2f},{:.2f}!\"];\n",
-        current_.rank, width_ / kInch, (band_top_ - y_) / kInch, width_ / 2, (band_top_ + y_ - kRow) / 2);
-  }
-
-  std::string draw_step(Node node, double x, double y) const {
-    const StepId id = numbers_.id(node);
+  Box box_of(Node node) const override {
     const Step& step = numbers_.step(node);
     const StepTraits& does = step.traits();
-    const std::string operand =
-        step.type == StepType::nop ? "" : "\\n" + name_of(does.writes_dst ? step.dst : step.src, step.count);
     const std::string source =
         step.source_line > 0 ? fmt::format(" ({})", to_string(FileLine{schedule_.source, step.source_line}))
                              : "";
-    return fmt::format(
-        "  n{} [pos=\"{:.2f},{:.2f}!\", label=\"{}: {}{}\", tooltip=\"{}\", fillcolor=\"{}\"{}];\n", node, x,
-        y, step.id, does.name, operand, dot_escaped(effect_of(schedule_, id) + source),
-        faulty_.contains(node) ? "#ffd8d3" : fill_of(does),
-        faulty_.contains(node) ? fmt::format(", color=\"{}\", penwidth=2.5", kFault) : "");
+    return {fmt::format("{}: {}", step.id, does.name),
+            step.type == StepType::nop ? "" : name_of(does.writes_dst ? step.dst : step.src, step.count),
+            effect_of(schedule_, id_of(node)) + source,
+            does.reduces()                ? Work::reduction
+            : does.sends || does.receives ? Work::transfer
+                                          : Work::other};
   }
 
-  /// The attribute that takes an arrow round the boxes, unless it can go straight.
-  std::string route(Node from, Node to) const {
-    constexpr double kArrowhead = 5.5;
-    std::vector<BoxGrid::Point> corners = grid_.detour(centres_.at(from), centres_.at(to));
-    if (corners.empty()) return "";
-    std::string text = fmt::format("pos=\"e,{:.1f},{:.1f}", corners.back().x, corners.back().y);
-    corners.back().x -= kArrowhead;
-    // A spline whose control points lie on its corners is straight between them.
-    for (std::size_t i = 0; i < corners.size(); ++i) {
-      for (int copies = i == 0 || i + 1 == corners.size() ? 2 : 3; copies > 0; --copies)
-        text += fmt::format(" {:.1f},{:.1f}", corners[i].x, corners[i].y);
-    }
-    return text + "\", ";
+  std::string label_of_row(StepId id) const override {
+    const Lane& lane = schedule_.ranks[id.rank].lanes[id.lane];
+    return fmt::format("rank {}  tb {}{}", id.rank, lane.id,
+                       lane.channel > 0 ? fmt::format("  ch {}", lane.channel) : "");
   }
 
-  std::string draw_edges(Node node) const {
-    const WaitGraph::Waits& waits = graph_.waits(node);
-    const std::array<std::pair<Node, std::string_view>, 3> kinds{
-        {{waits.lane, R"(color="#8c959f", arrowhead=none)"},
-         {waits.dependency, R"(color="#8250df", style=dashed)"},
-         {waits.message, R"(color="#0969dab0")"}}};
-    std::string text;
-    for (const auto& [awaited, style] : kinds) {
-      if (!shown_.contains(awaited)) continue;
-      const bool in_cycle =
-          report_.verdict == Verdict::deadlock && faulty_.contains(node) && faulty_.contains(awaited);
-      text += fmt::format("  n{} -> n{} [{}{}];\n", awaited, node, route(awaited, node),
-                          in_cycle ? fmt::format("color=\"{}\", penwidth=2.5", kFault) : std::string(style));
-    }
-    return text;
+  std::string name() const override {
+    return schedule_.place.file != schedule_.source ? schedule_.place.file : schedule_.name;
   }
 
-  std::string draw_races() const {
-    std::string text;
-    for (const Finding& finding : report_.findings) {
-      if (finding.kind != "race") continue;
-      const Node first = numbers_.node(finding.steps[0]);
-      const Node second = numbers_.node(finding.steps[1]);
-      if (!shown_.contains(first) || !shown_.contains(second)) continue;
-      text += fmt::format("  n{} -> n{} [{}color=\"{}\", penwidth=2.5, style=dotted, dir=both];\n", first,
-                          second, route(first, second), kFault);
-    }
-    return text;
+  std::string_view legend() const override {
+    return R"(\nblue arrows are messages, dashed ones dependencies; a row is a lane (tb))"
+           R"(\ns: send, r: receive, rr: receive and reduce (orange), c: copy to the buffer)"
+           R"(\ni[], o[], s[]: chunks of input, output and scratch\n )";
   }
 
+  std::string_view remedy() const override {
+    return ", follow one chunk with --chunk 0, or compile for fewer ranks";
+  }
+
+ private:
   const Schedule& schedule_;
-  const Report& report_;
   FindingLog log_;
   StepNumbers numbers_;
   Matching matching_;
   WaitGraph graph_;
-  std::set<Node> faulty_;
-  std::set<Node> shown_;
-  std::map<Node, BoxGrid::Point> centres_;
-  BoxGrid grid_{kBox, {kColumn, kRow}};
-  double width_ = kLabelWidth;
-  StepId current_{-1, -1, 0};
-  double y_ = 0;
-  double band_top_ = 0;
-  std::string bands_;
-  std::string labels_;
 };
 
 }  // namespace
 
 std::string draw_steps(const Schedule& schedule, const Report& report, const std::vector<int>& ranks) {
-  return StepDrawing(schedule, report).draw(ranks);
+  return draw_chart(ScheduleChart(schedule), report, ranks);
 }
 
 }  // namespace collc

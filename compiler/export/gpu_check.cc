@@ -28,8 +28,7 @@ class TargetCheck {
         counts_one_block_(counts_one_block(written)),
         report_(report),
         target_(target),
-        collective_(schedule_.collective()),
-        log_(schedule_) {}
+        collective_(schedule_.collective()) {}
 
   std::vector<Finding> run() {
     for (const Quirk& quirk : schedule_.quirks) check_quirk(quirk);

@@ -21,7 +21,7 @@ std::int64_t slot_bytes(const Schedule& schedule, const GpuTarget& target) {
 /// The slots that a connection needs while each takes `chunks` chunks. 0 if no number is enough.
 int slots_needed(const Schedule& schedule, int chunks) {
   const Schedule pieces = normalise_steps(schedule, chunks);
-  FindingLog log(pieces);
+  FindingLog log;
   const StepNumbers numbers(pieces);
   const Matching matching = match_messages(pieces, numbers, log);
   if (log.has_errors()) return 0;

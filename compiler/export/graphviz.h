@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/mscclpp/plan.h"
 #include "compiler/verify/verify.h"
 
 namespace collc {
@@ -14,6 +15,10 @@ inline constexpr int kMostDrawn = 2000;
 /// DOT with a row for each lane, time running to the right, and the report's errors in red.
 /// `ranks` are those to show. If it is empty, all are shown, or if that is too much, the steps round a fault.
 std::string draw_steps(const Schedule& schedule, const Report& report, const std::vector<int>& ranks);
+
+/// The same picture of a plan, with a row for each thread block.
+std::string draw_plan(const mscclpp::ExecutionPlan& plan, const Report& report,
+                      const std::vector<int>& ranks);
 
 /// DOT with a node for each rank, and an arrow for each message that carries the chunk.
 std::string draw_chunk(const Schedule& schedule, int chunk);

@@ -14,8 +14,8 @@ ContentsRecorder::ContentsRecorder(const StepNumbers& numbers, const Schedule& s
   }
 }
 
-void ContentsRecorder::record(const SymbolicState& state, Node node, const Piece& piece, Value a, Value b) {
-  const SymbolicState::Sum sum = state.sum(piece.value);
+void ContentsRecorder::record(const SymbolicMemory& state, Node node, const Piece& piece, Value a, Value b) {
+  const SymbolicMemory::Sum sum = state.sum(piece.value);
   contents_.names_every_chunk &= sum.is_one_chunk;
   in_any_step_ += sum.contributors;
   if (node == kNoNode) return;

@@ -12,7 +12,7 @@ class ContentsRecorder {
   /// Spares the copies of growing, where the caller can tell how many runs of chunks are to come.
   void reserve(std::size_t runs) { contents_.runs.reserve(runs); }
   /// For each piece of what a step makes, and in a reduction its two operands. An initial copy has no node.
-  void record(const SymbolicState& state, Node node, const Piece& piece, Value a = -1, Value b = -1);
+  void record(const SymbolicMemory& state, Node node, const Piece& piece, Value a = -1, Value b = -1);
   /// The root may have been unknown until now.
   Contents take(int root);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/verify/symbolic_state.h"
+#include "compiler/verify/symbolic_memory.h"
 
 namespace collc {
 
@@ -23,10 +23,10 @@ class Expectation {
 
   /// Also for a rank whose output means nothing.
   template <class Visit>
-  void for_each_verdict(const SymbolicState& state, int rank, Visit&& visit) const {
+  void for_each_verdict(const SymbolicMemory& state, int rank, Visit&& visit) const {
     int index = 0;
     for (Piece rest : state.output(rank)) {
-      const SymbolicState::Sum sum = state.sum(rest.value);
+      const SymbolicMemory::Sum sum = state.sum(rest.value);
       while (rest.count > 0) {
         const ChunkRange run = collective_.output_run(rank, index);
         const Piece held{rest.chunk, static_cast<int>(std::min<ChunkId>(rest.count, run.size())), rest.value};
@@ -41,7 +41,7 @@ class Expectation {
   }
 
   template <class Visit>
-  void for_each_wrong(const SymbolicState& state, int rank, Visit&& visit) const {
+  void for_each_wrong(const SymbolicMemory& state, int rank, Visit&& visit) const {
     if (!collective_.has_output(rank)) return;
     for_each_verdict(state, rank, [&](const Verdict& verdict) {
       if (!verdict.is_right) visit(verdict);
@@ -49,7 +49,7 @@ class Expectation {
   }
 
  private:
-  Contributors wanted_at(const SymbolicState& state, int rank, int index) const {
+  Contributors wanted_at(const SymbolicMemory& state, int rank, int index) const {
     if (collective_.has_a_source_for_each_block()) return Contributors::of(state.own_source());
     Contributors wanted;
     for (const Range ranks : collective_.sources(rank, index)) wanted += of_range_(ranks);

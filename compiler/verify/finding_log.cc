@@ -27,9 +27,9 @@ std::vector<Finding> FindingLog::take() {
   return findings;
 }
 
-std::string FindingLog::step_line(StepId id) const {
-  return fmt::format("\n  {}: {}: {}", to_string(place_of(schedule_, id)), name_of(schedule_, id),
-                     effect_of(schedule_, id));
+std::string step_line(const Schedule& schedule, StepId id) {
+  return fmt::format("\n  {}: {}: {}", to_string(place_of(schedule, id)), name_of(schedule, id),
+                     effect_of(schedule, id));
 }
 
 }  // namespace collc

@@ -12,8 +12,6 @@ namespace collc {
 /// Collects findings, and folds repeats of one fault into the first.
 class FindingLog {
  public:
-  explicit FindingLog(const Schedule& schedule) : schedule_(schedule) {}
-
   void add(Finding finding) { entries_.push_back({std::move(finding)}); }
 
   /// Calls `describe()` for a Finding only if this is the first of its `fault`.
@@ -35,9 +33,6 @@ class FindingLog {
   bool has_errors() const;
   std::vector<Finding> take();
 
-  /// A line of detail: "\n  ring.xml:12: rank 1 tb 0 step 2 (r): o[3] = message from rank 0".
-  std::string step_line(StepId id) const;
-
  private:
   struct Entry {
     Finding finding;
@@ -45,10 +40,12 @@ class FindingLog {
     std::set<int> repeat_ranks{};
   };
 
-  const Schedule& schedule_;
   std::vector<Entry> entries_;
   std::map<std::string, std::size_t, std::less<>> faults_;
   bool complete_ = true;
 };
+
+/// A line of detail: "\n  ring.xml:12: rank 1 tb 0 step 2 (r): o[3] = message from rank 0".
+std::string step_line(const Schedule& schedule, StepId id);
 
 }  // namespace collc

@@ -54,7 +54,7 @@ void check_connection(const Schedule& schedule, const End& end, const std::vecto
     log.fold(kind, steps[0].rank, [&] {
       std::string message = fmt::format("the connection from rank {} to rank {} on channel {} {}", end.sender,
                                         end.receiver, end.channel, problem);
-      for (const StepId step : steps) message += log.step_line(step);
+      for (const StepId step : steps) message += step_line(schedule, step);
       return Finding{
           .kind = "unmatched", .message = message, .place = place_of(schedule, steps[0]), .steps = steps};
     });

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <numeric>
-#include <span>
 
+#include "compiler/verify/access_history.h"
 #include "compiler/verify/checks.h"
 #include "compiler/verify/happens_before.h"
 #include "compiler/verify/rank_memory.h"
@@ -24,7 +24,7 @@ class RaceCheck {
         collective_(schedule_.collective()),
         placement_(placement),
         log_(log),
-        order_(graph) {}
+        order_(graph, numbers_.lanes(), numbers_.lane_count()) {}
 
   void run() {
     Node first = 0;
@@ -39,21 +39,11 @@ class RaceCheck {
   }
 
  private:
-  /// The reads of a cell since its last write form a linked list.
-  struct Read {
-    Node node;
-    int previous;
-  };
-  struct Cell {
-    Node writer = kNoNode;
-    int last_read = -1;
-  };
-
   void check_rank(int rank, Node first, std::size_t steps) {
     const RankMemory memory(schedule_, collective_, rank, placement_);
     const Partition<int> partition = memory.partition_for(schedule_.ranks[rank]);
-    cells_.assign(partition.size(), {});
-    reads_.clear();
+    AccessHistory history(partition.size());
+    order_.forget_lanes();
     std::vector<Node> nodes(steps);
     std::iota(nodes.begin(), nodes.end(), first);
     std::ranges::stable_sort(nodes, {}, [&](Node node) { return graph_.depth(node); });
@@ -66,33 +56,12 @@ class RaceCheck {
       const Range destination =
           step.traits().writes_dst ? partition.cells_of(memory.cells(step.dst, step.count)) : Range{};
       effort_.spend(std::max(source.size(), destination.size()));
-      read(node, source);
-      write(node, destination);
+      history.read(node, source, rivals_);
+      history.write(node, destination, rivals_);
       order_.remove_ordered(rivals_, node);
       if (rivals_.empty()) continue;
       report(memory, rivals_[0], node);
       if (++races_ == kMostRaces) return;
-    }
-  }
-
-  void add_rival(Node node) {
-    if (node != kNoNode && (rivals_.empty() || rivals_.back() != node)) rivals_.push_back(node);
-  }
-
-  void read(Node node, Range cells) {
-    for (Cell& cell : std::span(cells_).subspan(cells.begin, cells.size())) {
-      add_rival(cell.writer);
-      reads_.push_back({node, cell.last_read});
-      cell.last_read = static_cast<int>(reads_.size()) - 1;
-    }
-  }
-
-  /// Each read was tested against the last write, so following the reads implies following that write.
-  void write(Node node, Range cells) {
-    for (Cell& cell : std::span(cells_).subspan(cells.begin, cells.size())) {
-      if (cell.last_read < 0) add_rival(cell.writer);
-      for (int read = cell.last_read; read >= 0; read = reads_[read].previous) add_rival(reads_[read].node);
-      cell = {.writer = node};
     }
   }
 
@@ -153,7 +122,7 @@ class RaceCheck {
                       name_of(conflict.chunk), first.rank, placement_suffix(schedule_, placement_),
                       conflict.earlier_writes && conflict.later_writes ? "two steps write it"
                                                                        : "one step writes it, one reads it",
-                      log_.step_line(first), log_.step_line(second), advice(first, second));
+                      step_line(schedule_, first), step_line(schedule_, second), advice(first, second));
       return Finding{
           .kind = "race", .message = message, .place = place_of(schedule_, second), .steps = {first, second}};
     });
@@ -168,8 +137,6 @@ class RaceCheck {
   HappensBefore order_;
   Effort effort_;
   int races_ = 0;
-  std::vector<Cell> cells_;
-  std::vector<Read> reads_;
   std::vector<Node> rivals_;
 };
 

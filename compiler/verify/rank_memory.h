@@ -12,14 +12,16 @@ namespace collc {
 class RankMemory {
  public:
   RankMemory(const Schedule& schedule, const Collective& collective, int rank, Placement placement)
-      : sizes_{collective.input_size(rank), collective.output_size(rank),
-               schedule.ranks[rank].scratch_chunks} {
-    if (placement == Placement::in_place && collective.kind() != CollectiveKind::unknown) {
-      starts_ = {collective.input_start(rank), collective.output_start(rank), std::max(sizes_[0], sizes_[1])};
-    } else {
-      starts_ = {0, sizes_[0], sizes_[0] + sizes_[1]};
-    }
-  }
+      : RankMemory(
+            {collective.input_size(rank), collective.output_size(rank), schedule.ranks[rank].scratch_chunks},
+            placement == Placement::in_place && collective.kind() != CollectiveKind::unknown
+                ? std::optional(std::pair(collective.input_start(rank), collective.output_start(rank)))
+                : std::nullopt) {}
+  /// `sizes` are by buffer. In place, input and output have `starts` in the memory that they share.
+  RankMemory(std::array<int, 3> sizes, std::optional<std::pair<int, int>> starts)
+      : sizes_(sizes),
+        starts_(starts ? std::array{starts->first, starts->second, std::max(sizes[0], sizes[1])}
+                       : std::array{0, sizes[0], sizes[0] + sizes[1]}) {}
 
   int cells() const { return starts_[2] + sizes_[2]; }
   int size_of(Buffer buffer) const { return sizes_[static_cast<int>(buffer)]; }
@@ -53,7 +55,7 @@ class RankMemory {
 
  private:
   std::array<int, 3> sizes_;
-  std::array<int, 3> starts_{};
+  std::array<int, 3> starts_;
 };
 
 }  // namespace collc

@@ -11,22 +11,32 @@
 namespace collc {
 namespace {
 
-/// The rank that most of the data comes from, or goes to.
-int infer_root(const SymbolicState& state, const Collective& collective) {
-  const bool spreads =
-      collective.kind() == CollectiveKind::broadcast || collective.kind() == CollectiveKind::scatter;
-  std::vector<std::int64_t> votes(collective.ranks());
-  const Expectation at_root(collective);
-  for (int rank = 0; rank < collective.ranks(); ++rank) {
-    at_root.for_each_verdict(state, rank, [&](const Expectation::Verdict& verdict) {
-      const std::int64_t chunks = verdict.held.count;
-      if (!spreads)
-        votes[rank] += chunks * (verdict.is_right ? collective.ranks() + 1
-                                                  : std::min(verdict.terms, verdict.wanted_terms));
-      if (spreads && verdict.held.value < collective.ranks()) votes[verdict.held.value] += chunks;
-    });
-  }
-  return static_cast<int>(std::ranges::max_element(votes) - votes.begin());
+/// The step that wrote an output chunk last, if any did.
+Node last_writer(const WaitGraph& graph, Placement placement, int rank, int index) {
+  const RankMemory memory(graph.schedule(), graph.schedule().collective(), rank, placement);
+  const auto writer = std::find_if(graph.order().rbegin(), graph.order().rend(), [&](Node node) {
+    const Step& step = graph.numbers().step(node);
+    return graph.numbers().rank(node) == rank && step.traits().writes_dst && !memory.is_idle(step) &&
+           memory.cells(step.dst, step.count).contains(memory.cell({Buffer::output, index}));
+  });
+  return writer != graph.order().rend() ? *writer : kNoNode;
+}
+
+Finding explain_output(const WaitGraph& graph, const Collective& collective, Placement placement, int rank,
+                       int index) {
+  const Schedule& schedule = graph.schedule();
+  SymbolicState focused(graph.numbers(), schedule, {0, collective.ranks()}, placement,
+                        {.focus = collective.output_chunk(rank, index)});
+  focused.run(graph);
+  Finding finding =
+      explain_wrong_output(focused, collective, rank, index,
+                           fmt::format("rank {}{}", rank, placement_suffix(schedule, placement)))
+          .finding(last_writer(graph, placement, rank, index), [&](Node node) {
+            const StepId id = graph.numbers().id(node);
+            return std::pair(id, step_line(schedule, id));
+          });
+  finding.place = finding.steps.empty() ? schedule.ranks[rank].place : place_of(schedule, finding.steps[0]);
+  return finding;
 }
 
 void check_rounding(const WaitGraph& graph, const SymbolicState& state, const Expectation& expected,
@@ -75,11 +85,12 @@ void check_input_survives(const Schedule& schedule, FindingLog& log, Summary& su
     if (step.type == StepType::cpy && step.src == step.dst) return;
     summary.overwrites_input = true;
     log.fold("overwrites input", id.rank, [&] {
-      return Finding{.severity = Severity::warning,
-                     .kind = "overwrites-input",
-                     .message = "the schedule is out of place, yet overwrites its input" + log.step_line(id),
-                     .place = place_of(schedule, id),
-                     .steps = {id}};
+      return Finding{
+          .severity = Severity::warning,
+          .kind = "overwrites-input",
+          .message = "the schedule is out of place, yet overwrites its input" + step_line(schedule, id),
+          .place = place_of(schedule, id),
+          .steps = {id}};
     });
   });
 }
@@ -115,21 +126,12 @@ void check_result(const WaitGraph& graph, const SymbolicState& state, Placement 
     collective = Collective(schedule.kind, collective.ranks(), collective.block_chunks(), *report.root);
   }
 
-  const Expectation expected(collective);
-  for (int rank = 0; rank < collective.ranks(); ++rank) {
-    expected.for_each_wrong(state, rank, [&](const Expectation::Verdict& wrong) {
-      const std::string_view fault = wrong.terms == 0                   ? "empty"
-                                     : wrong.terms < wrong.wanted_terms ? "few"
-                                     : wrong.terms > wrong.wanted_terms ? "many"
-                                                                        : "other";
-      log.fold(
-          fault, rank,
-          [&] { return explain_wrong_output(graph, collective, placement, rank, wrong.index, log); },
-          wrong.held.count);
-    });
-  }
+  report_wrong_outputs(state, collective, log, [&](int rank, int index) {
+    return explain_output(graph, collective, placement, rank, index);
+  });
   if (log.has_errors()) return;
 
+  const Expectation expected(collective);
   check_rounding(graph, state, expected, placement, log, report.summary);
   check_without_copies(graph, placement, expected, log);
   if (placement == Placement::out_of_place) check_input_survives(schedule, log, report.summary);

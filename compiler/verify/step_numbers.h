@@ -3,13 +3,11 @@
 #include <vector>
 
 #include "compiler/schedule/schedule.h"
+#include "compiler/verify/wait_order.h"
 
 namespace collc {
 
-/// A step's number among all steps. Ranks, and within them lanes, are consecutive.
-using Node = int;
-inline constexpr Node kNoNode = -1;
-
+/// Gives each step a node. Ranks, and within them lanes, are consecutive.
 class StepNumbers {
  public:
   explicit StepNumbers(const Schedule& schedule) {
@@ -35,8 +33,8 @@ class StepNumbers {
     return lane.steps[node - lane.first];
   }
   int rank(Node node) const { return lanes_[lane_of_[node]].rank; }
-  /// A number for the node's lane, among the lanes of all ranks.
-  int lane(Node node) const { return lane_of_[node]; }
+  /// By node: a number for its lane, among the lanes of all ranks.
+  const std::vector<int>& lanes() const { return lane_of_; }
   int lane_count() const { return static_cast<int>(lanes_.size()); }
 
  private:

@@ -1,47 +1,16 @@
-// Runs a race-free schedule on symbols in place of numbers. Consecutive chunks with the same contributors,
-// added in the same order, are one symbol, so the cost follows the messages and not their lengths.
+// Runs a race-free schedule on symbols.
 #pragma once
 
-#include <optional>
-#include <span>
-#include <vector>
-
-#include "compiler/support/partition.h"
-#include "compiler/verify/contributors.h"
 #include "compiler/verify/effort.h"
-#include "compiler/verify/rank_memory.h"
+#include "compiler/verify/symbolic_memory.h"
 #include "compiler/verify/wait_graph.h"
 
 namespace collc {
 
-class ContentsRecorder;
-
-/// A rank, for its input; one of two special values; or the sum of two others.
-using Value = int;
-
-/// What some consecutive places hold: that value, of consecutive chunks.
-struct Piece {
-  ChunkId chunk;  ///< the first. If different chunks were added, that of the first term
-  int count;
-  Value value;
-};
-
-class SymbolicState {
+class SymbolicState : public SymbolicMemory {
  public:
-  struct Sum {
-    Contributors contributors;
-    /// Equal for sums that associate alike, and so round alike. The order of two terms does not matter.
-    std::uint64_t shape = 0;
-    ChunkId shift = 0;  ///< of the right term's chunk from the left's
-    Value left = -1;    ///< negative if it is no sum
-    Value right = -1;
-    Node step = kNoNode;
-    bool is_one_chunk = true;  ///< all its terms are, and none is uninitialised
-  };
-
   struct Options {
     bool applies_copies = true;
-    /// Of two equal neighbours only one's history is kept. This chunk always keeps its own.
     std::optional<ChunkId> focus{};
     ContentsRecorder* recorder = nullptr;
   };
@@ -54,42 +23,12 @@ class SymbolicState {
   void run(const WaitGraph& graph);
   /// One step. The result is what it stores or sends, and is valid until the next.
   std::span<const Piece> execute(Node node, std::span<const Piece> message);
-  /// A value that was made elsewhere.
-  Value assume(const Contributors& contributors) { return store({contributors}); }
-
-  std::vector<Piece> output(int rank) const;
-  /// What no step has written.
-  Value uninitialised() const { return ranks_; }
-  /// The input of whichever rank has the chunk, where only one does. Thus a piece can span the blocks of many
-  /// ranks.
-  Value own_source() const { return ranks_ + 1; }
-  int value_count() const { return ranks_ + 2 + static_cast<int>(sums_.size()); }
-  /// A step that reads what is uninitialised makes a sum of two such values, to leave its trace.
-  Sum sum(Value value) const;
 
  private:
-  struct Memory {
-    RankMemory addresses;
-    Partition<int> partition{};
-    std::vector<Range> cells{};  ///< among `pieces_`
-  };
-
-  void initialise(Memory& memory, const Rank& part, const Collective& collective, int rank);
-  Value store(const Sum& sum);
-  void extend(std::vector<Piece>& pieces, const Piece& piece) const;
-  void read(const Memory& memory, ChunkRef first, int count, std::vector<Piece>& pieces) const;
-  void read_operand(const Memory& memory, ChunkRef first, int count, Node step, std::vector<Piece>& pieces);
-  void write(Memory& memory, ChunkRef first, int count, std::span<const Piece> pieces);
-  void add(std::span<const Piece> left, std::span<const Piece> right, Node step);
+  void apply_copies(const Rank& part, int rank);
 
   const StepNumbers& numbers_;
-  int ranks_;
-  int first_rank_;
-  Options options_;
   Effort effort_;
-  std::vector<Memory> memories_;
-  std::vector<Piece> pieces_;
-  std::vector<Sum> sums_;
   std::vector<Piece> left_, right_, result_;  ///< of the step at hand
 };
 

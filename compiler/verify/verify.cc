@@ -111,7 +111,7 @@ std::string_view name_of(Verdict verdict) {
 Report verify(const Schedule& schedule) {
   Report report;
   if (has_root(schedule.kind)) report.root = schedule.root;
-  FindingLog log(schedule);
+  FindingLog log;
   try {
     report.verdict = run_checks(schedule, log, report);
   } catch (const Effort::Exhausted&) {

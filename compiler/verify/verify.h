@@ -37,6 +37,8 @@ struct Report {
 
   /// Safe to run, though with `unchecked` nobody knows what it should compute.
   bool sound() const { return verdict == Verdict::ok || verdict == Verdict::unchecked; }
+  /// A sound schedule may have some, for a target.
+  bool has_errors() const { return std::ranges::count(findings, Severity::error, &Finding::severity) > 0; }
 };
 
 Report verify(const Schedule& schedule);

@@ -22,7 +22,7 @@ class PartCheck {
         ends_(numbers_.size()) {}
 
   Contents run() {
-    FindingLog log(schedule_);
+    FindingLog log;
     check_structure(schedule_, {rank_, rank_ + 1}, log);
     refuse_errors(log);
     match_contracts();

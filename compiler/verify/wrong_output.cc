@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "compiler/support/text.h"
-#include "compiler/verify/checks.h"
+#include "compiler/verify/expectation.h"
 
 namespace collc {
 namespace {
@@ -12,14 +12,15 @@ namespace {
 using Input = std::pair<int, int>;
 
 /// "i[0] of ranks 1 to 3", with one such part for each input index.
-std::string name_inputs(const std::vector<Input>& inputs) {
+std::string name_inputs(const std::vector<Input>& inputs, int parts_of_a_chunk) {
   constexpr std::size_t kMostParts = 4;
   std::map<int, std::vector<int>> ranks_by_index;
   for (const auto& [rank, index] : inputs) ranks_by_index[index].push_back(rank);
   std::vector<std::string> parts;
   for (const auto& [index, ranks] : ranks_by_index) {
     if (parts.size() == kMostParts) return fmt::format("{}, and more", fmt::join(parts, ", "));
-    parts.push_back(fmt::format("i[{}] of rank{} {}", index, ranks.size() > 1 ? "s" : "", listed(ranks)));
+    parts.push_back(fmt::format("{} of rank{} {}", name_of_part({Buffer::input, index}, parts_of_a_chunk),
+                                ranks.size() > 1 ? "s" : "", listed(ranks)));
   }
   return fmt::to_string(fmt::join(parts, ", "));
 }
@@ -37,11 +38,8 @@ std::vector<Input> expected_terms(const Collective& collective, int rank, int in
 /// All that went into one chunk of an output: exact, and too slow but to explain a fault.
 class History {
  public:
-  History(const WaitGraph& graph, const Collective& collective, Placement placement, int rank, int index)
-      : collective_(collective),
-        state_(graph.numbers(), graph.schedule(), {0, collective.ranks()}, placement,
-               {.focus = collective.output_chunk(rank, index)}) {
-    state_.run(graph);
+  History(const SymbolicMemory& focused, const Collective& collective, int rank, int index)
+      : collective_(collective), state_(focused) {
     for (const Piece& piece : state_.output(rank)) {
       if (index >= 0 && index < piece.count) result_ = {piece.value, piece.chunk + index};
       index -= piece.count;
@@ -90,7 +88,7 @@ class History {
   using Term = std::pair<Value, ChunkId>;
 
   std::vector<Term> parts_of(Term term) const {
-    const SymbolicState::Sum sum = state_.sum(term.first);
+    const SymbolicMemory::Sum sum = state_.sum(term.first);
     if (sum.left < 0) return {};
     return {{sum.left, term.second}, {sum.right, term.second + sum.shift}};
   }
@@ -106,27 +104,55 @@ class History {
   }
 
   const Collective& collective_;
-  SymbolicState state_;
+  const SymbolicMemory& state_;
   Term result_{};
   std::map<Term, int> times_;
 };
 
 }  // namespace
 
-Node last_writer(const WaitGraph& graph, Placement placement, int rank, int index) {
-  const RankMemory memory(graph.schedule(), graph.schedule().collective(), rank, placement);
-  const auto writer = std::find_if(graph.order().rbegin(), graph.order().rend(), [&](Node node) {
-    const Step& step = graph.numbers().step(node);
-    return graph.numbers().rank(node) == rank && step.traits().writes_dst && !memory.is_idle(step) &&
-           memory.cells(step.dst, step.count).contains(memory.cell({Buffer::output, index}));
-  });
-  return writer != graph.order().rend() ? *writer : kNoNode;
+std::string name_of_part(ChunkRef part, int parts_of_a_chunk) {
+  const int rest = part.offset % parts_of_a_chunk;
+  return fmt::format("{}[{}{}]", letter_of(part.buffer), part.offset / parts_of_a_chunk,
+                     rest == 0 ? "" : fmt::format(" + {}/{}", rest, parts_of_a_chunk));
 }
 
-Finding explain_wrong_output(const WaitGraph& graph, const Collective& collective, Placement placement,
-                             int rank, int index, const FindingLog& log) {
-  const Schedule& schedule = graph.schedule();
-  const History history(graph, collective, placement, rank, index);
+int infer_root(const SymbolicMemory& state, const Collective& collective) {
+  const bool spreads =
+      collective.kind() == CollectiveKind::broadcast || collective.kind() == CollectiveKind::scatter;
+  std::vector<std::int64_t> votes(collective.ranks());
+  const Expectation at_root(collective);
+  for (int rank = 0; rank < collective.ranks(); ++rank) {
+    at_root.for_each_verdict(state, rank, [&](const Expectation::Verdict& verdict) {
+      const std::int64_t chunks = verdict.held.count;
+      if (!spreads)
+        votes[rank] += chunks * (verdict.is_right ? collective.ranks() + 1
+                                                  : std::min(verdict.terms, verdict.wanted_terms));
+      if (spreads && verdict.held.value < collective.ranks()) votes[verdict.held.value] += chunks;
+    });
+  }
+  return static_cast<int>(std::ranges::max_element(votes) - votes.begin());
+}
+
+void report_wrong_outputs(const SymbolicMemory& state, const Collective& collective, FindingLog& log,
+                          const std::function<Finding(int rank, int index)>& explain) {
+  const Expectation expected(collective);
+  for (int rank = 0; rank < collective.ranks(); ++rank) {
+    expected.for_each_wrong(state, rank, [&](const Expectation::Verdict& wrong) {
+      const std::string_view fault = wrong.terms == 0                   ? "empty"
+                                     : wrong.terms < wrong.wanted_terms ? "few"
+                                     : wrong.terms > wrong.wanted_terms ? "many"
+                                                                        : "other";
+      log.fold(
+          fault, rank, [&] { return explain(rank, wrong.index); }, wrong.held.count);
+    });
+  }
+}
+
+WrongOutput explain_wrong_output(const SymbolicMemory& focused, const Collective& collective, int rank,
+                                 int index, std::string_view owner, int parts_of_a_chunk) {
+  const History history(focused, collective, rank, index);
+  const auto names = [&](const std::vector<Input>& inputs) { return name_inputs(inputs, parts_of_a_chunk); };
   const std::vector<Input> expected = expected_terms(collective, rank, index);
   std::map<Input, int> surplus = history.inputs();
   const bool uninitialised = history.has_uninitialised();
@@ -145,31 +171,31 @@ Finding explain_wrong_output(const WaitGraph& graph, const Collective& collectiv
   std::vector<std::string> problems;
   if (uninitialised)
     problems.emplace_back(only_uninitialised ? "is uninitialised" : "includes uninitialised data");
-  if (!missing.empty() && !only_uninitialised) problems.push_back("is missing " + name_inputs(missing));
-  if (!doubled.empty()) problems.push_back(fmt::format("counts {} more than once", name_inputs(doubled)));
-  if (!foreign.empty()) problems.push_back(fmt::format("wrongly holds {}", name_inputs(foreign)));
+  if (!missing.empty() && !only_uninitialised) problems.push_back("is missing " + names(missing));
+  if (!doubled.empty()) problems.push_back(fmt::format("counts {} more than once", names(doubled)));
+  if (!foreign.empty()) problems.push_back(fmt::format("wrongly holds {}", names(foreign)));
 
-  Finding finding{
-      .kind = "wrong-result",
-      .message = fmt::format(
-          "o[{}] of rank {}{} {}\n  {}{} needs {}{} there", index, rank,
-          placement_suffix(schedule, placement), fmt::join(problems, ", and "), printable(collective.name()),
-          has_root(collective.kind()) ? fmt::format(" with root {}", collective.root()) : "",
-          expected.size() > 1 ? "the sum of " : "", name_inputs(expected)),
-      .place = schedule.ranks[rank].place};
-  const auto blame = [&](Node node, std::string_view deed) {
-    if (node == kNoNode) return;
-    finding.steps.push_back(graph.numbers().id(node));
-    finding.message += fmt::format("{} ({})", log.step_line(finding.steps.back()), deed);
-  };
-  blame(last_writer(graph, placement, rank, index), "wrote it last");
-  if (finding.steps.empty()) {
-    finding.message += "\n  no step writes it";
-  } else {
-    finding.place = place_of(schedule, finding.steps[0]);
+  return {.message = fmt::format(
+              "{} of {} {}\n  {}{} needs {}{} there", name_of_part({Buffer::output, index}, parts_of_a_chunk),
+              owner, fmt::join(problems, ", and "), printable(collective.name()),
+              has_root(collective.kind()) ? fmt::format(" with root {}", collective.root()) : "",
+              expected.size() > 1 ? "the sum of " : "", names(expected)),
+          .doubler = doubled.empty() ? kNoNode : history.doubler_of(doubled[0]),
+          .reader_of_nothing = uninitialised ? history.reader_of_nothing() : kNoNode};
+}
+
+Finding WrongOutput::finding(Node last_writer,
+                             const std::function<std::pair<StepId, std::string>(Node)>& describe) const {
+  Finding finding{.kind = "wrong-result", .message = message};
+  if (last_writer == kNoNode) finding.message += "\n  no step writes it";
+  for (const auto& [node, deed] : {std::pair{last_writer, "wrote it last"},
+                                   {doubler, "added the second copy"},
+                                   {reader_of_nothing, "read a chunk that nothing had written"}}) {
+    if (node == kNoNode) continue;
+    const auto [step, line] = describe(node);
+    finding.steps.push_back(step);
+    finding.message += fmt::format("{} ({})", line, deed);
   }
-  if (!doubled.empty()) blame(history.doubler_of(doubled[0]), "added the second copy");
-  if (uninitialised) blame(history.reader_of_nothing(), "read a chunk that nothing had written");
   return finding;
 }
 

@@ -13,13 +13,26 @@ namespace collc {
 
 void Tracer::record(const Plan& plan, const PlanLane& lane, const PlanStep& step, std::int64_t slice,
                     std::size_t bytes, double begin, double end) {
+  TraceEvent event{begin,
+                   end,
+                   slice,
+                   bytes,
+                   plan.rank,
+                   lane.id,
+                   step.id,
+                   step.source_line,
+                   step.does.sends ? lane.out : QueueId{},
+                   step.does.receives ? lane.in : QueueId{}};
+  std::ranges::copy(step.does.name, event.type.begin());
+  record(event);
+}
+
+void Tracer::record(const TraceEvent& event) {
   if (events_.size() == kMostEvents) {
     ++dropped_;
-    return;
+  } else {
+    events_.push_back(event);
   }
-  events_.push_back({begin, end, slice, bytes, plan.rank, lane.id, step.id, step.source_line,
-                     step.does.sends ? lane.out : QueueId{}, step.does.receives ? lane.in : QueueId{}});
-  std::ranges::copy(step.does.name, events_.back().type.begin());
 }
 
 std::vector<std::pair<std::size_t, std::size_t>> match_events(const std::vector<TraceEvent>& events) {

@@ -32,6 +32,7 @@ class Tracer {
 
   void record(const Plan& plan, const PlanLane& lane, const PlanStep& step, std::int64_t slice,
               std::size_t bytes, double begin, double end);
+  void record(const TraceEvent& event);
   std::vector<TraceEvent>& events() { return events_; }
   std::int64_t dropped() const { return dropped_; }
 

@@ -39,6 +39,8 @@ FolderEntry FolderEntry::of(const fs::path& path) {
                                   : FolderEntry{unknown, false, "it is a folder with no rank files"};
   const FileKind named = kind_by_name(path);
   const FileKind found = kind_by_content(path);
+  if (found == mscclpp_plan)
+    return {unknown, false, "it is a plan for MSCCL++, which runs only on its executor"};
   if (found != unknown && found != other_xml) return {found, found == named};
   if (named != unknown && found != other_xml) return {named, true};
   return {unknown, false, "it is no schedule, tuning table or program"};

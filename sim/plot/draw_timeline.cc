@@ -16,7 +16,7 @@ namespace {
 
 bool is_reduction(const TraceEvent& event) {
   const std::string_view type = event.type.data();
-  return type.starts_with("rr") || type == "re";
+  return type.starts_with("rr") || type.starts_with("re") || type == "glres";
 }
 
 class TimelinePicture {

@@ -136,8 +136,8 @@ class Race {
     std::ranges::stable_sort(by_floor, {},
                              [&](const Candidate* candidate) { return candidate->curve.seconds[size]; });
     if (options_.is_quick)
-      std::ranges::stable_partition(by_floor,
-                                    [&](const Candidate* each) { return each->entrant == first_entrant_; });
+      std::stable_partition(by_floor.begin(), by_floor.end(),
+                            [&](const Candidate* each) { return each->entrant == first_entrant_; });
     const double reach = options_.is_quick ? 1 / (1 + kQuickRaceSlack) : 1 + kRaceMargin;
     double best = kUnlimited;
     const auto has_chance = [&](auto next) {

@@ -7,6 +7,7 @@
 #include "compiler/support/text.h"
 #include "tools/cli/network/network_options.h"
 #include "tools/cli/reports/checked.h"
+#include "tools/cli/reports/plans.h"
 #include "tools/collc/commands.h"
 
 namespace collc::cli {
@@ -62,10 +63,9 @@ std::string summary_text(const Checked& checked) {
 }
 
 void print_checked(const Checked& checked, const GpuTarget* target) {
-  for (const Finding& finding : checked.report.findings) print_note(to_string(finding));
   std::string text = fmt::format("{}: {}", printable(checked.spelling), name_of(checked.report.verdict));
   if (target != nullptr && checked.report.sound())
-    text += fmt::format(", {} for {}", checked.has_errors() ? "but not" : "also", target->name);
+    text += fmt::format(", {} for {}", checked.report.has_errors() ? "but not" : "also", target->name);
   if (checked.report.verdict != Verdict::malformed) text += ": " + describe(*checked.schedule);
   print(text + "\n" + (checked.report.sound() ? summary_text(checked) : ""));
 }
@@ -76,7 +76,7 @@ ExitCode check_command(CommandLine& line) {
   std::vector<std::string> spellings;
   const GpuTarget* target = nullptr;
   bool strict = false;
-  line.positionals("SCHEDULE", spellings, kScheduleHelp);
+  line.positionals("SCHEDULE", spellings, kScheduleOrPlanHelp);
   line.option("--target", "GPU", "Also list what msccl or rccl would refuse, ignore or mishandle",
               [&](const std::string& name) { target = &find_gpu_target(name); });
   line.suggest("--target", kGpuTargetNames);
@@ -84,17 +84,33 @@ ExitCode check_command(CommandLine& line) {
   const ScheduleOptions options(line);
   NetworkOptions network(line);
   line.examples({"collc check ring8.xml", "collc check schedules/*.xml --target rccl",
-                 "collc check synthesised.xml --as gather", "collc check mine.coll --ranks 12 --in-place"});
+                 "collc check plan.json", "collc check synthesised.xml --as gather",
+                 "collc check mine.coll --ranks 12 --in-place"});
   line.parse();
 
   ExitCode code = kFine;
   Json all = Json::array();
   for (const std::string& spelling : spellings) {
     try {
-      const Checked checked = check_one(spelling, options, network, target);
-      if (checked.has_errors() || (strict && checked.report.verdict == Verdict::unchecked))
-        code = std::max(code, kWrong);
-      line.json() ? all.push_back(to_json(checked, target)) : print_checked(checked, target);
+      const auto judge = [&](const Report& report) {
+        if (report.has_errors() || (strict && report.verdict == Verdict::unchecked))
+          code = std::max(code, kWrong);
+        if (!line.json())
+          std::ranges::for_each(report.findings,
+                                [](const Finding& finding) { print_note(to_string(finding)); });
+      };
+      if (names_plan(spelling)) {
+        if (target != nullptr)
+          throw UsageError(
+              fmt::format("--target is for XML, but {} is a plan for MSCCL++", printable(spelling)));
+        const CheckedPlan checked = CheckedPlan::of(spelling, [&] { return load_plan(spelling, options); });
+        judge(checked.report);
+        line.json() ? all.push_back(checked.json()) : print(checked.text());
+      } else {
+        const Checked checked = check_one(spelling, options, network, target);
+        judge(checked.report);
+        line.json() ? all.push_back(to_json(checked, target)) : print_checked(checked, target);
+      }
     } catch (const Error& error) {
       // One bad argument must not hide the verdicts of the others.
       code = std::max(code, print_error("collc", error));

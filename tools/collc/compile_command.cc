@@ -4,8 +4,8 @@
 #include "compiler/support/text.h"
 #include "tools/cli/network/network_options.h"
 #include "tools/collc/commands.h"
+#include "tools/collc/schedule_output.h"
 #include "tools/collc/written.h"
-#include "tools/collc/xml_output.h"
 
 namespace collc::cli {
 
@@ -20,7 +20,7 @@ ExitCode compile_command(CommandLine& line) {
   line.option("--target", "GPU", "Write the dialect of msccl or rccl",
               [&](const std::string& name) { target = &find_gpu_target(name); });
   line.suggest("--target", kGpuTargetNames);
-  const XmlOutput output(line);
+  const ScheduleOutput output(line);
   line.require("--output");
   line.require("--ranks");
   line.exclude("--in-place", "--out-of-place");
@@ -41,7 +41,7 @@ ExitCode compile_command(CommandLine& line) {
     verified = verify_with_progress(options.load(algorithm, compile_options), compile_options);
     output.write(verified, target, path, progress, {.may_span_hosts = compile_options.nodes.size() != 1});
   }
-  report_written(line, path, verified.schedule, verified.report.verdict);
+  report_written(line, path, Written::of(verified.schedule, verified.report.verdict));
   return kFine;
 }
 

@@ -4,10 +4,12 @@
 
 #include "compiler/cli/schedule_options.h"
 #include "compiler/export/graphviz.h"
+#include "compiler/mscclpp/verify_plan.h"
 #include "compiler/schedule/limits.h"
 #include "compiler/support/output_file.h"
 #include "compiler/support/text.h"
 #include "tools/cli/network/network_options.h"
+#include "tools/cli/reports/plans.h"
 #include "tools/collc/commands.h"
 #include "tools/collc/written.h"
 
@@ -33,6 +35,32 @@ void parse_rank_list(const std::string& list, std::vector<int>& ranks) {
   }
 }
 
+void require_among(const std::vector<int>& ranks, int count) {
+  for (const int rank : ranks) {
+    if (rank >= count) throw UsageError(fmt::format("--only: there is no rank {} among {}", rank, count));
+  }
+}
+
+using Drawing = std::pair<std::string, Written>;
+
+Drawing drawing_of(Schedule schedule, std::optional<int> chunk, const std::vector<int>& ranks) {
+  const Report report = verify(schedule);
+  if (report.verdict == Verdict::malformed) throw_if_unsound(schedule, report);
+  schedule.root = report.root;
+  require_among(ranks, schedule.rank_count());
+  return {chunk ? draw_chunk(schedule, *chunk) : draw_steps(schedule, report, ranks),
+          Written::of(schedule, report.verdict)};
+}
+
+Drawing drawing_of(mscclpp::ExecutionPlan plan, std::optional<int> chunk, const std::vector<int>& ranks) {
+  if (chunk) throw UsageError("--chunk is for schedules; of a plan, only the operations can be drawn");
+  const Report report = verify(plan);
+  if (report.verdict == Verdict::malformed) mscclpp::throw_if_unsound(plan, report);
+  plan.root = report.root;
+  require_among(ranks, plan.rank_count());
+  return {draw_plan(plan, report, ranks), Written::of(plan, report.verdict)};
+}
+
 }  // namespace
 
 ExitCode graph_command(CommandLine& line) {
@@ -40,7 +68,7 @@ ExitCode graph_command(CommandLine& line) {
   std::string path;
   std::optional<int> chunk;
   std::vector<int> ranks;
-  line.positional("SCHEDULE", spelling, kScheduleHelp);
+  line.positional("SCHEDULE", spelling, kScheduleOrPlanHelp);
   line.text("-o,--output", "OUT", path, "x.dot, x.svg, x.png or x.pdf");
   line.integer("--chunk", "C", chunk, 0, limits::kTotalChunks,
                "Draw that chunk's route between the ranks, not the steps");
@@ -57,19 +85,14 @@ ExitCode graph_command(CommandLine& line) {
   check_output(line, path);
 
   std::optional<Progress> progress(std::in_place);
-  Schedule schedule = options.load(spelling, network.compile_options(options, *progress));
-  progress->show(fmt::format("verifying and drawing {}", counted(schedule.step_count(), "step")));
-  const Report report = verify(schedule);
-  if (report.verdict == Verdict::malformed) throw_if_unsound(schedule, report);
-  schedule.root = report.root;
-  for (const int rank : ranks) {
-    if (rank >= schedule.rank_count())
-      throw UsageError(fmt::format("--only: there is no rank {} among {}", rank, schedule.rank_count()));
-  }
-  const std::string dot = chunk ? draw_chunk(schedule, *chunk) : draw_steps(schedule, report, ranks);
+  progress->show("verifying and drawing");
+  const auto [dot, written] =
+      names_plan(spelling)
+          ? drawing_of(load_plan(spelling, options), chunk, ranks)
+          : drawing_of(options.load(spelling, network.compile_options(options, *progress)), chunk, ranks);
   write_file(path, format == "dot" ? dot : render_dot(dot, format));
   progress.reset();
-  report_written(line, path, schedule, report.verdict);
+  report_written(line, path, written);
   return kFine;
 }
 

@@ -123,7 +123,8 @@ class PlanCommand {
       progress.show(fmt::format("writing {}", printable(path_)));
       write_schedule(verified.schedule, path_, XmlExtensions::keep);
     }
-    if (!line_.json()) return report_written(line_, path_, verified.schedule, verified.report.verdict);
+    if (!line_.json())
+      return report_written(line_, path_, Written::of(verified.schedule, verified.report.verdict));
     Json report = summary();
     report.update(
         {{"output", path_}, {"verdict", name_of(verified.report.verdict)}, {"ranks", options_.ranks()}});

@@ -14,10 +14,11 @@
 #include "sim/plot/pictures.h"
 #include "sim/tune/simulator_judge.h"
 #include "tools/cli/network/network_options.h"
+#include "tools/cli/reports/plans.h"
 #include "tools/cli/reports/synthesised.h"
 #include "tools/collc/commands.h"
+#include "tools/collc/schedule_output.h"
 #include "tools/collc/written.h"
-#include "tools/collc/xml_output.h"
 
 namespace collc::cli {
 namespace {
@@ -59,13 +60,17 @@ class SynthCommand {
                     "or an uneven form such as alltoallv");
     network_.offer_library(line, "also show the time of what it would run");
     add_counts_option(line, counts_);
-    line.text("-o,--output", "OUT", path_, "x.xml, x.coll, or dir/ for one file a rank");
+    line.text("-o,--output", "OUT", path_, "x.xml, x.coll, dir/ for one file a rank, or for mscclpp x.json");
     line.size("--size", size_,
               "The size to be fast at: the larger of a rank's input and output (default: 256M)");
     line.integer("--chunks", "N", chunks_, 1, 4096, "Cut each block into just so many (default: few)");
-    line.option("--target", "GPU", "Stay within the limits of msccl or rccl, and write its dialect",
-                [this](const std::string& name) { target_ = &find_gpu_target(name); });
+    line.option("--target", "GPU", "Stay within the limits of msccl, mscclpp or rccl, and write its dialect",
+                [this](const std::string& name) {
+                  writes_plan_ = is_plan_target(name);
+                  target_ = writes_plan_ ? nullptr : &find_gpu_target(name);
+                });
     line.suggest("--target", kGpuTargetNames);
+    line.suggest("--target", std::array{kPlanTarget});
     line.text("--plot", "FILE", plot_path_, "Draw the trees on the network: x.svg, x.png or x.pdf");
     line.require("--output");
     line.exclude("--in-place", "--out-of-place");
@@ -79,12 +84,13 @@ class SynthCommand {
   ExitCode run() {
     const auto [kind, is_uneven] = checked_form();
     check_outputs();
+    if (writes_plan_) network_.expect_gpus();
     const int ranks = options_.ranks() > 0 ? options_.ranks() : all_ranks();
     require_root(options_.root().value_or(0), ranks);
     const Routes& routes = network_.routes(ranks, options_);
     const BlockCounts counts = is_uneven ? uneven_counts(Collective(kind, ranks, 1)) : BlockCounts();
     use_ = {size(), routes.hosts().size() != 1};
-    std::optional<Synthesis> synthesis;
+    std::optional<Written> written;
     {
       Progress progress;
       SynthesisRequest request{kind, size(), network_.compile_options(options_, progress, ranks), chunks_};
@@ -97,14 +103,15 @@ class SynthCommand {
         request.chunks_divide = elements;
         request.most_steps = target_->steps_per_lane;
       }
-      synthesis = synthesize(request, routes, SimulatorJudge());
-      kernel_ = settle_kernel(synthesis->best, request, routes, given_protocol());
-      if (synthesis->built_in == synthesis->best.name) synthesis->built_in_seconds = synthesis->best.seconds;
-      explain(*synthesis, request, routes, seconds_without_limits);
-      write(synthesis->best, routes, progress);
+      if (writes_plan_) keep_to_plans(request, routes, output_.protocol());
+      Synthesis synthesis = synthesize(request, routes, SimulatorJudge());
+      if (writes_plan_) plan_ = settle_plan(synthesis.best, request, routes, output_.protocol());
+      kernel_ = plan_ ? plan_->kernel : settle_kernel(synthesis.best, request, routes, given_protocol());
+      if (synthesis.built_in == synthesis.best.name) synthesis.built_in_seconds = synthesis.best.seconds;
+      explain(synthesis, request, routes, seconds_without_limits);
+      written = write(synthesis.best, routes, progress);
     }
-    const VerifiedSchedule& verified = synthesis->best.verified;
-    report_written(line_, path_, verified.schedule, verified.report.verdict, text_, json_);
+    report_written(line_, path_, *written, text_, json_);
     return kFine;
   }
 
@@ -138,6 +145,7 @@ class SynthCommand {
     if (form && target_ != nullptr && (form->uneven || target_->spelling_of(form->kind).empty()))
       throw UsageError(
           fmt::format("{} has no {}", target_->name, form->uneven ? "uneven counts" : name_of(form->kind)));
+    if (form && writes_plan_ && form->uneven) throw UsageError("mscclpp has no uneven counts");
     if (form && is_nccl_collective(form->kind)) return *form;
     throw UsageError(fmt::format("{} is none of {}", in_quotes(collective_),
                                  fmt::join(std::span(kCollectiveNames).first<8>(), ", ")));
@@ -175,6 +183,10 @@ class SynthCommand {
     output_.require_in_range(size());
     if (writes_source() && output_.has_settings())
       throw UsageError("--min-bytes, --max-bytes and --proto are for XML, not for a .coll file");
+    if (writes_plan_ && writes_source())
+      throw UsageError("--target mscclpp writes a plan, such as x.json, and no .coll file");
+    if (!writes_plan_ && lower_case(path_).ends_with(".json"))
+      throw UsageError("for a plan in JSON, give --target mscclpp");
     if (!plot_path_.empty()) require_writable_picture(plot_path_);
   }
 
@@ -232,12 +244,12 @@ class SynthCommand {
               "{} at the rates that ranks reach, with switches that only forward; the time is {:.2f}x that",
               format_time(in_reach), best.seconds / in_reach));
     json_ = {{"time_us", best.seconds * 1e6},
-             {"busiest_link_us",
-              request.uneven_counts.is_uneven()
-                  ? Json()
-                  : Json(SizeTimer(best.verified, routes, SizeTimer::Skipping::always, {.exact = kernel_})
-                             .busiest_seconds(size()) *
-                         1e6)},
+             {"busiest_link_us", request.uneven_counts.is_uneven()
+                                     ? Json()
+                                     : Json(SizeTimer(best.verified, routes, SizeTimer::Skipping::always,
+                                                      {.exact = plan_ ? std::nullopt : kernel_})
+                                                .busiest_seconds(size()) *
+                                            1e6)},
              {"lower_bound_us", bound.seconds() * 1e6},
              {"within_reach_us", in_reach * 1e6},
              {"limiting_cut", bound.cut},
@@ -266,7 +278,7 @@ class SynthCommand {
     json_["time_without_limits_us"] = unlimited * 1e6;
   }
 
-  void write(Synthesised& best, const Routes& routes, Progress& progress) const {
+  Written write(Synthesised& best, const Routes& routes, Progress& progress) const {
     if (!plot_path_.empty()) {
       const std::string title =
           fmt::format("{} on {}: {}", collective_, printable(routes.network().name), abridged(best.name));
@@ -278,14 +290,16 @@ class SynthCommand {
                         ? draw_network(routes.fabric(), {}, title)
                         : draw_trees(routes.fabric(), links_of_trees(best.design, routes), title));
     }
-    if (writes_source()) return write_file(path_, best.source());
-    output_.write(best.verified, target_, path_, progress, use_);
+    if (plan_) return output_.write_plan(best.verified.schedule, plan_->options, path_, progress);
+    writes_source() ? write_file(path_, best.source())
+                    : output_.write(best.verified, target_, path_, progress, use_);
+    return Written::of(best.verified.schedule, best.verified.report.verdict);
   }
 
   CommandLine& line_;
   ScheduleOptions options_;
   NetworkOptions network_;
-  XmlOutput output_;
+  ScheduleOutput output_;
   std::string collective_;
   std::string counts_;
   std::string path_;
@@ -293,6 +307,8 @@ class SynthCommand {
   std::optional<std::int64_t> size_;
   int chunks_ = 0;
   const GpuTarget* target_ = nullptr;
+  bool writes_plan_ = false;
+  std::optional<FastestPlan> plan_;
   IntendedUse use_;
   std::optional<GpuKernel> kernel_;
   std::string text_;

@@ -19,18 +19,29 @@ void check_output(const CommandLine& line, const std::string& output, Sources so
   if (!is_directory_name(output)) require_writable(output);
 }
 
-void report_written(const CommandLine& line, const std::string& path, const Schedule& schedule,
-                    Verdict verdict, std::string_view more_text, const Json& more_json) {
+Written Written::of(const Schedule& schedule, Verdict verdict) {
+  return {fmt::format("{}; {}", describe(schedule), counted(schedule.step_count(), "step")),
+          std::string(schedule.collective_name()), schedule.rank_count(), schedule.step_count(), verdict};
+}
+
+Written Written::of(const mscclpp::ExecutionPlan& plan, Verdict verdict) {
+  return {
+      fmt::format("{}; {} in up to {} a GPU", describe(plan), counted(plan.operation_count(), "operation"),
+                  counted(plan.most_blocks(), "thread block")),
+      printable(plan.collective_name()), plan.rank_count(), plan.operation_count(), verdict};
+}
+
+void report_written(const CommandLine& line, const std::string& path, const Written& written,
+                    std::string_view more_text, const Json& more_json) {
   if (is_standard_output(path)) return;
-  if (!line.json()) {
-    return print(fmt::format("{}: {}; {}: {}\n{}", printable(path), describe(schedule),
-                             counted(schedule.step_count(), "step"), name_of(verdict), more_text));
-  }
+  if (!line.json())
+    return print(fmt::format("{}: {}: {}\n{}", printable(path), written.description, name_of(written.verdict),
+                             more_text));
   Json json({{"output", path},
-             {"verdict", name_of(verdict)},
-             {"collective", schedule.collective_name()},
-             {"ranks", schedule.rank_count()},
-             {"steps", schedule.step_count()}});
+             {"verdict", name_of(written.verdict)},
+             {"collective", written.collective},
+             {"ranks", written.ranks},
+             {"steps", written.steps}});
   if (!more_json.is_null()) json.update(more_json);
   print_json(json);
 }

@@ -5,13 +5,16 @@
 #include "compiler/cli/counts_option.h"
 #include "compiler/cli/schedule_options.h"
 #include "compiler/cli/size_range.h"
+#include "compiler/mscclpp/verify_plan.h"
 #include "compiler/support/text.h"
 #include "compiler/support/units.h"
 #include "compiler/topology/lower_bound.h"
+#include "sim/mscclpp/plan_timing.h"
 #include "sim/nccl/library.h"
 #include "sim/plot/pictures.h"
 #include "tools/cli/network/kernel_option.h"
 #include "tools/cli/network/network_options.h"
+#include "tools/cli/reports/plans.h"
 #include "tools/collsim/commands.h"
 
 namespace collc::cli {
@@ -45,6 +48,28 @@ std::vector<double> time_sizes(const VerifiedSchedule& verified, const Routes& r
     return model.predict(proportions.for_largest_buffer(size / sizeof(float)), DataType::float32).seconds;
   });
   return seconds;
+}
+
+std::vector<double> time_sizes(const mscclpp::ExecutionPlan& plan, const Routes& routes,
+                               const std::vector<std::int64_t>& sizes) {
+  for (const std::string& mismatch : mismatches(plan, routes)) print_note("note: " + mismatch);
+  std::vector<double> seconds(sizes.size());
+  std::ranges::transform(sizes, seconds.begin(), [&](std::int64_t size) {
+    return predict(plan, routes, static_cast<double>(size)).seconds;
+  });
+  return seconds;
+}
+
+/// A schedule with no steps, for the plan's collective.
+Schedule outline_of(const mscclpp::ExecutionPlan& plan) {
+  Schedule outline;
+  outline.kind = plan.kind;
+  outline.root = plan.root;
+  outline.loop_chunks = plan.largest_chunks();
+  outline.in_place = plan.in_place;
+  outline.out_of_place = !plan.in_place;
+  outline.ranks.resize(plan.gpus.size());
+  return outline;
 }
 
 /// For the collective and the counts of that schedule.
@@ -131,9 +156,9 @@ Json table_json(const std::vector<Curve>& curves, const std::vector<std::int64_t
 ExitCode compare_command(CommandLine& line) {
   std::vector<std::string> spellings;
   std::string plot_path;
-  line.positionals(
-      "SCHEDULE", spellings,
-      "Schedules, or algorithms such as mine.coll:pieces=4; a collective stands for all its built-in ones");
+  line.positionals("SCHEDULE", spellings,
+                   "Schedules, MSCCL++ plans, or algorithms such as mine.coll:pieces=4; a collective stands "
+                   "for all its built-in ones");
   const ScheduleOptions options(line);
   NetworkOptions network_options(line);
   network_options.offer_library(line, "compare with what it would run");
@@ -149,28 +174,39 @@ ExitCode compare_command(CommandLine& line) {
 
   CurvePlot plot{.curves = {}, .sizes = range.sizes()};
   std::string collective;
+  int ranks = 0;
+  const bool has_plans = std::ranges::any_of(spellings, names_plan);
+  if (has_plans && !counts.empty())
+    throw UsageError("--counts is not for plans, whose chunks are all equally large");
+  if (has_plans) network_options.expect_gpus();
   for (const std::string& spelling : expanded(spellings)) {
     Progress progress;
-    const CompileOptions compile = network_options.compile_options(options, progress);
-    const VerifiedSchedule verified = verify_with_progress(options.load(spelling, compile), compile);
+    const CompileOptions compile = network_options.compile_options(options, progress, has_plans ? ranks : 0);
+    std::optional<mscclpp::ExecutionPlan> plan;
+    if (names_plan(spelling)) require_sound(plan.emplace(load_plan(spelling, options)));
+    const VerifiedSchedule verified = plan ? VerifiedSchedule{outline_of(*plan), {}}
+                                           : verify_with_progress(options.load(spelling, compile), compile);
     const Collective its = verified.schedule.collective();
     const Routes& routes = network_options.routes(its.ranks(), options);
     if (plot.curves.empty()) {
       collective = its.name();
+      ranks = its.ranks();
       plot.title = fmt::format("{} on {}, {}", printable(collective), counted(its.ranks(), "rank"),
                                describe(routes.network()));
       plot.bus_factor = its.kind() == CollectiveKind::barrier ? 0 : its.bus_factor();
       if (!plot_path.empty()) plot.bound_seconds = bound_sizes(verified.schedule, routes, plot.sizes, counts);
       if (network_options.has_nccl())
         plot.curves.push_back({"NCCL", time_nccl(verified.schedule, routes, plot.sizes, counts)});
-    } else if (its.ranks() != routes.ranks() || its.name() != collective) {
+    } else if (its.ranks() != ranks || its.name() != collective) {
       throw UsageError(fmt::format("cannot compare {}, {}, with {} on {}", printable(spelling),
                                    describe(verified.schedule), printable(collective),
-                                   counted(routes.ranks(), "rank")));
+                                   counted(ranks, "rank")));
     }
     progress.show(fmt::format("timing {}", printable(spelling)));
-    plot.curves.push_back({spelling, time_sizes(verified, routes, plot.sizes, counts,
-                                                kernel.choice_for(verified.schedule, names_xml(spelling)))});
+    plot.curves.push_back(
+        {spelling, plan ? time_sizes(*plan, routes, plot.sizes)
+                        : time_sizes(verified, routes, plot.sizes, counts,
+                                     kernel.choice_for(verified.schedule, names_xml(spelling)))});
   }
 
   constexpr double kRoundingMargin = 1e-6;

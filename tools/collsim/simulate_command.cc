@@ -4,17 +4,20 @@
 
 #include "compiler/cli/counts_option.h"
 #include "compiler/cli/schedule_options.h"
+#include "compiler/mscclpp/verify_plan.h"
 #include "compiler/support/output_file.h"
 #include "compiler/support/text.h"
 #include "compiler/support/units.h"
 #include "compiler/topology/lower_bound.h"
 #include "runtime/kernels/data_type.h"
+#include "sim/mscclpp/plan_timing.h"
 #include "sim/nccl/library.h"
 #include "sim/plot/pictures.h"
 #include "sim/replay/replay.h"
 #include "sim/timing/timing.h"
 #include "tools/cli/choice/automatic_choice.h"
 #include "tools/cli/network/kernel_option.h"
+#include "tools/cli/reports/plans.h"
 #include "tools/cli/reports/simulated.h"
 #include "tools/collsim/commands.h"
 
@@ -31,7 +34,7 @@ class SimulateCommand {
         kernel_option_(line) {
     network_options_.offer_library(line, "simulate what it would run for that collective");
     line.positional("SCHEDULE", spelling_,
-                    std::string(kScheduleHelp) + "; or a collective, for the automatic choice");
+                    std::string(kScheduleOrPlanHelp) + "; or a collective, for the automatic choice");
     line.size("--size", size_, "The larger of a rank's input and output (default: 1M)");
     line.integer("--count", "N", count_, 0, std::int64_t{1} << 40,
                  "Or an exact number of elements (a block's, if there are blocks)");
@@ -67,7 +70,7 @@ class SimulateCommand {
   }
 
   ExitCode run() {
-    const ExitCode code = simulate();
+    const ExitCode code = names_plan(spelling_) ? simulate_plan() : simulate();
     line_.json() ? print_json(json_) : print(text_);
     if (!faults_.empty()) print_note(faults_);
     return code;
@@ -87,6 +90,43 @@ class SimulateCommand {
     predict(routes);
     return kFine;
   }
+
+  ExitCode simulate_plan() {
+    for (const char* option : {"--counts", "--no-verify", "--proto", "--library", "--no-model", "--op"}) {
+      if (line_.given(option))
+        throw UsageError(fmt::format(
+            "{} is not for a plan; `collsim compare` sets one beside NCCL and other schedules", option));
+    }
+    Progress progress;
+    progress.show("verifying and timing the plan");
+    mscclpp::ExecutionPlan plan = load_plan(spelling_, schedule_options_);
+    const Verdict verdict = require_sound(plan).verdict;
+    network_options_.expect_gpus();
+    const Routes& routes = network_options_.routes(plan.rank_count(), schedule_options_);
+    const Collective collective = plan.collective();
+    const std::size_t blocks = collective.loop_chunks() / collective.block_chunks();
+    replay_.count = even_count(collective);
+    bytes_ = replay_.count.of(0) * blocks * size_of(replay_.type);
+    if (const auto reason = reason_to_refuse(plan, static_cast<std::int64_t>(bytes_)))
+      progress.note("note: " + *reason);
+    for (const std::string& mismatch : mismatches(plan, routes)) progress.note("note: " + mismatch);
+    add_line("plan", fmt::format("{}: {}: {}", printable(spelling_), describe(plan), name_of(verdict)));
+    add_line("data",
+             fmt::format("{} of {}", format_size(static_cast<double>(bytes_)), name_of(replay_.type)));
+    json_ = {{"schedule", spelling_},
+             {"verdict", name_of(verdict)},
+             {"collective", printable(plan.collective_name())},
+             {"ranks", plan.rank_count()},
+             {"bytes", bytes_},
+             {"count", replay_.count.of(0)},
+             {"type", name_of(replay_.type)},
+             {"wrong", nullptr}};
+    show(mscclpp::predict(plan, routes, static_cast<double>(bytes_), tracer()), collective, routes,
+         plan.name);
+    return kFine;
+  }
+
+  Tracer* tracer() { return trace_path_.empty() && timeline_path_.empty() ? nullptr : &tracer_; }
 
   void add_line(std::string_view label, std::string_view text) {
     text_ += fmt::format("{:<15}{}\n", label, text);
@@ -257,16 +297,17 @@ class SimulateCommand {
   }
 
   void predict(const Routes& routes) {
-    Tracer tracer;
-    const Collective collective = this->collective();
     TimingModel model =
         launch_ ? launch_->model(routes, schedule_.uneven)
                 : TimingModel(schedule_, report_.summary.buffering, placements_[0], routes, schedule_.uneven,
                               {}, kernel_option_.choice_for(schedule_, is_xml_));
     if (times_every_slice_) model.skip_ahead_above(-1);
-    const Prediction prediction =
-        model.predict(replay_.count, replay_.type, replay_.op,
-                      trace_path_.empty() && timeline_path_.empty() ? nullptr : &tracer);
+    show(model.predict(replay_.count, replay_.type, replay_.op, tracer()), collective(), routes,
+         schedule_.name);
+  }
+
+  void show(const Prediction& prediction, const Collective& collective, const Routes& routes,
+            std::string_view name) {
     const Bound bound = lower_bound(collective, replay_.count, size_of(replay_.type), routes);
     json_.update(to_json(prediction, bound, collective, bytes_));
     const CriticalPath& path = prediction.path;
@@ -291,18 +332,19 @@ class SimulateCommand {
                fmt::format("{}: {}, busy {:.0f}% of the time", link.name, format_size(link.bytes),
                            link.busy * 100));
     }
-    write_files(routes, prediction, tracer);
+    write_files(routes, prediction, name);
   }
 
-  void write_files(const Routes& routes, const Prediction& prediction, Tracer& tracer) {
+  void write_files(const Routes& routes, const Prediction& prediction, std::string_view name) {
     const std::string title = fmt::format("{}, {}, {}", spelling_, format_size(static_cast<double>(bytes_)),
                                           describe(routes.network()));
     if (!timeline_path_.empty())
-      write_picture(timeline_path_, draw_timeline(tracer.events(), schedule_.rank_count(),
-                                                  tracer.dropped() > 0 ? title + "; only the start" : title));
+      write_picture(timeline_path_,
+                    draw_timeline(tracer_.events(), static_cast<int>(prediction.rank_seconds.size()),
+                                  tracer_.dropped() > 0 ? title + "; only the start" : title));
     if (!plot_path_.empty()) write_picture(plot_path_, draw_load(routes, prediction, title));
-    if (!trace_path_.empty()) write_file(trace_path_, chrome_trace(tracer.events(), schedule_.name));
-    if (tracer.dropped() > 0)
+    if (!trace_path_.empty()) write_file(trace_path_, chrome_trace(tracer_.events(), name));
+    if (tracer_.dropped() > 0)
       faults_ = fmt::format("warning: the trace stops after {}", counted(Tracer::kMostEvents, "event"));
   }
 
@@ -330,6 +372,7 @@ class SimulateCommand {
   Report report_;
   std::vector<Placement> placements_;
   std::size_t bytes_ = 0;
+  Tracer tracer_;
   Json json_;
   std::string text_;
   std::string faults_;

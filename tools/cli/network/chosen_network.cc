@@ -99,7 +99,7 @@ Network ChosenNetwork::read() const {
 
 const Network& ChosenNetwork::network() {
   if (!network_) network_ = read();
-  if (choice_.has_nccl && !network_->gpu) {
+  if ((choice_.has_nccl || expects_gpus_) && !network_->gpu) {
     choice_.note(fmt::format("{} has no [gpu], so its ranks are taken for A100s", printable(network_->name)));
     network_->give_ranks_gpus(Gpu::usual(Gpu::Generation::ampere));
   }

@@ -26,6 +26,8 @@ class ChosenNetwork {
 
   const std::string& name() const { return choice_.name; }
   bool has_nccl() const { return choice_.has_nccl; }
+  /// Its ranks are GPUs, even if it has no model of them. Say so before it is read.
+  void expect_gpus() { expects_gpus_ = true; }
   /// Reads it the first time.
   const Network& network();
   /// With so many ranks a host, unless that is 0. None if the network has as many hosts as a job needs.
@@ -43,6 +45,7 @@ class ChosenNetwork {
  private:
   Network read() const;
 
+  bool expects_gpus_ = false;
   std::optional<Network> network_;
   std::map<int, Routes> routes_;  ///< by their ranks
 };

@@ -7,18 +7,13 @@
 
 namespace collc::cli {
 
-bool Checked::has_errors() const {
-  return std::ranges::count(report.findings, Severity::error, &Finding::severity) > 0;
-}
-
 Checked check_schedule(const std::string& spelling, const std::function<Schedule()>& load, bool is_xml,
                        const GpuTarget* target) {
   Checked checked{spelling};
   try {
     checked.schedule = load();
   } catch (const MalformedError& error) {
-    checked.report = {Verdict::malformed,
-                      {{.kind = "malformed", .message = error.complaint(), .place = error.place()}}};
+    checked.report = report_of(error);
     return checked;
   }
   Schedule written;
@@ -36,21 +31,28 @@ Checked check_schedule(const std::string& spelling, const std::function<Schedule
   return checked;
 }
 
-Json to_json(const Checked& checked, const GpuTarget* target) {
+Report report_of(const MalformedError& error) {
+  return {Verdict::malformed, {{.kind = "malformed", .message = error.complaint(), .place = error.place()}}};
+}
+
+Json verdict_json(const std::string& spelling, const Report& report) {
   Json findings = Json::array();
-  for (const Finding& finding : checked.report.findings) {
+  for (const Finding& finding : report.findings) {
     findings.push_back({{"severity", name_of(finding.severity)},
                         {"kind", finding.kind},
                         {"message", finding.message},
                         {"file", finding.place.file},
                         {"line", finding.place.line}});
   }
-  Json json{{"schedule", checked.spelling},
-            {"verdict", name_of(checked.report.verdict)},
-            {"collective", nullptr},
-            {"ranks", nullptr},
-            {"steps", nullptr},
-            {"findings", findings}};
+  Json json{{"schedule", spelling},  {"verdict", name_of(report.verdict)},
+            {"collective", nullptr}, {"ranks", nullptr},
+            {"steps", nullptr},      {"findings", findings}};
+  if (report.root) json["root"] = *report.root;
+  return json;
+}
+
+Json to_json(const Checked& checked, const GpuTarget* target) {
+  Json json = verdict_json(checked.spelling, checked.report);
   if (const std::optional<Schedule>& schedule = checked.schedule) {
     json.update({{"collective", schedule->collective_name()},
                  {"ranks", schedule->rank_count()},
@@ -58,8 +60,7 @@ Json to_json(const Checked& checked, const GpuTarget* target) {
                  {"in_place", schedule->in_place},
                  {"out_of_place", schedule->out_of_place}});
   }
-  if (checked.report.root) json["root"] = *checked.report.root;
-  if (target != nullptr) json.update({{"target", target->name}, {"target_ok", !checked.has_errors()}});
+  if (target != nullptr) json.update({{"target", target->name}, {"target_ok", !checked.report.has_errors()}});
   if (!checked.report.sound()) return json;
   const Summary& summary = checked.report.summary;
   json["summary"] = {{"rounds", summary.rounds},

@@ -12,7 +12,6 @@ struct Checked {
   std::optional<Schedule> schedule{};  ///< none if it could not be read
   Report report{};
 
-  bool has_errors() const;
   /// Of the size, which is the larger of input and output.
   double share_of(std::int64_t chunks) const { return static_cast<double>(chunks) / schedule->loop_chunks; }
 };
@@ -21,6 +20,10 @@ struct Checked {
 Checked check_schedule(const std::string& spelling, const std::function<Schedule()>& load, bool is_xml,
                        const GpuTarget* target);
 
+Report report_of(const MalformedError& error);
+
+/// The fields that every check has.
+Json verdict_json(const std::string& spelling, const Report& report);
 Json to_json(const Checked& checked, const GpuTarget* target);
 /// A program that does not compile has a verdict too.
 Json to_json(const std::string& spelling, const ProgramError& error, const GpuTarget* target);

@@ -24,23 +24,27 @@ Bound bound_of(const SynthesisRequest& request, const Routes& routes, BoundOf su
   return lower_bound(collective, counts_of(request, collective), sizeof(float), routes, subject);
 }
 
+VerifiedSchedule with_instances(const Synthesised& found, const SynthesisRequest& request, int instances) {
+  if (instances == 1) return found.verified;
+  CompileOptions options = silent(request.options);
+  options.instances = instances;
+  VerifiedSchedule verified = compile(algorithm_from_text(found.name, found.source()), options);
+  verified.schedule.name = found.verified.schedule.name;
+  verified.schedule.source = found.verified.schedule.source;
+  verified.schedule.uneven = found.verified.schedule.uneven;
+  return verified;
+}
+
 std::optional<GpuKernel> settle_kernel(Synthesised& best, const SynthesisRequest& request,
                                        const Routes& routes, std::optional<Protocol> protocol) {
   const BlockCounts counts = counts_of(request, best.verified.schedule.collective());
   if (!routes.network().gpu) return std::nullopt;
   const GpuKernel picked =
       model_of(best.verified, routes, {protocol}).kernel_for(counts, sizeof(float)).value();
-  CompileOptions options = silent(request.options);
   // More instances are more chunks.
-  options.instances = request.chunks > 0 ? 1 : static_cast<int>(picked.blocks_per_lane);
-  for (;; --options.instances) {
+  for (int instances = request.chunks > 0 ? 1 : static_cast<int>(picked.blocks_per_lane);; --instances) {
     try {
-      VerifiedSchedule verified = options.instances == 1
-                                      ? best.verified
-                                      : compile(algorithm_from_text(best.name, best.source()), options);
-      verified.schedule.name = best.verified.schedule.name;
-      verified.schedule.source = best.verified.schedule.source;
-      verified.schedule.uneven = best.verified.schedule.uneven;
+      VerifiedSchedule verified = with_instances(best, request, instances);
       verified.schedule.protocol = name_of(picked.protocol);
       const std::optional<VerifiedSchedule> loaded =
           request.as_loaded ? std::optional(request.as_loaded(verified.schedule)) : std::nullopt;
@@ -50,10 +54,10 @@ std::optional<GpuKernel> settle_kernel(Synthesised& best, const SynthesisRequest
       best.seconds = prediction.seconds;
       best.verified = std::move(verified);
       GpuKernel kernel = prediction.kernel.value();
-      kernel.blocks_per_lane = options.instances;
+      kernel.blocks_per_lane = instances;
       return kernel;
     } catch (const ScheduleError&) {
-      if (options.instances == 1) throw;
+      if (instances == 1) throw;
     }
   }
 }

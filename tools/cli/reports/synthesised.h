@@ -10,6 +10,7 @@ namespace collc::cli {
 /// For floats: the request's uneven counts, or else those of its size.
 BlockCounts counts_of(const SynthesisRequest& request, const Collective& collective);
 Bound bound_of(const SynthesisRequest& request, const Routes& routes, BoundOf subject);
+VerifiedSchedule with_instances(const Synthesised& found, const SynthesisRequest& request, int instances);
 
 /// On GPUs, gives the schedule the protocol and the instances that it was judged with, as far as a loader
 /// takes them, and times it as it is then written. The result has the instances as its blocks for a lane.

@@ -1,13 +1,15 @@
-#include "tools/collc/xml_output.h"
+#include "tools/collc/schedule_output.h"
 
 #include <fmt/core.h>
 
+#include "compiler/support/output_file.h"
 #include "compiler/support/text.h"
 #include "compiler/xml/xml_writer.h"
+#include "tools/cli/reports/plans.h"
 
 namespace collc::cli {
 
-XmlOutput::XmlOutput(CommandLine& line) {
+ScheduleOutput::ScheduleOutput(CommandLine& line) {
   line.size("--min-bytes", min_bytes_, "The smallest size that loaders should use it for");
   line.size("--max-bytes", max_bytes_, "The largest (default: no limit, or what a GPU runtime can run)");
   line.option("--proto", "NAME",
@@ -19,7 +21,7 @@ XmlOutput::XmlOutput(CommandLine& line) {
               });
 }
 
-void XmlOutput::apply_settings(Schedule& schedule) const {
+void ScheduleOutput::apply_settings(Schedule& schedule) const {
   schedule.min_bytes = min_bytes_.value_or(schedule.min_bytes);
   schedule.max_bytes = max_bytes_.value_or(schedule.max_bytes);
   if (!protocol_.empty()) schedule.protocol = protocol_;
@@ -29,15 +31,15 @@ void XmlOutput::apply_settings(Schedule& schedule) const {
   }
 }
 
-void XmlOutput::require_in_range(std::int64_t size) const {
+void ScheduleOutput::require_in_range(std::int64_t size) const {
   if (min_bytes_ > size)
     throw UsageError(fmt::format("--min-bytes {} is above --size {}", *min_bytes_, size));
   if (max_bytes_ > 0 && max_bytes_ < size)
     throw UsageError(fmt::format("--max-bytes {} is below --size {}", *max_bytes_, size));
 }
 
-VerifiedSchedule XmlOutput::converted(Schedule schedule, const GpuTarget& target,
-                                      const IntendedUse& use) const {
+VerifiedSchedule ScheduleOutput::converted(Schedule schedule, const GpuTarget& target,
+                                           const IntendedUse& use) const {
   apply_settings(schedule);
   if (picks_protocol(use)) schedule.protocol = protocol_between_hosts(schedule);
   if (target.is_msccl() && max_bytes_ > 0 && max_bytes_ < INT64_MAX)
@@ -45,8 +47,24 @@ VerifiedSchedule XmlOutput::converted(Schedule schedule, const GpuTarget& target
   return convert_for_target(schedule, target, use.size);
 }
 
-void XmlOutput::write(VerifiedSchedule& verified, const GpuTarget* target, const std::string& path,
-                      Progress& progress, const IntendedUse& use) const {
+bool ScheduleOutput::uses_packets(Schedule schedule, std::optional<std::int64_t> size) const {
+  apply_settings(schedule);
+  return cli::uses_packets(schedule, protocol_, size);
+}
+
+Written ScheduleOutput::write_plan(Schedule schedule, const PlanOptions& options, const std::string& path,
+                                   Progress& progress) const {
+  if (is_directory_name(path)) throw UsageError("MSCCL++ loads one file, not a directory");
+  apply_settings(schedule);
+  progress.show("converting for MSCCL++, and verifying the plan");
+  const ExportedPlan exported = export_plan(schedule, options);
+  write_file(path, exported.json);
+  for (const Finding& finding : exported.report.findings) progress.note(to_string(finding));
+  return Written::of(exported.plan, exported.report.verdict);
+}
+
+void ScheduleOutput::write(VerifiedSchedule& verified, const GpuTarget* target, const std::string& path,
+                           Progress& progress, const IntendedUse& use) const {
   Schedule& schedule = verified.schedule;
   if (target == nullptr) {
     apply_settings(schedule);

@@ -5,6 +5,8 @@
 #include "compiler/cli/command_line.h"
 #include "compiler/cli/progress.h"
 #include "compiler/export/gpu_target.h"
+#include "compiler/export/mscclpp_plan.h"
+#include "tools/collc/written.h"
 
 namespace collc::cli {
 
@@ -14,18 +16,23 @@ struct IntendedUse {
   bool may_span_hosts = true;
 };
 
-/// Writing XML, in our dialect or a GPU runtime's, with the attributes that only loaders care about.
-class XmlOutput {
+/// Writing a schedule, in our dialect or a GPU runtime's, with the attributes that only loaders care about.
+class ScheduleOutput {
  public:
-  explicit XmlOutput(CommandLine& line);
-  XmlOutput(const XmlOutput&) = delete;
-  XmlOutput& operator=(const XmlOutput&) = delete;
+  explicit ScheduleOutput(CommandLine& line);
+  ScheduleOutput(const ScheduleOutput&) = delete;
+  ScheduleOutput& operator=(const ScheduleOutput&) = delete;
 
   /// `target` may be null. Warnings go to `progress`.
   void write(VerifiedSchedule& verified, const GpuTarget* target, const std::string& path, Progress& progress,
              const IntendedUse& use = {}) const;
   /// As `write` would write it. Throws ScheduleError if the loader would not run it for that use.
   VerifiedSchedule converted(Schedule schedule, const GpuTarget& target, const IntendedUse& use) const;
+  /// The schedule as a plan for MSCCL++, in this range of sizes.
+  Written write_plan(Schedule schedule, const PlanOptions& options, const std::string& path,
+                     Progress& progress) const;
+  /// For that, unless `--proto` says.
+  bool uses_packets(Schedule schedule, std::optional<std::int64_t> size) const;
   /// Throws UsageError if the options leave out this size.
   void require_in_range(std::int64_t size) const;
   /// Of --proto, or empty.
