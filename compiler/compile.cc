@@ -35,6 +35,7 @@ Schedule compile_unverified(const Algorithm& algorithm, const CompileOptions& op
       replicate(lay_out_chunks(evaluate(*algorithm.program, eval_options)), options.instances);
   announce(options, fmt::format("lowering {}", counted(std::ssize(flow.transfers), "message")));
   Schedule schedule = lower(flow, options.placement);
+  replicate_copies(schedule, options.instances);
   schedule.name = algorithm.spelling();
   schedule.uneven = algorithm.form().uneven;
   schedule.kind_spelling = name_of(schedule.form());

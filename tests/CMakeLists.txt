@@ -2,7 +2,7 @@ collc_find_library(GTest)
 collc_find_library(rapidcheck)
 include(GoogleTest)
 
-collc_library(test_support FOLDER support PUBLIC collc_compiler collc_sim GTest::gmock nlohmann_json::nlohmann_json)
+collc_library(test_support FOLDER support PUBLIC collc_compiler collc_sim GTest::gmock nlohmann_json::nlohmann_json PRIVATE Boost::headers)
 target_compile_definitions(collc_test_support PUBLIC
   COLLC_SOURCE_DIR="${PROJECT_SOURCE_DIR}" COLLC_BINARY_DIR="${PROJECT_BINARY_DIR}")
 

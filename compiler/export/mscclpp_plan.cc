@@ -16,6 +16,8 @@
 namespace collc {
 namespace {
 
+constexpr std::int64_t kUnitBytes = 512 << 10;
+
 [[noreturn]] void refuse_export(const Schedule& schedule, std::string_view reason) {
   throw ScheduleError(
       fmt::format("{} cannot be exported to MSCCL++: {}", to_string(FileLine{schedule.place.file}), reason));
@@ -72,7 +74,6 @@ class PlanBuilder {
 
   /// A block also needs room to pass on to the next one, to say that it is ready, and for a pipeline.
   static constexpr std::size_t kOperationsForSteps = mscclpp::limits::kOperations - 7;
-  static constexpr std::int64_t kUnitBytes = 512 << 10;
 
   ChannelKind kind_between(int rank, int peer) const {
     if (peer == kNoPeer) return ChannelKind::none;
@@ -126,6 +127,7 @@ class PlanBuilder {
     constexpr std::size_t kAtOnce = mscclpp::limits::kSemaphoresOfOperation;
     PlannedStep& step = steps_[node];
     step.ops = operations_of(numbers_.step(node), step.wiring, options_.uses_packets);
+    if (options_.is_pipelined) step.ops = chunk_by_chunk(step.ops);
     const std::size_t cost =
         step.ops.size() + step.acquired.size() +
         (step.released.empty() ? 0 : 1 + operations_for(step.released.size() + 1, kAtOnce));
@@ -201,23 +203,13 @@ class PlanBuilder {
     return !options_.uses_packets || has_root(plan_.kind) || !is_nccl_collective(plan_.kind);
   }
 
-  /// Rounds overlap the steps of a deep schedule. Their units must be the same part of every message.
-  bool is_pipelined() const {
-    bool has_single_chunks = true;
-    for_each_step(schedule_, [&](StepId, const Step& step) { has_single_chunks &= step.count <= 1; });
-    const bool may_be_long =
-        schedule_.max_bytes == 0 || schedule_.max_bytes / schedule_.loop_chunks > kUnitBytes;
-    return has_single_chunks && may_be_long && !options_.uses_packets && !schedule_.declaration;
-  }
-
   void finish_blocks() {
-    const bool has_rounds = is_pipelined();
     for (mscclpp::GpuPlan& gpu : plan_.gpus) {
       // A GPU finds its peer's second half of the scratch by the size of its own.
       gpu.chunks[static_cast<int>(Buffer::scratch)] = scratch_chunks_;
       if (gpu.blocks.empty()) gpu.blocks.push_back({{{OpCode::nop}}});
       for (auto& [ops] : gpu.blocks) {
-        if (has_rounds)
+        if (options_.is_pipelined)
           ops.insert(ops.begin(), {.code = OpCode::pipeline,
                                    .body = static_cast<int>(ops.size()),
                                    .pipeline_chunks = 1,
@@ -269,6 +261,27 @@ void require_exportable(const Schedule& schedule) {
   }
 }
 
+/// A pipeline takes an operation for each chunk of a step, so it is left out where that needs too many
+/// blocks.
+mscclpp::ExecutionPlan with_blocks(const mscclpp::ExecutionPlan& bare, const Schedule& schedule,
+                                   PlanOptions options) {
+  constexpr int kMostChunksInPipeline = 12;
+  const bool may_be_long = schedule.max_bytes == 0 || schedule.max_bytes / schedule.loop_chunks > kUnitBytes;
+  // The result of a declared collective can be checked only in whole chunks.
+  options.is_pipelined &= may_be_long && !options.uses_packets && !schedule.declaration;
+  mscclpp::ExecutionPlan plan = bare;
+  try {
+    PlanBuilder(
+        normalise_steps(schedule, options.is_pipelined ? kMostChunksInPipeline : limits::kBufferChunks),
+        options, plan)
+        .build();
+    return plan;
+  } catch (const ScheduleError&) {
+    if (!std::exchange(options.is_pipelined, false)) throw;
+    return with_blocks(bare, schedule, options);
+  }
+}
+
 /// A schedule's sizes are of the larger buffer.
 void set_range(const Schedule& schedule, mscclpp::ExecutionPlan& plan) {
   const auto bounded = [&](std::int64_t bytes) {
@@ -300,7 +313,7 @@ mscclpp::ExecutionPlan to_plan(const Schedule& schedule, const PlanOptions& opti
   plan.has_packet_scratch = plan.has_double_scratch = options.uses_packets;
   for (int rank = 0; rank < schedule.rank_count(); ++rank)
     plan.gpus.push_back({.chunks = {collective.input_size(rank), collective.output_size(rank), 0}});
-  PlanBuilder(normalise_steps(schedule, limits::kBufferChunks), options, plan).build();
+  plan = with_blocks(plan, schedule, options);
   set_range(schedule, plan);
   return plan;
 }

@@ -12,6 +12,7 @@ struct PlanOptions {
   /// By rank. Memory channels join the ranks of one, and port channels all others.
   std::vector<int> hosts;
   bool uses_packets = false;
+  bool is_pipelined = true;  ///< where it can be: rounds overlap the steps of a deep schedule
 };
 
 /// For the schedule's first placement. It must be complete. Throws ScheduleError, with the reason.

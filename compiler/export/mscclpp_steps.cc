@@ -102,4 +102,22 @@ std::vector<mscclpp::Operation> operations_of(const Step& step, const StepWiring
   return uses_packets ? StepSpeller(step, wiring).with_packets() : StepSpeller(step, wiring).with_signals();
 }
 
+std::vector<mscclpp::Operation> chunk_by_chunk(const std::vector<mscclpp::Operation>& ops) {
+  std::vector<mscclpp::Operation> all;
+  for (const mscclpp::Operation& op : ops) {
+    const int chunks = op.moves_data() ? op.sources[0].size : 1;
+    for (int chunk = 0; chunk < chunks; ++chunk) {
+      mscclpp::Operation& part = all.emplace_back(op);
+      if (op.code == mscclpp::OpCode::pws && chunk + 1 < chunks) part.code = mscclpp::OpCode::put;
+      for (std::vector<mscclpp::Operand>* operands : {&part.sources, &part.destinations}) {
+        for (mscclpp::Operand& operand : *operands) {
+          operand.index += chunk;
+          operand.size = 1;
+        }
+      }
+    }
+  }
+  return all;
+}
+
 }  // namespace collc

@@ -21,4 +21,7 @@ bool needs_spare_slot(const Step& step, mscclpp::ChannelKind out, bool uses_pack
 /// They begin with a sync, or with a wait and a sync. Those that need a channel have an empty list of them.
 std::vector<mscclpp::Operation> operations_of(const Step& step, const StepWiring& wiring, bool uses_packets);
 
+/// For a pipeline, whose round must be the same part of every chunk.
+std::vector<mscclpp::Operation> chunk_by_chunk(const std::vector<mscclpp::Operation>& ops);
+
 }  // namespace collc

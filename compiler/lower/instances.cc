@@ -73,6 +73,28 @@ void require_room_for_instances(std::int64_t moves, int instances) {
   if (moves * instances > 2 * Budget().run_moves) refuse_instances(instances);
 }
 
+void replicate_copies(Schedule& schedule, int instances) {
+  const auto stands_alone = [&](const Step& step) {
+    return step.type == StepType::cpy && step.src.buffer == Buffer::input &&
+           step.dst.buffer == Buffer::output && !step.after && !step.awaited && step.count % instances == 0;
+  };
+  for (Rank& rank : schedule.ranks) {
+    if (instances == 1 || schedule.in_place || rank.lanes.empty() ||
+        !std::ranges::all_of(rank.lanes.back().steps, stands_alone))
+      continue;
+    for (Step& step : rank.lanes.back().steps) step.count /= instances;
+    for (int k = 1; k < instances; ++k) {
+      Lane next = rank.lanes.back();
+      ++next.id;
+      for (Step& step : next.steps) {
+        step.src = step.src + step.count;
+        step.dst = step.dst + step.count;
+      }
+      rank.lanes.push_back(std::move(next));
+    }
+  }
+}
+
 Dataflow replicate(Dataflow flow, int instances) {
   if (instances == 1) return flow;
   check_instances(flow, instances);

@@ -19,6 +19,8 @@ Dataflow lay_out_chunks(Dataflow flow);
 
 /// Cuts every chunk in `instances` parts, and runs the whole algorithm on each part, on channels of its own.
 Dataflow replicate(Dataflow flow, int instances);
+/// Shares out a rank's lane of plain copies too, which on a GPU would otherwise be left to one thread block.
+void replicate_copies(Schedule& schedule, int instances);
 /// Throws UsageError if `replicate` would refuse any dataflow that moves so many runs of chunks.
 void require_room_for_instances(std::int64_t moves, int instances);
 

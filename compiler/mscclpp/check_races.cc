@@ -3,20 +3,15 @@
 #include "compiler/mscclpp/checks.h"
 #include "compiler/mscclpp/ordering.h"
 #include "compiler/verify/access_history.h"
-#include "compiler/verify/wrong_output.h"
+#include "compiler/verify/landmarks.h"
 
 namespace collc::mscclpp {
 namespace {
 
-struct Race {
-  Node earlier;
-  Node later;
-};
+using Race = NodePair;
 
-/// Showing that no chain exists is the costly case, so it stops at `most`. With `trusts_start`, whatever a
-/// program did before a launch is taken to be over.
-std::vector<Race> find_races(const Events& events, const WaitOrder& by_thread, std::size_t most,
-                             bool trusts_start = false) {
+/// Each access, after each earlier one that it must follow. Those of one access are neighbours.
+std::vector<Race> find_rivals(const Events& events, const WaitOrder& by_thread) {
   std::vector<Node> nodes;
   for (Node node = 0; node < events.size(); ++node) {
     const Event::Kind kind = events[node].kind;
@@ -28,8 +23,7 @@ std::vector<Race> find_races(const Events& events, const WaitOrder& by_thread, s
   std::vector<AccessHistory> histories;
   for (const RankMemory& memory : events.memories) histories.emplace_back(memory.cells());
 
-  Ordering ordering(events, by_thread);
-  std::vector<Race> races;
+  std::vector<Race> pairs;
   for (const Node node : nodes) {
     std::vector<Node> rivals;
     if (const int gpu = events[node].op.rank; events[node].kind == Event::Kind::caller)
@@ -39,10 +33,29 @@ std::vector<Race> find_races(const Events& events, const WaitOrder& by_thread, s
       access.writes ? histories[access.gpu].write(node, cells, rivals)
                     : histories[access.gpu].read(node, cells, rivals);
     }
-    if (trusts_start) std::erase_if(rivals, [&](Node rival) { return !events[rival].has_operation(); });
+    for (const Node rival : rivals) {
+      if (events.lanes[rival] != events.lanes[node]) pairs.push_back({rival, node});
+    }
+  }
+  return pairs;
+}
+
+/// Showing that no chain exists is the costly case, so it stops at `most`. With `trusts_start`, whatever a
+/// program did before a launch is taken to be over.
+std::vector<Race> find_races(const Events& events, const WaitOrder& by_thread, std::size_t most,
+                             bool trusts_start = false) {
+  std::vector<Race> pairs = find_rivals(events, by_thread);
+  if (trusts_start) std::erase_if(pairs, [&](Race pair) { return !events[pair.earlier].has_operation(); });
+  if (events.launches > 1) remove_ordered_through(by_thread, events.callers, pairs);
+
+  Ordering ordering(events, by_thread);
+  std::vector<Race> races;
+  for (auto next = pairs.begin(); next != pairs.end() && races.size() < most;) {
+    const Node node = next->later;
+    std::vector<Node> rivals;
+    for (; next != pairs.end() && next->later == node; ++next) rivals.push_back(next->earlier);
     rivals = ordering.unordered(std::move(rivals), node);
     if (!rivals.empty()) races.push_back({rivals[0], node});
-    if (races.size() == most) break;
   }
   return races;
 }
@@ -159,6 +172,9 @@ void check_relaxed_signals(const Events& events, const WaitOrder& by_thread, Fin
     }
     for (const Node wait : counter.waits) {
       if (is_relaxed(wait)) waits[wait].message = kNoNode;
+    }
+    for (const auto& [end, count] : counter.ends) {
+      if (is_relaxed(counter.waits[count - 1])) waits[end].message = kNoNode;
     }
   }
   if (waits == by_thread.all_waits()) return;

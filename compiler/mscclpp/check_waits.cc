@@ -65,6 +65,33 @@ Finding explain_deadlock(const Events& events, const WaitOrder& order) {
   return describe_cycle(ops, "an operation", [&](std::ptrdiff_t i) { return links[i]; });
 }
 
+void check_rival_waits(const Events& events, const SureOrder& order, FindingLog& log) {
+  constexpr std::size_t kMostTrials = 16;
+  const WaitOrder unluckiest(order.unluckiest);
+  std::vector<Node> suspects = unluckiest.cycle();
+  std::erase_if(suspects, [&](Node node) { return unluckiest.waits(node) == events.in_order[node]; });
+  if (suspects.empty()) return;
+  // Not all waits can be unlucky at once, so it takes a run that hangs to be sure.
+  for (const Node wait : std::span(suspects).first(std::min(suspects.size(), kMostTrials))) {
+    const Events trial = unroll(events.plan, events.scale, events.launches, wait - 1);
+    const WaitOrder in_order(trial.in_order);
+    if (in_order.cycle().empty()) continue;
+    Finding finding = explain_deadlock(trial, in_order);
+    finding.message +=
+        fmt::format("\n  this happens if {} comes late, so that another wait takes the earlier signal",
+                    events.name_of(wait));
+    return log.add(std::move(finding));
+  }
+  const StepId op = events[suspects[0]].op;
+  log.add({Severity::warning,
+           "shared-count",
+           "blocks wait on one channel in no fixed order. No order that was tried hangs, but only a channel "
+           "for each would prove it" +
+               events.line_of(suspects[0]),
+           events.plan.place_of(op),
+           {op}});
+}
+
 void check_counts(const Events& events, FindingLog& log) {
   for (const Counter& counter : events.counters) {
     const std::int64_t signals = std::ssize(counter.signals) / events.launches;

@@ -13,6 +13,8 @@ Finding explain_deadlock(const Events& events, const WaitOrder& order);
 void check_counts(const Events& events, FindingLog& log);
 /// With several launches, the program's own use of its buffers counts too.
 void check_races(const Events& events, const SureOrder& order, FindingLog& log);
+/// Whether a wait can hang because another takes its signal.
+void check_rival_waits(const Events& events, const SureOrder& order, FindingLog& log);
 /// Warns if there would be a race, were relaxed signals to order nothing.
 void check_relaxed_signals(const Events& events, const WaitOrder& by_thread, FindingLog& log);
 /// Also infers a missing root.

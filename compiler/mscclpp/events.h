@@ -29,10 +29,11 @@ struct Event {
   enum class Kind : std::uint8_t {
     caller,  ///< between launches, the program uses its input and output
     sync,
-    work,    ///< it reads, adds and writes an atom
-    await,   ///< of the packets of its one access
-    signal,  ///< or the release of a semaphore
-    wait,
+    work,     ///< it reads, adds and writes an atom
+    await,    ///< of the packets of its one access
+    signal,   ///< or the release of a semaphore
+    ticket,   ///< a wait begins, and learns how many signals it needs
+    wait,     ///< always the node after its ticket
     request,  ///< queued for a port, or taken from that queue
     flush,
     tally,  ///< it follows an event and the tally before it, so that one wait can be for many events
@@ -51,6 +52,8 @@ struct Event {
 struct Counter {
   std::vector<Node> signals{};
   std::vector<Node> waits{};
+  /// For each launch: a node of its end, and how many waits are over by then.
+  std::vector<std::pair<Node, int>> ends{};
   int initial = 0;
   bool is_semaphore = false;
   Node first_tally = kNoNode;  ///< there is one for each signal
@@ -72,6 +75,9 @@ struct Events {
   const Event& operator[](Node node) const { return all[node]; }
   std::span<const Access> accesses_of(Node node) const {
     return std::span(accesses).subspan(all[node].accesses.begin, all[node].accesses.size());
+  }
+  Node start_of_launch(const Event& event) const {
+    return callers[event.op.rank * (launches + 1) + event.launch];
   }
   int add_lane() { return lane_count++; }
   /// Throws MalformedError beyond the limit.
@@ -95,23 +101,25 @@ struct Events {
   int lane_count = 0;
   std::vector<WaitOrder::Waits> by_thread{};
   std::vector<WaitOrder::Waits> in_order{};
+  std::vector<Node> callers{};  ///< GPU after GPU: before each launch, and after the last
   std::vector<Counter> counters{};
   std::vector<Port> ports{};
 };
 
 /// The plan must be of sound structure. Throws MalformedError if it reaches beyond a buffer, or a limit of
 /// ours. What waits for something that never comes waits for itself.
-Events unroll(const ExecutionPlan& plan, const Scale& scale, int launches);
+/// The event `latecomer` begins as late as it can.
+Events unroll(const ExecutionPlan& plan, const Scale& scale, int launches, Node latecomer = kNoNode);
 
 /// Finishes `unroll`: gives each wait its signal, each await its packets, and each request the one before it,
 /// as one possible run does.
-void match_events(Events& events);
+void match_events(Events& events, Node latecomer);
 
 /// Takes out of `by_thread` what that run owed to chance: where signals, waits or requests may come in any
 /// order. There must be no deadlock.
 struct SureOrder {
   WaitOrder by_thread;
-  /// For each counter whose waits are in no fixed order: two of those.
+  /// Wherever waits on one counter are in no fixed order: two of those.
   std::vector<std::pair<Node, Node>> rival_waits{};
   /// `in_order`, where each of those takes the latest signal that it could; empty if there are none.
   std::vector<WaitOrder::Waits> unluckiest{};

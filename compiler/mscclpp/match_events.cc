@@ -9,7 +9,7 @@ namespace {
 /// Runs whatever can run, until nothing can.
 class TrialRun {
  public:
-  explicit TrialRun(const Events& events)
+  TrialRun(const Events& events, Node latecomer)
       : events_(events),
         successors_(events.in_order),
         pending_(successors_.awaited_counts()),
@@ -21,10 +21,13 @@ class TrialRun {
       for (const Node node : events.counters[counter].signals) counter_of_[node] = counter;
       for (const Node node : events.counters[counter].waits) counter_of_[node] = counter;
     }
+    if (latecomer != kNoNode) ++pending_[latecomer];
     for (Node node = 0; node < events.size(); ++node) {
       if (pending_[node] == 0) begin(node);
     }
-    for (std::size_t next = 0; next < done_.size(); ++next) finish(done_[next]);
+    go_on();
+    if (latecomer != kNoNode && --pending_[latecomer] == 0) begin(latecomer);
+    go_on();
   }
 
   /// When it began. What never did comes last.
@@ -67,6 +70,10 @@ class TrialRun {
     }
   }
 
+  void go_on() {
+    while (finished_ < done_.size()) finish(done_[finished_++]);
+  }
+
   void begin(Node node) {
     moments_[node] = now_++;
     if (events_[node].kind == Event::Kind::wait) {
@@ -99,13 +106,14 @@ class TrialRun {
   std::vector<int> counter_of_;
   std::unordered_map<std::int64_t, Slot> slots_;
   std::vector<Node> done_;
+  std::size_t finished_ = 0;  ///< of those
   int now_ = 0;
 };
 
 }  // namespace
 
-void match_events(Events& events) {
-  TrialRun run(events);
+void match_events(Events& events, Node latecomer) {
+  TrialRun run(events, latecomer);
   run.match_packets(events);
   for (Port& port : events.ports) {
     std::ranges::stable_sort(port.requests, {},
@@ -124,6 +132,10 @@ void match_events(Events& events) {
     for (std::vector<Node>* nodes : {&counter.signals, &counter.waits})
       std::ranges::stable_sort(*nodes, {}, [&](Node node) { return run.moment_of(node); });
     counter.first_tally = events.add_tallies(counter.signals);
+    for (const auto& [end, waits] : counter.ends) {
+      const int signals = std::min(waits - counter.initial, static_cast<int>(counter.signals.size()));
+      if (signals > 0) events.by_thread[end].message = counter.first_tally + signals - 1;
+    }
     for (int k = counter.initial; k < std::ssize(counter.waits); ++k) {
       const int signal = k - counter.initial;
       events.await(counter.waits[k],

@@ -33,7 +33,7 @@ inline constexpr int kBlocks = 4096;
 inline constexpr int kChunks = 1 << 20;
 inline constexpr int kEvents = 1 << 24;
 inline constexpr std::int64_t kCells = 1 << 25;
-inline constexpr std::int64_t kSearchEffort = std::int64_t{1} << 32;
+inline constexpr std::int64_t kSearchEffort = std::int64_t{1} << 30;
 
 }  // namespace limits
 

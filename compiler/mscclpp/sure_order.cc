@@ -1,6 +1,8 @@
 // Signals only count, so a wait learns of a particular one only as far as their order is fixed. Signals that
 // may come in any order form a *batch*, and so do such waits. A wait is sure of the whole batches of signals
 // that it needs even if it is the first of its own batch.
+#include <map>
+
 #include "compiler/mscclpp/events.h"
 #include "compiler/mscclpp/ordering.h"
 
@@ -42,26 +44,40 @@ class Batches {
 
 Node tally_of(Node first_tally, int count) { return count > 0 ? first_tally + count - 1 : kNoNode; }
 
+/// What is over once so many signals have come.
+Node sure_after(const Events& events, const Counter& counter, const Batches& signals, int count) {
+  // Signals that a launch leaves over add up, until no wait has to wait.
+  if (count <= 0 || (events.launches > 1 && counter.signals.size() > counter.waits.size())) return kNoNode;
+  const int whole = signals.around(count).begin;
+  if (whole == count) return tally_of(counter.first_tally, whole);
+  // Any signal of a launch's first batch shows that the launch has begun.
+  const Event& next = events[counter.signals[whole]];
+  const bool begins_launch = whole == 0 || events[counter.signals[whole - 1]].launch < next.launch;
+  return begins_launch ? events.start_of_launch(next) : tally_of(counter.first_tally, whole);
+}
+
 void weaken_counter(const Events& events, const Counter& counter, Ordering& ordering,
                     std::vector<WaitOrder::Waits>& waits, SureOrder& sure) {
   if (counter.waits.empty()) return;
+  std::vector<Node> tickets(counter.waits.size());
+  std::ranges::transform(counter.waits, tickets.begin(), [](Node wait) { return wait - 1; });
   const Batches signals(events, ordering, counter.signals);
-  const Batches takers(events, ordering, counter.waits);
-  // Signals that a launch leaves over add up, until no wait has to wait.
-  const bool overflows = events.launches > 1 && counter.signals.size() > counter.waits.size();
-  bool has_rivals = false;
-  for (int k = 0; k < std::ssize(counter.waits); ++k) {
+  const Batches takers(events, ordering, tickets);
+  for (const auto& [end, count] : counter.ends)
+    waits[end].message = sure_after(events, counter, signals, count - counter.initial);
+  // By batch and block.
+  std::map<std::pair<int, int>, int> later_waits;
+  for (int k = static_cast<int>(tickets.size()); k-- > 0;) {
+    const Node wait = counter.waits[k];
     const Range batch = takers.around(k);
-    const int needed = overflows ? 0 : std::max(batch.begin + 1 - counter.initial, 0);
-    Node& awaited = waits[counter.waits[k]].message;
-    awaited = std::min(awaited, tally_of(counter.first_tally, signals.around(needed).begin));
+    waits[wait].message = sure_after(events, counter, signals, batch.begin + 1 - counter.initial);
     if (batch.size() == 1) continue;
-    if (!std::exchange(has_rivals, true))
-      sure.rival_waits.emplace_back(counter.waits[k], counter.waits[k + 1]);
+    if (k == batch.begin) sure.rival_waits.emplace_back(wait, counter.waits[k + 1]);
     // Blocks may well take turns with a semaphore.
     if (counter.is_semaphore) continue;
     if (sure.unluckiest.empty()) sure.unluckiest = events.in_order;
-    sure.unluckiest[counter.waits[k]].message = tally_of(counter.first_tally, batch.end);
+    sure.unluckiest[wait].message =
+        tally_of(counter.first_tally, batch.end - later_waits[{batch.begin, events[wait].op.lane}]++);
   }
 }
 
@@ -70,10 +86,8 @@ void weaken_port(const Events& events, const Port& port, Ordering& ordering,
   std::vector<Node> issues(port.requests.size());
   std::ranges::transform(port.requests, issues.begin(), &Port::Request::issue);
   const Batches batches(events, ordering, issues);
-  for (int k = 0; k < std::ssize(issues); ++k) {
-    Node& awaited = waits[port.requests[k].first].message;
-    awaited = std::min(awaited, tally_of(port.first_tally, batches.around(k).begin));
-  }
+  for (int k = 0; k < std::ssize(issues); ++k)
+    waits[port.requests[k].first].message = tally_of(port.first_tally, batches.around(k).begin);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <set>
 
 #include "compiler/mscclpp/events.h"
 #include "compiler/mscclpp/moves.h"
@@ -74,6 +75,7 @@ class Unroller {
     Node caller = kNoNode;
     const auto add_to_caller = [&](Kind kind, Node awaited) {
       caller = events_.add({kind, launch_, -1, {gpu, -1, -1}}, lane, {caller, awaited}, {caller, awaited});
+      if (kind == Kind::caller) events_.callers.push_back(caller);
     };
     launch_ = 0;
     add_to_caller(Kind::caller, kNoNode);
@@ -84,6 +86,10 @@ class Unroller {
       }
       match_barriers();
       for (const BlockState& block : blocks) add_to_caller(Kind::tally, block.last_sync);
+      for (const std::ptrdiff_t counter : std::exchange(awaited_counters_, {})) {
+        add_to_caller(Kind::tally, kNoNode);
+        events_.counters[counter].ends.emplace_back(caller, events_.counters[counter].waits.size());
+      }
       ++launch_;
       add_to_caller(Kind::caller, kNoNode);
     }
@@ -202,17 +208,23 @@ class Unroller {
                       ordinals_[kind][channel]);
   }
 
+  void wait_for(Counter& counter, int thread) {
+    add_control(Kind::ticket, thread);
+    counter.waits.push_back(add_control(Kind::wait, thread));
+    awaited_counters_.insert(&counter - events_.counters.data());
+  }
+
   void use_semaphore(const Operation& op, int thread) {
     Counter& counter = counter_of(ChannelKind::none, op_.rank, op_.rank, op.semaphores[thread]);
     counter.initial = plan_.gpus[op_.rank].semaphores[op.semaphores[thread]];
     counter.is_semaphore = true;
-    op.code == OpCode::sem_acquire ? counter.waits.push_back(add_control(Kind::wait, thread))
+    op.code == OpCode::sem_acquire ? wait_for(counter, thread)
                                    : counter.signals.push_back(add_control(Kind::signal, thread));
   }
 
   void use_channel(const Operation& op, int thread) {
     if (op.code == OpCode::wait || op.code == OpCode::rlxwait) {
-      counter_of(op.kind, op.channels[thread], true).waits.push_back(add_control(Kind::wait, thread));
+      wait_for(counter_of(op.kind, op.channels[thread], true), thread);
     } else if (op.code == OpCode::flush) {
       // The executor counts the channels to flush by the destinations.
       if (thread < std::ssize(op.destinations)) request(op, thread, {});
@@ -298,6 +310,7 @@ class Unroller {
   std::map<ChannelKind, std::vector<int>> ordinals_;  ///< of each channel, among those to its peer
   std::size_t first_port_ = 0;
   int launch_ = 0;
+  std::set<std::ptrdiff_t> awaited_counters_;
   std::map<int, Arrivals> arrivals_;  ///< by barrier
 
   // Of the block at hand.
@@ -309,10 +322,10 @@ class Unroller {
 
 }  // namespace
 
-Events unroll(const ExecutionPlan& plan, const Scale& scale, int launches) {
+Events unroll(const ExecutionPlan& plan, const Scale& scale, int launches, Node latecomer) {
   Events events{plan, scale, launches};
   Unroller(events).run();
-  match_events(events);
+  match_events(events, latecomer);
   return events;
 }
 

@@ -18,12 +18,8 @@ Verdict check_launches(const ExecutionPlan& plan, const Scale& scale, int launch
   const SureOrder order = find_sure_order(events);
   check_races(events, order, log);
   if (log.has_errors()) return Verdict::race;
-  if (const WaitOrder unluckiest(order.unluckiest); !unluckiest.cycle().empty()) {
-    Finding finding = explain_deadlock(events, unluckiest);
-    finding.message += "\n  this happens if another wait on the same channel takes the earlier signal";
-    log.add(std::move(finding));
-    return Verdict::deadlock;
-  }
+  if (launches > 1) check_rival_waits(events, order, log);
+  if (log.has_errors()) return Verdict::deadlock;
 
   // A later launch differs from the first only where it has the other half of the scratch.
   if (plan.kind != CollectiveKind::unknown && (launches == 1 || plan.has_double_scratch))

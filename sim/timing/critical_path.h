@@ -16,7 +16,8 @@ struct CriticalPath {
   void follow_later(const CriticalPath& other) {
     if (other.total() > total()) *this = other;
   }
-  void wait_until(double time) { waiting += std::max(0.0, time - total()); }
+  /// Moments that differ by rounding are one.
+  void wait_until(double time) { waiting += time > total() * (1 + 1e-13) ? time - total() : 0; }
 
   static constexpr std::array kParts{&CriticalPath::latency, &CriticalPath::wire, &CriticalPath::compute,
                                      &CriticalPath::waiting};

@@ -1,5 +1,5 @@
 # Always compiled, so that they cannot rot; linked only in the fuzz preset. tools/fuzz runs them.
-foreach(name schedule_fuzzer language_fuzzer network_fuzzer trace_fuzzer)
+foreach(name schedule_fuzzer language_fuzzer network_fuzzer trace_fuzzer plan_fuzzer)
   if(COLLC_SANITIZERS MATCHES fuzzer)
     add_executable(${name} ${name}.cc)
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)

@@ -145,3 +145,17 @@ def test_counts_and_nccl_give_what_the_commands_do(tmp_path):
     assert collc.simulate(found.schedule, counts=counts, network="dgx-a100").wrong == 0
     theirs = collc.simulate("allreduce", 16, size="1M", network="dgx-a100", library="nccl")
     assert theirs.time_us == command("collsim", "allreduce", "--library", "nccl", "--size", "1M", *job)["time_us"]
+
+
+def test_plans_are_exported_checked_timed_and_drawn(tmp_path):
+    text = collc.compile("alltoall/direct", 4).plan(tmp_path / "p.json", ranks_per_node=2, size="64K")
+    assert text == (tmp_path / "p.json").read_text() and json.loads(text)["protocol"] == "LL"
+    assert collc.check(text).ok and collc.check(tmp_path / "p.json").ranks == 4
+    timed = collc.simulate(text, size="64K", network="dgx-a100")
+    assert timed.time_us == command("collsim", tmp_path / "p.json", "--size", "64K", "--network", "dgx-a100")["time_us"]
+    assert "<svg" in timed.timeline().svg
+    broken = text.replace('"use_double_scratch_buffer":true', '"use_double_scratch_buffer":false')
+    assert collc.check(broken).verdict == "race" and "race on" in collc.draw_plan(broken).svg
+    found = collc.synthesize("allreduce", "dgx-h100", ranks=8, size="32K", target="mscclpp")
+    found.schedule.save(tmp_path / "q.json", target="mscclpp")
+    assert collc.simulate(tmp_path / "q.json", size="32K", network="dgx-h100").time_us == found.time_us

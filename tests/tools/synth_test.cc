@@ -66,6 +66,13 @@ TEST_F(Synth, SpreadsSkewedCountsOverTheNicsOfAHost) {
   EXPECT_EQ(run("collsim x.xml --size 1M " + job).json()["wrong"], 0);
 }
 
+TEST_F(Synth, LeavesNoCopyToOneThreadBlock) {
+  const nlohmann::json found =
+      run("collc synth broadcast --network dgx1 --library nccl -o x.xml --json").json();
+  EXPECT_LE(found["time_us"], found["built_in_time_us"]);
+  EXPECT_LT(found["time_us"], 1.1 * found["library_time_us"].get<double>());
+}
+
 TEST_F(Synth, ShowsTheGainOverNccl) {
   const std::string job = "--library nccl --network dgx-a100 --ranks 16 --size 256M --json";
   const nlohmann::json found = run("collc synth allreduce -o x.xml " + job).json();

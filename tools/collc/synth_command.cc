@@ -105,7 +105,7 @@ class SynthCommand {
       }
       if (writes_plan_) keep_to_plans(request, routes, output_.protocol());
       Synthesis synthesis = synthesize(request, routes, SimulatorJudge());
-      if (writes_plan_) plan_ = settle_plan(synthesis.best, request, routes, output_.protocol());
+      if (writes_plan_) plan_ = settle_plan(synthesis, request, routes, output_.protocol());
       kernel_ = plan_ ? plan_->kernel : settle_kernel(synthesis.best, request, routes, given_protocol());
       if (synthesis.built_in == synthesis.best.name) synthesis.built_in_seconds = synthesis.best.seconds;
       explain(synthesis, request, routes, seconds_without_limits);

@@ -5,6 +5,8 @@
 #include "compiler/cli/counts_option.h"
 #include "compiler/cli/schedule_options.h"
 #include "compiler/export/graphviz.h"
+#include "compiler/mscclpp/plan_file.h"
+#include "compiler/mscclpp/verify_plan.h"
 #include "compiler/schedule/limits.h"
 #include "compiler/support/command_files.h"
 #include "compiler/support/output_file.h"
@@ -15,11 +17,13 @@
 #include "compiler/topology/network_writer.h"
 #include "compiler/xml/xml_reader.h"
 #include "compiler/xml/xml_writer.h"
+#include "sim/mscclpp/plan_timing.h"
 #include "sim/nccl/library.h"
 #include "sim/plot/pictures.h"
 #include "sim/tune/simulator_judge.h"
 #include "tools/cli/network/kernel_option.h"
 #include "tools/cli/reports/checked.h"
+#include "tools/cli/reports/plans.h"
 #include "tools/cli/reports/simulated.h"
 #include "tools/cli/reports/synthesised.h"
 #include "tools/python/arguments.h"
@@ -51,6 +55,7 @@ class Server : Arguments {
   }
 
   ToolchainReply check() {
+    if (is_plan()) return {cli::CheckedPlan::of(name(), [&] { return load_plan(); }).json()};
     const GpuTarget* gpu = target();
     CompileOptions compile_options = options();
     compile_options.sizes_as_written = gpu != nullptr;
@@ -65,6 +70,7 @@ class Server : Arguments {
 
   ToolchainReply simulate() {
     if (network_.has_nccl()) return simulate_nccl();
+    if (is_plan()) return simulate_plan();
     const auto [schedule, report] = verify_with_progress(load(options()), options());
     const Routes& routes = network_.routes(schedule.rank_count(), ranks_per_node());
     const Collective collective = schedule.collective();
@@ -80,13 +86,13 @@ class Server : Arguments {
     const ReplayOptions call{
         pattern.counts(),        pattern.call().type, pattern.call().op, schedule.placements()[0], 1,
         report.summary.buffering};
-    Json result{{"bytes", pattern.largest_bytes()}, {"wrong", nullptr}};
+    Json wrong;
     if (flag("data")) {
       request_.on_stage("replaying");
       cli::require_memory_for(schedule, call, "pass data=False, or a smaller size");
       const ReplayResult replayed = replay(schedule, call);
       if (!replayed.stuck.empty()) throw ScheduleError(replayed.stuck[0]);
-      result["wrong"] = replayed.mistakes.count;
+      wrong = replayed.mistakes.count;
     }
     request_.on_stage("predicting");
     Tracer tracer;
@@ -94,10 +100,8 @@ class Server : Arguments {
         TimingModel(schedule, call.buffering, call.placement, routes, is_uneven, {},
                     is_as_written() ? cli::as_written(schedule) : KernelChoice())
             .predict(call.count, call.type, call.op, flag("draws") ? &tracer : nullptr);
-    result.update(cli::to_json(prediction, lower_bound(collective, call.count, size_of(call.type), routes),
-                               collective, pattern.largest_bytes()));
-    if (flag("draws"))
-      result.update(pictures_of(prediction, tracer, routes, schedule.name, pattern.largest_bytes()));
+    Json result = result_of(prediction, tracer, routes, collective, pattern, schedule.name);
+    result["wrong"] = wrong;
     return {result, std::make_shared<Compiled>(Compiled{{schedule, report}, is_as_written()})};
   }
 
@@ -119,16 +123,29 @@ class Server : Arguments {
     const Prediction prediction =
         launch.model(routes, counts.is_uneven())
             .predict(counts, type, ReduceOp::sum, flag("draws") ? &tracer : nullptr);
-    Json result{{"bytes", pattern.largest_bytes()}, {"wrong", nullptr}};
-    result.update(cli::to_json(prediction, lower_bound(collective, counts, size_of(type), routes), collective,
-                               pattern.largest_bytes()));
-    if (flag("draws"))
-      result.update(
-          pictures_of(prediction, tracer, routes, "NCCL's " + launch.name, pattern.largest_bytes()));
-    return {result};
+    return {result_of(prediction, tracer, routes, collective, pattern, "NCCL's " + launch.name)};
+  }
+
+  ToolchainReply simulate_plan() {
+    if (has("counts")) throw UsageError("counts are not for a plan, whose chunks are all equally large");
+    mscclpp::ExecutionPlan plan = load_plan();
+    require_sound(plan);
+    network_.expect_gpus();
+    const Routes& routes = network_.routes(plan.rank_count(), ranks_per_node());
+    std::ranges::for_each(mismatches(plan, routes), request_.on_note);
+    const DataType type = parse_type(text("dtype"));
+    const Pattern pattern(plan.collective(), count_for_size(plan.collective(), size(1 << 20), type), type,
+                          ReduceOp::sum, 0);
+    Tracer tracer;
+    const Prediction prediction = predict(plan, routes, static_cast<double>(pattern.largest_bytes()),
+                                          flag("draws") ? &tracer : nullptr);
+    return {result_of(prediction, tracer, routes, plan.collective(), pattern, plan.name)};
   }
 
   ToolchainReply synthesise() {
+    if (has("target") && !targets_plans())
+      throw UsageError("the target can be \"mscclpp\"; `collc synth` has the others");
+    if (targets_plans()) network_.expect_gpus();
     const std::optional<CollectiveForm> form = find_form(text("collective"));
     const CollectiveKind kind = form ? form->kind : parse_collective(text("collective"));
     if (!is_nccl_collective(kind))
@@ -147,8 +164,13 @@ class Server : Arguments {
                                     sizeof(float)),
           1);
     }
+    if (targets_plans() && request.uneven_counts.is_uneven())
+      throw UsageError("mscclpp has no uneven counts");
+    if (targets_plans()) cli::keep_to_plans(request, routes, "");
     Synthesis found = synthesize(request, routes, SimulatorJudge());
-    const bool has_kernel = cli::settle_kernel(found.best, request, routes).has_value();
+    const auto plan =
+        targets_plans() ? std::optional(cli::settle_plan(found, request, routes, "").options) : std::nullopt;
+    const bool has_kernel = plan || cli::settle_kernel(found.best, request, routes);
     const Bound bound = cli::bound_of(request, routes, BoundOf::machine);
     ToolchainReply reply = reply_with(std::move(found.best.verified));
     reply.result = {{"schedule", reply.result},
@@ -160,6 +182,7 @@ class Server : Arguments {
                     {"built_in", found.built_in},
                     {"built_in_time_us", found.built_in_seconds * 1e6}};
     reply.schedule->is_as_written = has_kernel;
+    reply.schedule->plan = plan;
     return reply;
   }
 
@@ -172,6 +195,7 @@ class Server : Arguments {
 
   /// To the path, or else as the result.
   ToolchainReply write() {
+    if (targets_plans()) return write_plan();
     const GpuTarget* gpu = target();
     Schedule schedule = compiled().schedule;
     if (gpu != nullptr) {
@@ -187,12 +211,20 @@ class Server : Arguments {
   }
 
   ToolchainReply draw() {
+    const auto only = [&](int count) {
+      std::vector<int> ranks;
+      for (const Json& rank : at("only")) ranks.push_back(in_range("a rank", rank, 0, count - 1));
+      return ranks;
+    };
+    if (is_plan()) {
+      const mscclpp::ExecutionPlan plan = load_plan();
+      const Report report = verify(plan);
+      if (report.verdict == Verdict::malformed) throw_if_unsound(plan, report);
+      return {render_dot(draw_plan(plan, report, only(plan.rank_count())), "svg")};
+    }
     const auto& [schedule, report] = compiled();
-    std::vector<int> ranks;
-    for (const Json& rank : at("only"))
-      ranks.push_back(in_range("a rank", rank, 0, schedule.rank_count() - 1));
     return {render_dot(has("chunk") ? draw_chunk(schedule, integer("chunk", 0, limits::kTotalChunks, 0))
-                                    : draw_steps(schedule, report, ranks),
+                                    : draw_steps(schedule, report, only(schedule.rank_count())),
                        "svg")};
   }
 
@@ -202,6 +234,53 @@ class Server : Arguments {
   }
 
  private:
+  Json result_of(const Prediction& prediction, Tracer& tracer, const Routes& routes,
+                 const Collective& collective, const Pattern& pattern, std::string_view name) const {
+    const std::size_t bytes = pattern.largest_bytes();
+    Json result = cli::to_json(
+        prediction, lower_bound(collective, pattern.counts(), size_of(pattern.call().type), routes),
+        collective, bytes);
+    result.update({{"bytes", bytes}, {"wrong", nullptr}});
+    if (flag("draws")) result.update(pictures_of(prediction, tracer, routes, name, bytes));
+    return result;
+  }
+
+  bool is_plan() const {
+    return has("plan") || (!request_.schedule && !has("source") && !has("xml") && names_plan(name()));
+  }
+  bool targets_plans() const { return has("target") && cli::is_plan_target(text("target")); }
+
+  mscclpp::ExecutionPlan load_plan() const {
+    mscclpp::ExecutionPlan plan =
+        has("plan") ? mscclpp::parse_plan({name(), text("plan")}) : mscclpp::read_plan(name());
+    if (has("root")) plan.root = integer("root", 0, limits::kRanks - 1, 0);
+    if (has("ranks") && given_ranks() != plan.rank_count())
+      throw UsageError(fmt::format("{} is a plan for {}, not {}", printable(name()),
+                                   counted(plan.rank_count(), "GPU"), given_ranks()));
+    return plan;
+  }
+
+  /// What synthesis has settled holds unless an argument says otherwise.
+  ToolchainReply write_plan() {
+    const Schedule& schedule = compiled().schedule;
+    const std::optional<PlanOptions>& settled = request_.schedule->plan;
+    PlanOptions options = settled.value_or(PlanOptions{});
+    if (!settled || has("network") || ranks_per_node() > 0) {
+      network_.expect_gpus();
+      options.hosts = cli::hosts_for_plan(
+          schedule.rank_count(),
+          has("network") ? &network_.routes(schedule.rank_count(), ranks_per_node()) : nullptr,
+          ranks_per_node(), false, request_.on_note);
+    }
+    if (!settled || has("protocol") || has("size"))
+      options.uses_packets =
+          cli::uses_packets(schedule, has("protocol") ? text("protocol") : "",
+                            has("size") ? std::optional<std::int64_t>(size(0)) : std::nullopt);
+    const std::string json = export_plan(schedule, options).json;
+    if (has("path")) write_file(text("path"), json);
+    return {json};
+  }
+
   int given_ranks() const { return integer("ranks", 1, limits::kRanks, 0); }
   const GpuTarget* target() const { return has("target") ? &find_gpu_target(text("target")) : nullptr; }
   const VerifiedSchedule& compiled() const { return request_.schedule->verified; }

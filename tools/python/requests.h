@@ -6,6 +6,7 @@
 
 #include "compiler/cli/program.h"
 #include "compiler/compile.h"
+#include "compiler/export/mscclpp_plan.h"
 
 namespace collc::python {
 
@@ -15,6 +16,7 @@ struct Compiled {
 
   VerifiedSchedule verified;
   bool is_as_written = false;                    ///< GPUs run it with just its lanes and its protocol
+  std::optional<PlanOptions> plan{};             ///< if it was synthesised for MSCCL++
   std::vector<std::filesystem::path> sources{};  ///< the files that it was made from, which saving it spares
 };
 

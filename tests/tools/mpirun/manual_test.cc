@@ -50,15 +50,13 @@ TEST_P(Manual, WorksAsWritten) {
   EXPECT_GT(blocks, 0);
 }
 
-INSTANTIATE_TEST_SUITE_P(Pages, Manual,
-                         ::testing::Values("README.md", "docs/tutorial.md", "docs/concepts.md",
-                                           "docs/language.md", "docs/algorithms.md", "docs/schedules.md",
-                                           "docs/simulator.md", "docs/networks.md", "docs/synthesis.md",
-                                           "docs/clusters.md", "docs/library.md", "docs/scale.md",
-                                           "docs/types.md", "docs/commands.md", "docs/offload.md"),
-                         [](const auto& tested) {
-                           return std::filesystem::path(tested.param).stem().string();
-                         });
+INSTANTIATE_TEST_SUITE_P(
+    Pages, Manual,
+    ::testing::Values("README.md", "docs/tutorial.md", "docs/concepts.md", "docs/language.md",
+                      "docs/algorithms.md", "docs/schedules.md", "docs/simulator.md", "docs/networks.md",
+                      "docs/synthesis.md", "docs/clusters.md", "docs/library.md", "docs/scale.md",
+                      "docs/types.md", "docs/commands.md", "docs/offload.md", "docs/mscclpp.md"),
+    [](const auto& tested) { return std::filesystem::path(tested.param).stem().string(); });
 
 TEST(ManualTables, ListEveryAlgorithm) {
   for (const std::string& name : built_in_names())

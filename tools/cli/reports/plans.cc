@@ -9,6 +9,7 @@
 #include "compiler/mscclpp/verify_plan.h"
 #include "compiler/support/text.h"
 #include "compiler/support/units.h"
+#include "compiler/synth/seeds.h"
 #include "sim/mscclpp/plan_timing.h"
 #include "tools/cli/reports/checked.h"
 #include "tools/cli/reports/synthesised.h"
@@ -34,9 +35,45 @@ std::string sizes_of(const mscclpp::ExecutionPlan& plan) {
                      text(least_size_of(plan)), text(largest_size_of(plan)));
 }
 
-/// Whether to use packets.
-std::vector<bool> protocols_to_try(std::string_view protocol) {
-  return protocol.empty() ? std::vector{false, true} : std::vector{uses_packets({}, protocol, {})};
+/// The last takes the fewest operations.
+std::vector<PlanOptions> options_to_try(const Routes& routes, std::string_view protocol) {
+  const std::vector<int> hosts = hosts_for_plan(routes.ranks(), &routes, 0, false, {});
+  std::vector<PlanOptions> all{{hosts, false, true}, {hosts, false, false}, {hosts, true, false}};
+  if (!protocol.empty())
+    std::erase_if(all, [&](const PlanOptions& options) {
+      return options.uses_packets != uses_packets({}, protocol, {});
+    });
+  return all;
+}
+
+/// Gives `best` the number of instances, and the time, of its fastest plan. Throws ScheduleError if it has
+/// none.
+FastestPlan fastest_plan_of(Synthesised& best, const SynthesisRequest& request, const Routes& routes,
+                            std::string_view protocol) {
+  const Synthesised single = best;
+  std::vector<PlanOptions> possible = options_to_try(routes, protocol);
+  std::optional<FastestPlan> fastest;
+  std::string obstacle;
+  for (int instances = 1; !possible.empty() && (instances == 1 || request.chunks == 0); instances *= 2) {
+    const VerifiedSchedule verified = with_instances(single, request, instances);
+    std::erase_if(possible, [&](const PlanOptions& options) {
+      try {
+        const mscclpp::ExecutionPlan plan = to_plan(verified.schedule, options);
+        if (const auto reason = reason_to_refuse(plan, request.size)) throw ScheduleError(*reason);
+        const Prediction prediction = predict(plan, routes, static_cast<double>(request.size));
+        if (fastest && prediction.seconds >= best.seconds) return false;
+        fastest = {options, prediction.kernel.value()};
+        best.seconds = prediction.seconds;
+        best.verified = verified;
+        return false;
+      } catch (const ScheduleError& error) {
+        obstacle = error.what();
+        return true;
+      }
+    });
+  }
+  if (!fastest) throw ScheduleError(obstacle);
+  return *fastest;
 }
 
 }  // namespace
@@ -136,8 +173,7 @@ void keep_to_plans(SynthesisRequest& request, const Routes& routes, std::string_
   // A chunk has a multiple of 16 bytes, which is two of the widest elements.
   const std::int64_t elements = divisible_elements(Collective(request.kind, routes.ranks(), 1), request.size);
   request.chunks_divide = elements % 2 == 0 ? elements / 2 : elements;
-  request.as_loaded = [options = PlanOptions{hosts_for_plan(routes.ranks(), &routes, 0, false, {}),
-                                             protocols_to_try(protocol).back()},
+  request.as_loaded = [options = options_to_try(routes, protocol).back(),
                        size = request.size](const Schedule& schedule) {
     const mscclpp::ExecutionPlan plan = to_plan(schedule, options);
     if (size % size_step_of(plan) != 0) throw ScheduleError("its chunks do not divide the size");
@@ -145,32 +181,24 @@ void keep_to_plans(SynthesisRequest& request, const Routes& routes, std::string_
   };
 }
 
-FastestPlan settle_plan(Synthesised& best, const SynthesisRequest& request, const Routes& routes,
+FastestPlan settle_plan(Synthesis& synthesis, const SynthesisRequest& request, const Routes& routes,
                         std::string_view protocol) {
-  const Synthesised single = best;
-  const int most_instances = request.chunks > 0 ? 1 : mscclpp::limits::kResidentBlocks;
-  std::optional<FastestPlan> fastest;
-  std::string obstacle;
-  for (const bool has_packets : protocols_to_try(protocol)) {
-    const PlanOptions options{hosts_for_plan(routes.ranks(), &routes, 0, false, {}), has_packets};
-    for (int instances = 1; instances <= most_instances; instances *= 2) {
-      try {
-        VerifiedSchedule verified = with_instances(single, request, instances);
-        const mscclpp::ExecutionPlan plan = to_plan(verified.schedule, options);
-        if (const auto reason = reason_to_refuse(plan, request.size)) throw ScheduleError(*reason);
-        const Prediction prediction = predict(plan, routes, static_cast<double>(request.size));
-        if (fastest && prediction.seconds >= best.seconds) continue;
-        fastest = {options, prediction.kernel.value()};
-        best.seconds = prediction.seconds;
-        best.verified = std::move(verified);
-      } catch (const ScheduleError& error) {
-        obstacle = error.what();
-        break;
-      }
-    }
+  FastestPlan fastest = fastest_plan_of(synthesis.best, request, routes, protocol);
+  if (synthesis.built_in.empty() || synthesis.built_in == synthesis.best.name || request.chunks > 0)
+    return fastest;
+  // The search has timed schedules, and their plans may rank otherwise.
+  try {
+    Synthesised built_in = as_synthesised(built_in_algorithm(synthesis.built_in), request, routes);
+    const FastestPlan its = fastest_plan_of(built_in, request, routes, protocol);
+    synthesis.built_in_seconds = built_in.seconds;
+    synthesis.is_floor = false;
+    if (built_in.seconds >= synthesis.best.seconds) return fastest;
+    synthesis.best = std::move(built_in);
+    return its;
+  } catch (const ScheduleError&) {
+    synthesis.built_in.clear();
+    return fastest;
   }
-  if (!fastest) throw ScheduleError(obstacle);
-  return *fastest;
 }
 
 }  // namespace collc::cli

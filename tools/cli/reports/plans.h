@@ -45,8 +45,9 @@ struct FastestPlan {
   PlanOptions options;
   GpuKernel kernel;
 };
-/// Gives `best` the number of instances, and its time, with which its plan is fastest.
-FastestPlan settle_plan(Synthesised& best, const SynthesisRequest& request, const Routes& routes,
+/// Gives the best schedule the number of instances with which its plan is fastest. All times become those of
+/// plans.
+FastestPlan settle_plan(Synthesis& synthesis, const SynthesisRequest& request, const Routes& routes,
                         std::string_view protocol);
 
 }  // namespace collc::cli

@@ -13,7 +13,7 @@ from collc._network import Link, Network
 from collc._picture import Picture
 from collc._program import Program
 from collc._results import Finding, Report, Schedule, Simulation, Summary, Synthesis
-from collc._tools import algorithms, check, compile, simulate, synthesize
+from collc._tools import algorithms, check, compile, draw_plan, simulate, synthesize
 from collc._version import VERSION as __version__
 from collc._workload import Pending, Workload, WorkloadRun
 
@@ -45,6 +45,7 @@ __all__ = [
     "algorithms",
     "check",
     "compile",
+    "draw_plan",
     "simulate",
     "synthesize",
 ]

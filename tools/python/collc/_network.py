@@ -52,3 +52,12 @@ class Network:
 
     def __repr__(self) -> str:
         return f"Network(ranks={self.ranks}, hosts={self.hosts}, switches={self.switches}, links={len(self.links)})"
+
+
+def network_arguments(network: Network | Path | None) -> dict[str, object]:
+    if network is None:
+        return {}
+    is_file = not isinstance(network, Network) and "\n" not in str(network)
+    return (
+        {"network": network} if is_file else (network if isinstance(network, Network) else Network(network))._arguments
+    )

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from collc._errors import UsageError
 from collc._native import Path, call
+from collc._network import Network, network_arguments
 from collc._picture import Picture
 
 Result = TypeVar("Result")
@@ -91,9 +92,26 @@ class Schedule:
     def save(self, path: Path, target: str | None = None) -> None:
         """Write that to a file, or to a file for each rank if the path is a directory or ends in "/".
 
-        A file that the schedule was made from is refused.
+        The `target` "mscclpp" writes `plan()`. A file that the schedule was made from is refused.
         """
         call("write", self._handle, path=path, target=target)
+
+    def plan(
+        self,
+        path: Path | None = None,
+        *,
+        network: Network | Path | None = None,
+        ranks_per_node: int | None = None,
+        size: int | str | None = None,
+        protocol: str | None = None,
+    ) -> str:
+        """It as a verified MSCCL++ plan, which is also written to `path`, if there is one.
+
+        `network` or `ranks_per_node` says which GPUs share a host. It uses packets if the `protocol` is "LL", or else
+        if the `size` that it is for is at most "1M".
+        """
+        layout = {"ranks_per_node": ranks_per_node, **network_arguments(network)}
+        return str(call("write", self._handle, target="mscclpp", path=path, size=size, protocol=protocol, **layout)[0])
 
     def draw(self, *, chunk: int | None = None, only: Iterable[int] = ()) -> Picture:
         """The steps of all ranks or `only` some, or else one chunk's route. It needs Graphviz."""

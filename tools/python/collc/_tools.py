@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from collc._errors import UsageError
 from collc._native import Path, call
-from collc._network import Network
+from collc._network import Network, network_arguments
 from collc._picture import Picture
 from collc._program import FILE_NAME, Program, errors_in
 from collc._results import Report, Schedule, Simulation, Synthesis, from_json, report_from, schedule_from
@@ -16,21 +17,14 @@ Counts = Path | Sequence[int] | Sequence[Sequence[int]] | None
 
 
 def form_of(algorithm: Path) -> str:
-    """Whether this is the text of "xml", that of a program's "source", or a "name"."""
+    """Whether this is the text of "xml", of an MSCCL++ "plan" or of a program's "source", or a "name"."""
     if not isinstance(algorithm, str):
         return "name"
     if algorithm.lstrip().startswith("<"):
         return "xml"
+    if algorithm.lstrip().startswith("{"):
+        return "plan"
     return "source" if "{" in algorithm and "algorithm" in algorithm and not algorithm.endswith(".coll") else "name"
-
-
-def network_arguments(network: Network | Path | None) -> dict[str, object]:
-    if network is None:
-        return {}
-    is_file = not isinstance(network, Network) and "\n" not in str(network)
-    return (
-        {"network": network} if is_file else (network if isinstance(network, Network) else Network(network))._arguments
-    )
 
 
 def _call(function: str, algorithm: Algorithm, parameters: Parameters, **arguments: object) -> tuple[Any, object]:
@@ -84,7 +78,7 @@ def check(
     target: str | None = None,
     parameters: Parameters = None,
 ) -> Report:
-    """Judge what `compile` would take. A wrong schedule gets a report, and raises nothing.
+    """Judge what `compile` would take, or an MSCCL++ plan. A wrong schedule gets a report, and raises nothing.
 
     With a `target`, "msccl" or "rccl", it also lists what that loader would refuse.
     """
@@ -122,6 +116,8 @@ def simulate(
     `size` is the larger of a rank's buffers, in bytes or as "64K"; by default "1M". With no `network`, each rank has
     one link, of `latency` (default: "2us") and `bandwidth` (default: "100Gbit").
 
+    It also times an MSCCL++ plan, with no replay.
+
     `counts` makes the call uneven: a number of elements for each rank, a matrix with a row for each sender, or what
     `--counts` takes. With `library="nccl"`, `algorithm` is a collective, and the time is of what NCCL would run.
     """
@@ -140,7 +136,9 @@ def simulate(
         "simulate", algorithm, parameters, ranks=ranks, root=root, in_place=in_place, data=data, **run
     )
     if schedule is None:
-        run |= {"algorithm": algorithm, "ranks": ranks, "root": root}
+        is_text = isinstance(algorithm, str) and form_of(algorithm) == "plan"
+        run |= {"algorithm": "<plan>", "plan": algorithm} if is_text else {"algorithm": algorithm}
+        run |= {"ranks": ranks, "root": root}
     return from_json(
         Simulation, result, _draw=lambda what: Picture(call("simulate", schedule, draws=True, **run)[0][what])
     )
@@ -157,12 +155,20 @@ def synthesize(
     in_place: bool = False,
     ranks_per_node: int | None = None,
     chunks: int | None = None,
+    target: str | None = None,
 ) -> Synthesis:
     """Find the fastest schedule for calls of this size (default: "256M"), or with these `counts`, as in `simulate`.
 
-    The ranks default to all that the network holds.
+    The ranks default to all that the network holds. With the `target` "mscclpp", it finds the fastest plan.
     """
     layout = {"ranks": ranks, "root": root, "in_place": in_place, "ranks_per_node": ranks_per_node}
-    amounts = {"size": size, "counts": counts, "chunks": chunks}
+    amounts = {"size": size, "counts": counts, "chunks": chunks, "target": target}
     result, handle = call("synthesise", collective=collective, **amounts, **layout, **network_arguments(network))
     return from_json(Synthesis, result, schedule=schedule_from(result["schedule"], handle))
+
+
+def draw_plan(plan: Path, *, only: Sequence[int] = ()) -> Picture:
+    """The operations of an MSCCL++ plan, given as its path or text, with its faults in red. It needs Graphviz."""
+    if form_of(plan) == "name" and not str(plan).lower().endswith(".json"):
+        raise UsageError(f"{plan} is no plan in a .json file; a schedule has its own `draw`")
+    return Picture(_call("draw", plan, None, only=list(only))[0])

@@ -7,11 +7,10 @@ from typing import Any, SupportsIndex
 
 from collc._errors import UsageError
 from collc._native import Path, call
-from collc._network import Network
+from collc._network import Network, network_arguments
 from collc._picture import Picture
 from collc._program import caller
 from collc._results import from_json
-from collc._tools import network_arguments
 
 Size = int | str
 Ranks = SupportsIndex | Iterable[SupportsIndex]
