@@ -68,6 +68,12 @@ if(COLLC_WITH_MPI)
   target_link_libraries(scenario PRIVATE libcollc MPI::MPI_C)
   set_target_properties(scenario PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
+  add_executable(loss_trials runtime/programs/loss_trials.cc)
+  target_include_directories(loss_trials PRIVATE ${PROJECT_BINARY_DIR}/include)
+  target_compile_definitions(loss_trials PRIVATE COLLC_NO_MPI)
+  target_link_libraries(loss_trials PRIVATE libcollc fmt::fmt)
+  set_target_properties(loss_trials PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
   add_subdirectory(runtime/calls)
   add_subdirectory(runtime/dropin)
 
@@ -76,7 +82,7 @@ if(COLLC_WITH_MPI)
   target_link_options(counting_ucx PRIVATE LINKER:--no-as-needed)
   set_target_properties(counting_ucx PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-  add_dependencies(program_tests counting_ucx scenario slot_tests collrun mpi_benchmark rank_tests stand_in_driver libcollc libcollc_main libcollc_offload)
+  add_dependencies(program_tests counting_ucx loss_trials scenario slot_tests collrun mpi_benchmark rank_tests stand_in_driver libcollc libcollc_main libcollc_offload)
 else()
   collc_test_program(program_tests FOLDERS tools LIBRARIES collc_cli collc_trace GTest::gmock_main)
 endif()

@@ -5,6 +5,7 @@
 #include "collc/steps.h"
 #include "runtime/api/group.h"
 #include "runtime/api/spelled_schedule.h"
+#include "runtime/core/subteams.h"
 #include "runtime/core/team_bootstrap.h"
 
 namespace collc {
@@ -38,6 +39,16 @@ int Communicator::size() const { return Group::of(*this).team().size(); }
 
 Communicator Communicator::split(int color, int key) {
   return Communicator(std::make_shared<Group>(collc::split(Group::of(*this).team(), color, key)));
+}
+
+void Communicator::abort() { Group::of(*this).team().abort(); }
+
+Communicator Communicator::shrink(std::span<const int> excluded) {
+  return Communicator(std::make_shared<Group>(collc::shrink(Group::of(*this).team(), excluded)));
+}
+
+std::vector<int> Communicator::world_ranks() const {
+  return Group::of(*this).team().membership().world_ranks();
 }
 
 void Communicator::allreduce(Input input, Output output, const Operator& op) {

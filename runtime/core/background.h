@@ -1,6 +1,6 @@
 // The context's own thread, which starts when it is first needed. It moves the calls of teams that want that.
 // And while the program is in no call, it sees to what must not wait for the next one: messages that have yet
-// to leave, peers that want to exit, and memory that lies idle.
+// to leave, peers that want to exit or to know what it does, and memory that lies idle.
 #pragma once
 
 #include <atomic>
@@ -11,6 +11,7 @@
 namespace collc {
 
 class Context;
+class Examiner;
 
 /// Its functions need the context's lock.
 class Background {
@@ -34,7 +35,10 @@ class Background {
 
  private:
   bool try_to_start();
-  void wait_for_a_lull(std::unique_lock<std::mutex>& lock);
+  /// False if it is time to look around first.
+  bool wait_for_a_lull(std::unique_lock<std::mutex>& lock);
+  void move_until_idle(Examiner& examiner);
+  void look_around(Examiner& examiner);
   [[noreturn]] void work();
 
   Context& context_;
@@ -42,6 +46,12 @@ class Background {
   bool is_moving_ = false;
   std::atomic<std::uint64_t> calls_started_ = 0;
   std::atomic<int> waiting_callers_ = 0;
+
+  // These are the thread's own.
+  std::uint64_t rounds_seen_ = 0;
+  double trimmed_at_ = 0;
+  double looked_at_ = 0;
+  int attentive_looks_ = 0;
 
   std::mutex mutex_;  ///< guards the rest. Whoever holds it must not want the context's lock
   std::condition_variable changed_;

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "runtime/core/call_queues.h"
+#include "runtime/core/flight_log.h"
 #include "runtime/engine/executor.h"
 
 namespace collc {
@@ -52,6 +53,7 @@ struct BoundPlan : std::enable_shared_from_this<BoundPlan> {
   }
 
   std::shared_ptr<const Plan> plan;
+  CallLabel label = CallLabel::of(*plan);
   QueuePool& pool;
   Traffic traffic;
   QueueGeometry geometry;

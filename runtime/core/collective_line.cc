@@ -81,7 +81,7 @@ bool CollectiveLine::settle_finished() {
 void CollectiveLine::add(std::shared_ptr<CollectiveTask> task) {
   const Plan& plan = task->execution.plan();
   const Call& call = task->execution.call();
-  if (!task->execution.has_begun()) task->number = started_++;
+  if (!task->execution.has_begun()) give_number(*task);
   task->input = extent_of(call, call.input, plan.input_space_blocks, &UnevenBlocks::input);
   task->output = extent_of(call, call.output, plan.output.count, &UnevenBlocks::output);
   task->weight = weight_of(*task);
@@ -107,6 +107,10 @@ bool CollectiveLine::advance(Mover mover) {
 
 void CollectiveLine::offer_room() {
   for (std::size_t position = 0; position < running_; ++position) tasks_[position]->execution.offer_room();
+}
+
+bool CollectiveLine::has_waiters() const {
+  return std::ranges::any_of(tasks_, [](const auto& task) { return task->waiters > 0; });
 }
 
 bool CollectiveLine::waits_for_device() const {

@@ -34,7 +34,8 @@ struct CollectiveTask final : Task {
 class CollectiveLine {
  public:
   /// The references must outlive it.
-  CollectiveLine(QueuePool& queues, FailureDetector& detector) : queues_(queues), detector_(detector) {}
+  CollectiveLine(QueuePool& queues, FailureDetector& detector, FlightLog& log)
+      : queues_(queues), detector_(detector), log_(log), team_(queues.team().id) {}
 
   bool empty() const { return tasks_.empty(); }
   std::size_t size() const { return tasks_.size(); }
@@ -44,28 +45,28 @@ class CollectiveLine {
 
   /// For a blocking call on an empty line: begins it without putting it in. `finish` or `add` must follow.
   void begin_alone(CollectiveTask& task) {
-    task.number = started_++;
+    give_number(task);
     task.execution.begin(task.number, task.tracer);
     note_oldest(task);
   }
   void finish(CollectiveTask& task) {
-    finish_short();
+    count_finished(task.in_log);
     task.execution.end();
   }
 
-  /// The same for a short call, which has no task yet, on a plan's next runner. False, with nothing begun, if
-  /// it is not short. `finish_short` or `take_over_short` must follow.
-  bool begin_short(BoundPlan::Runner& runner, const Call& call, Tracer* tracer) {
+  /// Begins a short blocking call, which has no task yet, on the plan's next runner. False, with nothing
+  /// begun, if it is not short. `finish_short` or `take_over_short` must follow.
+  bool begin_short(BoundPlan& bound, const Call& call, Tracer* tracer) {
+    BoundPlan::Runner& runner = *bound.idle.back();
     if (!runner.start_if_short(call, started_, tracer)) return false;
+    short_in_log_ = log_.add(bound.label, team_, started_, call);
     note_oldest(runner.executor.plan(), call, started_++, runner.executor.signature());
     return true;
   }
-  void finish_short() {
-    queues_.require_nothing_unread(finished_ + 1);
-    ++finished_;
-  }
+  void finish_short() { count_finished(short_in_log_); }
   void take_over_short(CollectiveTask& task) const {
     task.number = started_ - 1;
+    task.in_log = short_in_log_;
     task.execution.take_over_short();
   }
 
@@ -76,9 +77,11 @@ class CollectiveLine {
   /// Whether anything moved.
   bool advance(Mover mover);
   /// Whether the oldest call has moved since the last time.
+  bool has_moved() const { return has_moved_; }
   bool take_movement() { return std::exchange(has_moved_, false); }
   void offer_room();
   bool uses_network() const { return over_network_ > 0; }
+  bool has_waiters() const;
   bool waits_for_device() const;
 
   /// These two do not throw. They are as an `Execution`'s, and the second settles all calls.
@@ -86,6 +89,15 @@ class CollectiveLine {
   void abandon(const std::exception_ptr& error);
 
  private:
+  void give_number(CollectiveTask& task) {
+    task.number = started_++;
+    task.in_log = log_.add(task.execution.label(), team_, task.number, task.execution.call());
+  }
+  void count_finished(const FlightLog::Ticket& in_log) {
+    queues_.require_nothing_unread(finished_ + 1);
+    in_log.end(CallNote::Outcome::finished);
+    ++finished_;
+  }
   void note_oldest(const Plan& plan, const Call& call, std::uint64_t number, CallSignature signature) {
     // Ranks that may differ in their count leave it out of what they remember of the call.
     detector_.begin_call(call.accepts_less ? static_cast<CallSignature>(plan.shape.hash + number)
@@ -102,6 +114,9 @@ class CollectiveLine {
 
   QueuePool& queues_;
   FailureDetector& detector_;
+  FlightLog& log_;
+  std::uint64_t team_;
+  FlightLog::Ticket short_in_log_;
   std::deque<std::shared_ptr<CollectiveTask>> tasks_;
   std::size_t running_ = 0;  ///< the first ones have begun
   std::size_t running_bytes_ = 0;

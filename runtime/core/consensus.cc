@@ -26,6 +26,8 @@ std::string pack_error(const std::exception_ptr& error) {
     return fmt::format("T{}", e.what());
   } catch (const MismatchError& e) {
     return fmt::format("M{}", e.what());
+  } catch (const AbortedError& e) {
+    return fmt::format("A{}", e.what());
   } catch (const std::bad_alloc&) {
     return "Rout of memory";
   } catch (const std::exception& e) {
@@ -33,21 +35,23 @@ std::string pack_error(const std::exception_ptr& error) {
   }
 }
 
-void throw_packed_error(std::string_view packed, std::string_view prefix) {
-  const std::string message = fmt::format("{}{}", prefix, packed.substr(1));
+std::exception_ptr unpack_error(std::string_view packed, int absent_rank, bool is_echo) {
+  const std::string message(packed.substr(1));
   switch (packed[0]) {
     case 'S':
-      throw ScheduleError(message);
+      return std::make_exception_ptr(ScheduleError(message));
     case 'U':
-      throw UsageError(message);
+      return std::make_exception_ptr(UsageError(message));
     case 'P':
-      throw PeerLostError(message);
+      return std::make_exception_ptr(PeerLostError(message, absent_rank, is_echo));
     case 'T':
-      throw TimeoutError(message);
+      return std::make_exception_ptr(TimeoutError(message, absent_rank, is_echo));
     case 'M':
-      throw MismatchError(message);
+      return std::make_exception_ptr(MismatchError(message, absent_rank, is_echo));
+    case 'A':
+      return std::make_exception_ptr(AbortedError(message, absent_rank, is_echo));
     default:
-      throw RunError(message);
+      return std::make_exception_ptr(RunError(message, absent_rank, is_echo));
   }
 }
 
@@ -103,12 +107,8 @@ void Consensus::require_same_result(std::string_view what, const std::function<s
 }
 
 void Consensus::throw_agreed(std::string_view packed, std::string_view prefix) {
-  try {
-    throw_packed_error(packed, prefix);
-  } catch (const Error&) {
-    agreed_ = std::current_exception();
-    throw;
-  }
+  agreed_ = unpack_error(std::string(packed).insert(1, prefix));
+  std::rethrow_exception(agreed_);
 }
 
 }  // namespace collc

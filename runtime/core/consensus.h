@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "collc/bootstrap.h"
+#include "collc/error.h"
 
 namespace collc {
 
@@ -37,7 +38,8 @@ class Consensus {
 
 /// An exception as bytes, and back again with its type.
 std::string pack_error(const std::exception_ptr& error);
-[[noreturn]] void throw_packed_error(std::string_view packed, std::string_view prefix = "");
+std::exception_ptr unpack_error(std::string_view packed, int absent_rank = RunError::kNoRank,
+                                bool is_echo = false);
 
 /// Plain data as bytes, and back again.
 template <class Plain>

@@ -11,6 +11,7 @@
 #include "collc/error.h"
 #include "compiler/support/clock.h"
 #include "compiler/support/environment.h"
+#include "runtime/core/job_name.h"
 #include "runtime/core/team.h"
 #include "runtime/transport/ucx/memory_events.h"
 
@@ -61,22 +62,55 @@ Context& Context::instance() {
 }
 
 Context::Context() : plan_caches_(kMostPlanCaches) {
-  self_ = {.id = random_id(), .segment = -1, .has_device_driver = has_device_driver()};
+  self_ = {.id = random_id(), .segment = -1, .has_device_driver = has_device_driver(), .pid = getpid()};
+  self_.host = keep_name(own_host_name());
   try {
     if (!ucx::settings_allow_shared_memory()) throw RunError("UCX_TLS leaves it out");
     self_.segment = shm_.emplace(self_.id).segment_id();
   } catch (const RunError& error) {
     shm_obstacle_ = error.what();
   }
+  static_assert(sizeof(FlightLog) <= SegmentHeader::kExhibitBytes);
+  flight_log_ = shm_ ? reinterpret_cast<FlightLog*>(shm_->exhibit()) : new FlightLog();
 }
 
-const Process& Context::get_to_know(const Process& process, const ProcessLocation& location) {
-  const auto [kept, is_new] = processes_.try_emplace(process.id, process);
-  if (is_new && location.kernel == location_.kernel) {
+Process Context::introduce_as(int rank, int size) {
+  const Lock lock(*this);
+  if (self_.world_rank < 0) self_.world_rank = launchers_rank(size).value_or(rank);
+  return self_;
+}
+
+void Context::join_job(std::uint64_t team) {
+  if (job_ == 0) job_ = team;
+  if (processes_.size() > 1) background_.keep_house();
+}
+
+const Process* Context::find_process(ProcessId process) const {
+  const auto known = processes_.find(process);
+  return known != processes_.end() ? &*known : nullptr;
+}
+
+std::vector<const Process*> Context::known_processes() const {
+  std::vector<const Process*> known;
+  known.reserve(processes_.size());
+  for (const Process& process : processes_) known.push_back(&process);
+  return known;
+}
+
+const char* Context::keep_name(std::string_view name) {
+  auto* kept = static_cast<char*>(host_names_.allocate(name.size() + 1, 1));
+  kept[name.copy(kept, name.size())] = '\0';
+  return kept;
+}
+
+const Process& Context::get_to_know(Process process, std::string_view host, const ProcessLocation& location) {
+  if (const Process* known = find_process(process.id)) return *known;
+  if (location.kernel == location_.kernel) {
     CPU_OR(&processors_here_, &processors_here_, &location.processors);
     is_oversubscribed_ = ++processes_here_ > CPU_COUNT(&processors_here_);
   }
-  return kept->second;
+  process.host = keep_name(host);
+  return *processes_.insert(process).first;
 }
 
 ProcessLocation Context::location_with_groups() {
@@ -179,6 +213,7 @@ Context::Activity Context::progress(Mover mover) {
   const bool had_events = is_using_network_ && any_ucx(&UcxTransport::progress);
   if (is_using_network_) network_rounds_.store(network_rounds() + 1, std::memory_order_relaxed);
   if (!moved && !had_events) return Activity::none;
+  if (had_events && !inbox_.empty()) summon();  // a call that never stalls would not look
   wake_sleepers();
   return moved ? Activity::progress : Activity::events;
 }
@@ -212,6 +247,7 @@ bool Context::drive_network() {
 double Context::trim() {
   try {
     if (!std::exchange(has_used_memory_, false)) std::ranges::for_each(idle_memory_, &HostMemory::discard);
+    inquirer_.forget_old_replies();
     for (auto& [transport, ucx] : ucx_) ucx.trim();
     if (shm_) shm_->trim();
     if (shm_) shm_->forget_lost_peers([&](ProcessId process) { return teams_.have_process(process); });
@@ -219,11 +255,6 @@ double Context::trim() {
     // The memory stays.
   }
   return clock_seconds();
-}
-
-// What this thread has just done may be what another one sleeps for.
-void Context::wake_sleepers() {
-  if (sleepers_ > 0) doorbell().ring();
 }
 
 void Context::sleep(Lock& lock, Doorbell::Armed armed, double seconds) {
@@ -249,26 +280,6 @@ void Context::poll() {
   }
 }
 
-void Context::exchange_posts() {
-  for (auto& [transport, ucx] : ucx_) ucx.ask_for_grants();
-  if (any_ucx(&UcxTransport::progress)) wake_sleepers();
-  if (shm_) shm_->exchange_posts(inbox_);
-  while (!inbox_.empty()) {
-    const Posted posted = std::move(inbox_.front());
-    inbox_.pop_front();
-    teams_.deliver(posted);
-  }
-  if (shm_) shm_->wake_peers();
-}
-
-void Context::inspect(double now) {
-  last_inspection_ = now;
-  exchange_posts();
-  for (Team* team : active_) team->inspect(now);
-  if (shm_) shm_->wake_peers();
-  for (auto& [transport, ucx] : ucx_) ucx.flush();
-}
-
 void Context::linger(double seconds, const std::function<bool()>& is_needed) {
   constexpr double kYieldSeconds = 1e-3;
   for (const double start = clock_seconds(); is_needed() && clock_seconds() < start + seconds;
@@ -278,15 +289,24 @@ void Context::linger(double seconds, const std::function<bool()>& is_needed) {
   }
 }
 
-void Context::prepare_for_exit() {
-  // The lock may never come, if exit was called by a signal handler that interrupted its holder.
+void Context::try_with_lock(const std::function<void()>& action) {
   if (!mutex_.try_lock_for(kGoodbyeSeconds)) return;
   const std::lock_guard lock(mutex_, std::adopt_lock);
-  is_exiting_ = true;
-  if (recorder_) {
-    recorder_->finish();
-    recorder_->close();
-  }
+  action();
+}
+
+void Context::prepare_for_exit() {
+  try_with_lock([this] {
+    is_exiting_ = true;
+    if (recorder_) {
+      recorder_->finish();
+      recorder_->close();
+    }
+    see_messages_off();
+  });
+}
+
+void Context::see_messages_off() {
   // UCX 1.13 aborts if it finds the peer of a connection gone that it has yet to set up.
   if (std::ranges::none_of(ucx_, [](const auto& entry) { return entry.second.has_had_queues(); })) return;
   for (auto& [transport, ucx] : ucx_) ucx.announce_exit();

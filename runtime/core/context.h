@@ -3,9 +3,14 @@
 // order in which a program ends.
 #pragma once
 
+#include <memory_resource>
+#include <unordered_set>
+
 #include "runtime/core/background.h"
 #include "runtime/core/biased_mutex.h"
 #include "runtime/core/collective_line.h"
+#include "runtime/core/election.h"
+#include "runtime/core/inquirer.h"
 #include "runtime/core/plan_cache.h"
 #include "runtime/core/recorder.h"
 #include "runtime/core/team_registry.h"
@@ -53,6 +58,12 @@ class Context {
   /// Whether this is a forked child's copy, which must touch nothing that the parent shares with its peers.
   bool is_inherited() const { return is_inherited_; }
   const Process& self() const { return self_; }
+  /// For a new team, in which it has this rank.
+  Process introduce_as(int rank, int size);
+  /// The id of its first team.
+  std::uint64_t job() const { return job_; }
+  /// Whether control messages need the context's own thread. Any thread may ask.
+  bool take_summons() { return is_summoned_.exchange(false) || (shm_ && shm_->take_news_of_posts()); }
   const ProcessLocation& location() const { return location_; }
   ProcessLocation location_with_groups();
   /// For a thread that waits for something else: a peer may need our calls to move before it can join that.
@@ -75,11 +86,19 @@ class Context {
   void visit(Action action) {
     mutex_.visit([&] { is_exiting_ ? void() : action(); });
   }
+  /// Runs `action` with the lock, unless that does not come soon: a signal handler may have interrupted its
+  /// holder.
+  void try_with_lock(const std::function<void()>& action);
 
   // The rest needs the lock.
 
-  /// The same, but where the context keeps them.
-  const Process& get_to_know(const Process& process, const ProcessLocation& location);
+  /// Returns the context's own copy.
+  const Process& get_to_know(Process process, std::string_view host, const ProcessLocation& location);
+  /// Null unless it has been in a team with us.
+  const Process* find_process(ProcessId process) const;
+  std::vector<const Process*> known_processes() const;
+  /// From now on it answers questions, whatever the program does.
+  void join_job(std::uint64_t team);
   /// Whether our machine has more processes than processors, so that spinning only keeps a peer from running.
   bool is_oversubscribed() const { return is_oversubscribed_; }
   /// Null if there is none, and then `shm_obstacle` says why.
@@ -99,6 +118,7 @@ class Context {
   std::unordered_map<ProcessId, double>& latencies() { return latencies_; }
   Doorbell& doorbell() { return shm_ ? shm_->doorbell() : private_doorbell_; }
 
+  const TeamRegistry& teams() const { return teams_; }
   void add(Team& team);
   void remove(Team& team);
   /// It has work until it says otherwise.
@@ -133,6 +153,26 @@ class Context {
   double last_inspection() const { return last_inspection_; }
   /// Until the doorbell rings. The caller has armed it, and then found nothing to do.
   void sleep(Lock& lock, Doorbell::Armed armed, double seconds);
+  /// What this thread has just done may be what another one sleeps for.
+  void wake_sleepers() {
+    if (sleepers_ > 0) doorbell().ring();
+  }
+
+  // context_posts.cc
+
+  /// For control messages. Null if there is none.
+  Peer* way_to(ProcessId process);
+  void send_posts();
+  /// Has the context's own thread `attend` soon.
+  void summon() { is_summoned_ = true; }
+  /// Handles control messages while the program is in no call. Returns whether more may follow at once. It
+  /// does not throw.
+  bool attend();
+  FlightLog& flight_log() { return *flight_log_; }
+  /// Null unless it is this process, or shares memory with it.
+  const FlightLog* flight_log_of(ProcessId process);
+  Inquirer& inquirer() { return inquirer_; }
+  BallotBox& ballot_box() { return ballot_box_; }
 
  private:
   Context();
@@ -140,8 +180,11 @@ class Context {
   /// Calls it for every one.
   bool any_ucx(bool (UcxTransport::*action)());
   [[gnu::noinline]] void flush_network();
-  void exchange_posts();
-  void wake_sleepers();
+  const char* keep_name(std::string_view name);
+  /// Returns whether anything has come.
+  bool exchange_posts();
+  void deliver(const Posted& posted);
+  void see_messages_off();
   /// Drives the transports while `is_needed` holds, but no longer than `seconds`.
   void linger(double seconds, const std::function<bool()>& is_needed);
 
@@ -160,7 +203,9 @@ class Context {
   double last_inspection_ = 0;
 
   Process self_{};
-  std::unordered_map<ProcessId, Process> processes_;
+  std::atomic<std::uint64_t> job_ = 0;
+  std::unordered_set<Process, Process::ById, Process::ById> processes_;
+  std::pmr::monotonic_buffer_resource host_names_;
   ProcessLocation location_ = ProcessLocation::own();
   std::optional<ProcessLocation> location_with_groups_;
   int processes_here_ = 0;  ///< on this machine, of those that we know
@@ -170,6 +215,11 @@ class Context {
   LruCache<std::uint64_t, std::shared_ptr<PlanCache>> plan_caches_;
 
   Inbox inbox_;
+  std::atomic<bool> is_summoned_ = false;
+  MessageAssembly assembly_;
+  Inquirer inquirer_{*this};
+  BallotBox ballot_box_;
+  FlightLog* flight_log_ = nullptr;
   Doorbell private_doorbell_{};
   std::optional<ShmTransport> shm_;
   std::string shm_obstacle_;

@@ -1,30 +1,49 @@
 #include "runtime/core/control_message.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <atomic>
 
 #include "runtime/core/consensus.h"
 
 namespace collc {
+namespace {
 
-std::optional<std::string> CallHistory::disagreement(int rank, const CallHistory& other,
-                                                     int other_rank) const {
-  const std::uint64_t remembered = signatures.size();
-  for (std::uint64_t call = std::max({calls, other.calls, remembered}) - remembered;
-       call < std::min(calls, other.calls); ++call) {
-    if (signatures[call % remembered] == other.signatures[call % remembered]) continue;
-    return fmt::format(
-        "ranks {} and {} disagree on call {}: its collective, schedule, count, type, operator or root",
-        std::min(rank, other_rank), std::max(rank, other_rank), call + 1);
-  }
-  return std::nullopt;
-}
+/// At the start of each post.
+struct MessagePart {
+  std::uint32_t message;
+  std::uint32_t offset;
+  std::uint32_t message_bytes;
+};
+
+}  // namespace
 
 ControlMessage ControlMessage::parse(std::string_view bytes) {
   return {unpack<Header>(bytes), std::string(bytes.substr(std::min(sizeof(Header), bytes.size())))};
 }
 
-std::string ControlMessage::bytes() const { return (pack(header) + body).substr(0, Peer::kLongestPost); }
+std::string ControlMessage::bytes() const { return pack(header) + body; }
+
+void ControlMessage::send_to(Peer& peer) const {
+  constexpr std::uint32_t kPartBytes = Peer::kLongestPost - sizeof(MessagePart);
+  static std::atomic<std::uint32_t> sent = 0;
+  const std::string all = bytes();
+  for (MessagePart part{sent++, 0, static_cast<std::uint32_t>(all.size())}; part.offset < all.size();
+       part.offset += kPartBytes)
+    peer.post(pack(part) + all.substr(part.offset, kPartBytes));
+}
+
+std::optional<ControlMessage> MessageAssembly::add(const Posted& posted) {
+  constexpr std::size_t kMostPartial = 4096;  // a sender may die between two parts
+  const auto part = unpack<MessagePart>(posted.message);
+  const std::string_view content = std::string_view(posted.message).substr(sizeof(part));
+  if (content.size() == part.message_bytes) return ControlMessage::parse(content);
+  if (partial_.size() == kMostPartial) partial_.clear();
+  const auto place = partial_.try_emplace({posted.from, part.message}).first;
+  Partial& partial = place->second;
+  partial.bytes.resize(part.message_bytes);
+  partial.bytes.replace(part.offset, content.size(), content);
+  if ((partial.arrived += content.size()) < part.message_bytes) return std::nullopt;
+  return ControlMessage::parse(partial_.extract(place).mapped().bytes);
+}
 
 }  // namespace collc

@@ -1,47 +1,62 @@
-// What the ranks of a team tell each other outside their calls.
+// What processes tell each other outside their calls.
 #pragma once
 
-#include <array>
+#include <map>
 #include <optional>
 #include <string>
 
-#include "runtime/engine/queue.h"
 #include "runtime/transport/peer.h"
 
 namespace collc {
 
-/// The latest calls of one rank.
-struct CallHistory {
-  void add(CallSignature signature) { signatures[calls++ % signatures.size()] = signature; }
-  /// What to tell the user, if the two remember a call differently.
-  std::optional<std::string> disagreement(int rank, const CallHistory& other, int other_rank) const;
-
-  std::uint64_t calls = 0;
-  std::array<CallSignature, 64> signatures{};
-};
-
 struct ControlMessage {
   enum class Kind : std::uint8_t {
+    // Between members of a team.
     probe,  ///< from a rank that has stalled, with its history
     answer,
     abort,    ///< with the packed error
     goodbye,  ///< with the history
+    // Between processes, whatever teams they have by then.
+    question,
+    reply,
+    trouble,  ///< the sender has had this error, in a team that the receiver is not in
+    end_of_job,
+    vote,  ///< on which ranks are absent
+    decision,
   };
   struct Header {
     Kind kind;
-    int source_rank;
-    MemberId from;
-    MemberId to;
-    int finder = 0;       ///< in an abort: the rank that found the error
-    bool failed = false;  ///< in a goodbye: its last call never ended
+    bool ends_messages = false;  ///< in an abort: sends and receives fail too
+    int source_rank = 0;
+    ProcessId sender = 0;
+    MemberId from = 0;
+    std::uint64_t to = 0;  ///< a member, or what a message between processes is about
+    int finder = 0;        ///< in an abort: the rank that found the error
+    int absent_rank = -1;  ///< in an abort: as the error has it
   };
 
   static ControlMessage parse(std::string_view bytes);
-  /// A long body is cut short.
   std::string bytes() const;
+  /// In as many posts as it takes.
+  void send_to(Peer& peer) const;
 
   Header header;
   std::string body{};
+};
+
+/// Puts messages together from their posts, which may come in any order.
+class MessageAssembly {
+ public:
+  /// The message, if this was its last missing part.
+  std::optional<ControlMessage> add(const Posted& posted);
+
+ private:
+  struct Partial {
+    std::string bytes;
+    std::size_t arrived = 0;
+  };
+
+  std::map<std::pair<const Peer*, std::uint32_t>, Partial> partial_;
 };
 
 }  // namespace collc

@@ -18,7 +18,7 @@ const Dispatcher::Choice& Dispatcher::choose_anew(const CollectiveCall& wanted, 
   const auto size = form.all_know_counts() ? std::optional(static_cast<std::int64_t>(bytes)) : std::nullopt;
   const Choice* choice = nullptr;
   plans_->choose(form.kind, size, wanted.call, [&](std::size_t rule) {
-    choice = &bind({rule, wanted.root, wanted.placement, form.uneven, wanted.mixes_placements});
+    choice = &bind(form.kind, {rule, wanted.root, wanted.placement, form.uneven, wanted.mixes_placements});
     return choice->bound ? choice->bound->plan.get() : nullptr;
   });
   for (const std::string& warning : plans_->take_warnings()) {
@@ -30,12 +30,13 @@ const Dispatcher::Choice& Dispatcher::choose_anew(const CollectiveCall& wanted, 
   return *choice;
 }
 
-const Dispatcher::Choice& Dispatcher::bind(const PlanCache::Key& key) {
+const Dispatcher::Choice& Dispatcher::bind(CollectiveKind kind, const PlanCache::Key& key) {
   if (const Choice* known = choices_.find(key)) return *known;
   const std::shared_ptr<const Plan> plan = plans_->plan(key);
   if (choices_.size() == PlanCache::kMostPlans) recent_ = {};  // one of them may be evicted now
-  return choices_.insert(
-      key, {&plans_->rules()[key.rule], plan ? std::make_shared<BoundPlan>(plan, queues_) : nullptr});
+  Choice choice{&plans_->rules()[key.rule], plan ? std::make_shared<BoundPlan>(plan, queues_) : nullptr};
+  if (plan) choice.bound->label = CallLabel::of(*plan, kind, key.root);
+  return choices_.insert(key, std::move(choice));
 }
 
 }  // namespace collc

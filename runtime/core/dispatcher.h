@@ -67,7 +67,7 @@ class Dispatcher {
   }
 
   [[gnu::noinline]] const Choice& choose_anew(const CollectiveCall& wanted, std::size_t bytes);
-  const Choice& bind(const PlanCache::Key& key);
+  const Choice& bind(CollectiveKind kind, const PlanCache::Key& key);
 
   std::shared_ptr<PlanCache> plans_;
   QueuePool& queues_;

@@ -16,6 +16,7 @@ class Execution {
   Execution& operator=(const Execution&) = delete;
 
   const Plan& plan() const { return *bound_.plan; }
+  const CallLabel& label() const { return bound_.label; }
   const Call& call() const { return *call_; }
   bool is_on_host() const { return !on_device_; }
   bool uses_network() const { return bound_.uses_network; }

@@ -2,60 +2,40 @@
 
 #include <fmt/core.h>
 
-#include "collc/error.h"
 #include "compiler/support/clock.h"
 #include "compiler/support/text.h"
-#include "compiler/support/units.h"
-#include "runtime/transport/shm/notice_board.h"
+#include "runtime/core/context.h"
+#include "runtime/engine/peer_errors.h"
 
 namespace collc {
 namespace {
 
 using Kind = ControlMessage::Kind;
 
-constexpr double kLongestProbeInterval = 0.25;
+constexpr double kFirstProbeInterval = 0.25;
+constexpr double kLongestProbeInterval = 2;
 /// Between two looks at the peers that a call waits for.
 constexpr double kLookInterval = 0.01;
 
-static_assert(sizeof(ControlMessage::Header) + sizeof(CallHistory) <= NoticeBoard::kLongestNotice);
+struct ProbeAnswer {
+  std::optional<std::uint64_t> disputed_call;
+  std::uint64_t passed_calls;  ///< the prober's, if they are long over here; else 0
+};
 
 }  // namespace
 
-ControlMessage Departure::goodbye_to(MemberId receiver) const {
-  return {{.kind = Kind::goodbye, .source_rank = rank, .from = member, .to = receiver, .failed = failed},
-          pack(history)};
-}
-
-void Departure::warn_if_it_contradicts(const ControlMessage& goodbye) const {
-  if (failed || goodbye.header.failed) return;
-  if (const auto complaint =
-          history.disagreement(rank, unpack<CallHistory>(goodbye.body), goodbye.header.source_rank))
-    std::fputs(fmt::format("collc: error: {}\n", *complaint).c_str(), stderr);
-}
-
-void FailureDetector::post(int peer, Kind kind, std::string body) {
-  const ControlMessage message{
-      {kind, team_.rank, team_.member(team_.rank), team_.member(peer), first_to_fail_.value_or(0)},
-      std::move(body)};
-  queues_.peer(peer).post(message.bytes());
-}
-
 void FailureDetector::receive(const ControlMessage& message) {
-  const ControlMessage::Header& header = message.header;
-  const bool has_failed = !packed_error_.empty();
-  if (header.kind == Kind::answer) note_answer(header.source_rank, message.body);
-  if (header.kind == Kind::goodbye) peers_[header.source_rank].goodbye = message;
-  if (header.kind == Kind::abort) {
-    first_to_fail_ = std::min(header.finder, first_to_fail_.value_or(header.finder));
-    if (!has_failed) throw_packed_error(message.body);
-  }
-  if (header.kind != Kind::probe) return;
-  if (has_failed) return post(header.source_rank, Kind::abort, packed_error_);
-  const auto theirs = unpack<CallHistory>(message.body);
-  if (const auto complaint = history_.disagreement(team_.rank, theirs, header.source_rank))
-    throw MismatchError(*complaint);
+  const int peer = message.header.source_rank;
+  if (message.header.kind == Kind::probe) answer(peer, unpack<CallHistory>(message.body));
+  if (message.header.kind == Kind::answer) note_answer(peer, message.body);
+  if (message.header.kind == Kind::goodbye) peers_[peer].goodbye = message;
+}
+
+// The prober raises any error, since it is in a call, and this rank may not be.
+void FailureDetector::answer(int peer, const CallHistory& theirs) {
   const bool is_long_over = history_.calls >= theirs.calls + history_.signatures.size();
-  post(header.source_rank, Kind::answer, is_long_over ? pack(theirs.calls) : "");
+  queues_.post(peer, {{Kind::answer},
+                      pack(ProbeAnswer{history_.first_difference(theirs), is_long_over ? theirs.calls : 0})});
 }
 
 // A peer that has run far ahead has forgotten our call. But all that it sent for it has come by its second
@@ -63,18 +43,20 @@ void FailureDetector::receive(const ControlMessage& message) {
 void FailureDetector::note_answer(int peer, std::string_view body) {
   PeerState& state = peers_[peer];
   state.answered = true;
-  const auto passed = unpack<std::uint64_t>(body);
-  if (passed != history_.calls || std::exchange(state.passed_call, passed) != passed || body.empty()) return;
-  throw MismatchError(fmt::format(
-      "ranks {} and {} disagree on call {}: rank {} has long finished it, but rank {} still waits for it",
-      std::min(team_.rank, peer), std::max(team_.rank, peer), passed, peer, team_.rank));
+  const auto [disputed, passed] = unpack<ProbeAnswer>(body);
+  if (disputed) throw Disagreement("", peer, *disputed);
+  if (passed == 0 || passed != history_.calls || std::exchange(state.passed_call, passed) != passed) return;
+  throw Disagreement(
+      fmt::format("rank {} has long finished it, but rank {} still waits for it", peer, team_.rank), peer,
+      passed - 1);
 }
 
 std::optional<std::string> FailureDetector::absence_of(int peer) {
   look_for_goodbye(peer);
-  if (peers_[peer].goodbye) return fmt::format("rank {} has left", peer);
-  const std::optional<std::string> loss = queues_.peer(peer).loss();
-  return loss ? std::optional(fmt::format("lost rank {}: {}", peer, *loss)) : std::nullopt;
+  if (peers_[peer].goodbye)
+    return fmt::format("rank {} has left {}", team_.world_rank(peer), team_.processes[peer]->whereabouts());
+  const std::optional<std::string> loss = queues_.loss_of(peer);
+  return loss ? std::optional(team_.describe_loss(peer, *loss)) : std::nullopt;
 }
 
 void FailureDetector::look_for_goodbye(int peer) {
@@ -85,74 +67,62 @@ void FailureDetector::look_for_goodbye(int peer) {
 void FailureDetector::check_those_who_left() const {
   for (const auto& [peer, state] : peers_) {
     if (!state.goodbye) continue;
-    const auto theirs = unpack<CallHistory>(state.goodbye->body);
-    if (const auto complaint = history_.disagreement(team_.rank, theirs, peer))
-      throw MismatchError(*complaint);
-    if (state.goodbye->header.failed && theirs.calls <= history_.calls)
-      throw PeerLostError(fmt::format("rank {} has left in the middle of call {}", peer, theirs.calls));
-    if (theirs.calls < history_.calls) {
-      throw MismatchError(fmt::format("rank {} has left after {}, but rank {} is in call {}", peer,
-                                      counted(static_cast<std::int64_t>(theirs.calls), "call"), team_.rank,
-                                      history_.calls));
-    }
+    const auto theirs = unpack<LastWords>(state.goodbye->body);
+    const std::uint64_t calls = theirs.history.calls;
+    if (const auto call = history_.first_difference(theirs.history))
+      throw Disagreement("", peer, *call, theirs.arguments_of(*call));
+    const auto has_left = [&, peer = peer](const std::string& when) {
+      return fmt::format("rank {} has left {} {}", team_.world_rank(peer), when,
+                         team_.processes[peer]->whereabouts());
+    };
+    if (theirs.failed && calls <= history_.calls)
+      throw PeerLostError(has_left(fmt::format("in the middle of call {}", calls)), peer);
+    if (calls < history_.calls)
+      throw MismatchError(has_left("after " + counted(static_cast<std::int64_t>(calls), "call")), peer);
   }
 }
 
 // A peer may send its last message and exit. So it is lost only if we still wait for it at the next look.
 void FailureDetector::check_loss(int peer) {
-  const std::optional<std::string> loss = queues_.peer(peer).loss();
-  if (std::exchange(peers_[peer].was_lost, loss.has_value()) && loss)
-    throw PeerLostError(fmt::format("lost rank {}: {}", peer, *loss));
+  const std::optional<std::string> loss = queues_.loss_of(peer);
+  if (std::exchange(peers_[peer].was_lost, loss.has_value()) && loss) throw Unreachable(*loss, peer);
 }
 
 void FailureDetector::probe(int peer, double interval) {
   PeerState& state = peers_[peer];
-  // One at a time: a peer may compute for hours, and must not come back to a flood.
+  // One at a time: a peer may be stopped for hours, and must not come back to a flood.
   if (!state.answered || state.goodbye || clock_seconds() - state.probed_at < interval) return;
   state.answered = false;
   state.probed_at = clock_seconds();
-  post(peer, Kind::probe, pack(history_));
+  queues_.post(peer, {{Kind::probe}, pack(history_)});
 }
 
-bool FailureDetector::is_suspect(int peer) { return !peers_[peer].answered || queues_.peer(peer).loss(); }
-
-void FailureDetector::inspect(double stalled, double timeout, const std::function<Waits()>& waits) {
+void FailureDetector::inspect(double stalled, double timeout, const std::function<std::set<int>()>& awaited,
+                              const std::function<Standing()>& standing) {
   const double now = clock_seconds();
   if (stalled == 0) {
     for (auto& [peer, state] : peers_) state.passed_call = 0;
+    inquest_ = Inquest(Traffic::collectives);
   }
   if (stalled < kLookInterval || now - looked_at_ < kLookInterval) return;
   looked_at_ = now;
-  std::set<int> awaited;
-  for (const Executor::Wait& wait : waits()) awaited.insert(wait.peer);
-  awaited.erase(kNoPeer);
-  for (const int peer : awaited) look_for_goodbye(peer);
+  const std::set<int> peers = awaited();
+  for (const int peer : peers) look_for_goodbye(peer);
   check_those_who_left();
 
-  const double interval = timeout > 0 ? std::min(timeout / 8, kLongestProbeInterval) : kLongestProbeInterval;
-  for (const int peer : awaited) {
+  const double first_interval =
+      timeout > 0 ? std::min(timeout / 8, kFirstProbeInterval) : kFirstProbeInterval;
+  for (const int peer : peers) {
     check_loss(peer);
-    if (stalled >= interval) probe(peer, interval);
-    // All ranks stall at about the same time. One whose peer is silent knows the cause, so it goes first.
-    const PeerState& state = peers_[peer];
-    if (timeout > 0 && stalled > timeout - 2 * interval && !state.answered &&
-        now - state.probed_at > interval)
-      throw TimeoutError(
-          fmt::format("timed out after {}: rank {} does not answer", format_time(stalled), peer));
+    if (stalled >= first_interval)
+      probe(peer, std::clamp(stalled / 8, first_interval, kLongestProbeInterval));
   }
-  if (timeout > 0 && stalled > timeout)
-    throw TimeoutError(fmt::format("timed out after {} with no progress", format_time(stalled)));
+  inquest_.inspect(queues_, stalled, timeout, standing);
 }
 
-void FailureDetector::spread_failure(std::string packed_error) {
-  packed_error_ = std::move(packed_error);
-  const bool found_here = !first_to_fail_;
-  if (found_here) first_to_fail_ = team_.rank;
-  // The finder tells everybody. The others tell their contacts, who might else see only that they are gone.
-  for (int peer = 0; peer < team_.size(); ++peer) {
-    if (peer != team_.rank && (found_here || queues_.contacts().contains(peer)))
-      post(peer, Kind::abort, packed_error_);
-  }
+Departure FailureDetector::departure(bool failed) const {
+  return {team_.processes[team_.rank], team_.id, team_.member(team_.rank), team_.rank,
+          LastWords{history_, queues_.context().flight_log().find(team_.id), failed}};
 }
 
 Departure FailureDetector::say_goodbye(bool failed) {
@@ -166,12 +136,10 @@ Departure FailureDetector::say_goodbye(bool failed) {
     const bool is_concerned =
         queues_.contacts().contains(peer) || (queues_.contacts().empty() && peer == successor);
     if (peer == team_.rank || !(is_concerned || tells_all)) continue;
-    team_.is_in_shared_memory(peer)
-        ? look_for_goodbye(peer)
-        : queues_.peer(peer).post(departure.goodbye_to(team_.member(peer)).bytes());
+    team_.is_in_shared_memory(peer) ? look_for_goodbye(peer) : queues_.post(peer, departure.goodbye_to(0));
   }
   for (const auto& [peer, state] : peers_) {
-    if (state.goodbye) departure.warn_if_it_contradicts(*state.goodbye);
+    if (state.goodbye) departure.warn_if_it_contradicts(*state.goodbye, *team_.processes[peer]);
   }
   return departure;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "collc/error.h"
+#include "compiler/support/text.h"
 #include "runtime/core/join_network.h"
 #include "runtime/core/team.h"
 #include "runtime/planner/network_model.h"
@@ -12,6 +13,7 @@
 namespace collc {
 namespace {
 
+/// The name of the host follows it.
 struct Introduction {
   Process process;
   ProcessLocation location;
@@ -45,13 +47,15 @@ void take_seats(Context& context, Membership& team, NetworkModel model,
 }
 
 Membership introduce(Context& context, Consensus& ranks, Transport transport) {
+  const Process self = context.introduce_as(ranks.rank(), ranks.size());
   const ProcessLocation location =
       ranks.size() > kFewRanksOfAHost ? context.location_with_groups() : context.location();
   NetworkModel model;
   const std::vector<std::string> all = ranks.gather_results([&] {
     model = model_from_environment();
-    return pack(Introduction{context.self(), location, random_id(), transport, model.hash,
-                             own_host_in(model, context)});
+    return pack(Introduction{self, location, random_id(), transport, model.hash,
+                             own_host_in(model, context)}) +
+           self.host;
   });
   if (std::ranges::any_of(
           all, [&](const std::string& bytes) { return unpack<Introduction>(bytes).transport != transport; }))
@@ -61,10 +65,12 @@ Membership introduce(Context& context, Consensus& ranks, Transport transport) {
   std::vector<const Process*> processes;
   std::vector<const ProcessLocation*> locations;
   const Context::Lock lock(context);
-  for (const Introduction& each : told) {
-    processes.push_back(&context.get_to_know(each.process, each.location));
-    locations.push_back(&each.location);
+  for (std::size_t rank = 0; rank < told.size(); ++rank) {
+    const std::string_view host = std::string_view(all[rank]).substr(sizeof(Introduction));
+    processes.push_back(&context.get_to_know(told[rank].process, host, told[rank].location));
+    locations.push_back(&told[rank].location);
   }
+  context.join_job(told[0].team_id);
   Membership team{told[0].team_id, ranks.rank(), std::move(processes), Hosts(locations), transport};
   take_seats(context, team, std::move(model), told);
   return team;
@@ -122,6 +128,34 @@ Membership Membership::subset(std::uint64_t subset_id, std::span<const int> rank
   }
   team.model = model.subset(ranks);
   return team;
+}
+
+std::string name_of_team(std::uint64_t id) { return fmt::format("communicator {:04x}", id >> 48); }
+
+bool Membership::has_world_ranks() const {
+  for (int each = 0; each < size(); ++each) {
+    if (world_rank(each) != each) return false;
+  }
+  return true;
+}
+
+int Membership::rank_of(ProcessId process) const {
+  const auto found = std::ranges::find(processes, process, &Process::id);
+  return found != processes.end() ? static_cast<int>(found - processes.begin()) : RunError::kNoRank;
+}
+
+std::vector<int> Membership::world_ranks() const {
+  std::vector<int> ranks(processes.size());
+  std::ranges::transform(processes, ranks.begin(), &Process::world_rank);
+  return ranks;
+}
+
+std::string Membership::name() const {
+  return fmt::format("{} ({} {})", name_of_team(id), size() == 1 ? "rank" : "ranks", listed(world_ranks()));
+}
+
+std::string Membership::describe_loss(int peer, std::string_view cause) const {
+  return fmt::format("lost rank {} {}: {}", world_rank(peer), processes[peer]->whereabouts(), cause);
 }
 
 HostGroup Membership::host_group() const {

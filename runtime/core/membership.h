@@ -6,11 +6,10 @@
 #include "compiler/support/hash.h"
 #include "compiler/topology/network_model.h"
 #include "runtime/core/consensus.h"
+#include "runtime/core/process.h"
 #include "runtime/planner/rank_schedule.h"
 #include "runtime/transport/hosts.h"
-#include "runtime/transport/peer.h"
 #include "runtime/transport/queue_geometry.h"
-#include "runtime/transport/shm/segment.h"
 #include "runtime/transport/transport.h"
 
 namespace collc {
@@ -18,12 +17,8 @@ namespace collc {
 class Context;
 struct TeamOptions;
 
-/// What a process tells of itself. Plain data, which the context keeps once for all teams.
-struct Process {
-  ProcessId id;
-  Segment::Id segment;  ///< negative if it has no shared memory
-  bool has_device_driver;
-};
+/// Such as "communicator 5f3a".
+std::string name_of_team(std::uint64_t id);
 
 struct Membership {
   /// Collective. It maps the shared memory of this host's ranks, and starts UCX only if that does not reach
@@ -34,6 +29,15 @@ struct Membership {
 
   int size() const { return static_cast<int>(processes.size()); }
   MemberId member(int of_rank) const { return hash_with(id, of_rank); }
+  int world_rank(int of_rank) const { return processes[of_rank]->world_rank; }
+  std::vector<int> world_ranks() const;
+  bool has_world_ranks() const;
+  /// RunError::kNoRank if it has none.
+  int rank_of(ProcessId process) const;
+  /// Such as "communicator 5f3a (ranks 4 to 7)".
+  std::string name() const;
+  /// The first line of an error.
+  std::string describe_loss(int peer, std::string_view cause) const;
   bool is_in_shared_memory(int peer) const {
     return shares_memory && hosts.node_of[peer] == hosts.node_of[rank];
   }

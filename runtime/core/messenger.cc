@@ -31,9 +31,10 @@ Plan plan_message(int rank, int peer, bool sends) {
 
 }  // namespace
 
-Messenger::Messenger(QueuePool& queues, FailureDetector& detector)
+Messenger::Messenger(QueuePool& queues, FailureDetector& detector, const TeamOptions& options)
     : queues_(queues),
       detector_(detector),
+      options_(options),
       rank_(queues.team().rank),
       geometry_(size_queues(queues.team().connectivity(), plan_message(0, 1, true).shape.needs(1))) {}
 
@@ -46,6 +47,7 @@ void Messenger::add(const std::shared_ptr<MessageTask>& task, void* stream) {
   if (tag < (sends ? 0 : MessageArgs::kAnyTag)) throw UsageError(fmt::format("a tag cannot be {}", tag));
   Device* device = queues_.context().self().has_device_driver && bytes > 0 ? device_of(data) : nullptr;
   if (device != nullptr) task->callers_work_ = device->record_event(stream);
+  task->in_log = queues_.context().flight_log().add(task->label(), queues_.team().id, tag, task->as_call());
   if (!sends) return post(task);
   pair_with(peer).unannounced.push_back(task);
   with_unannounced_.insert(peer);
@@ -105,10 +107,12 @@ void Messenger::match(const std::shared_ptr<MessageTask>& receive, int source,
 }
 
 void Messenger::refuse_length(const MessageTask& task) const {
+  const Membership& team = queues_.team();
   throw MismatchError(fmt::format(
-      "{}: the message has {}, which is more than {}", describe(task),
+      "{}: the message has {}, which is more than {}\n  that was in {}, with rank {} {}", describe(task),
       counted(static_cast<std::int64_t>(task.args_.bytes), "byte"),
-      task.args_.sends ? "its receive has room for" : fmt::format("the room for {}", task.room_)));
+      task.args_.sends ? "its receive has room for" : fmt::format("the room for {}", task.room_), team.name(),
+      team.world_rank(task.args_.peer), team.processes[task.args_.peer]->whereabouts()));
 }
 
 bool Messenger::announce(int peer) {
@@ -182,7 +186,7 @@ bool Messenger::pass_answer(MessageTask& task) {
   if (!plan)
     plan = std::make_shared<BoundPlan>(std::make_shared<const Plan>(plan_message(rank_, peer, sends)),
                                        queues_, Traffic::messages, 1);
-  const Call call{data, data, bytes, DataType::uint8};
+  const Call call = task.as_call();
   execution.emplace(*plan, call).keep_arguments();
   if (task.callers_work_) execution->follow(nullptr, devices_);
   execution->begin(id, nullptr);
@@ -211,7 +215,7 @@ bool Messenger::advance() {
     try {
       while (!sends.empty() && announce(peer)) moved = true;
     } catch (const RunError&) {
-      end(sends.front(), std::current_exception());
+      fail(sends.front());
       moved = true;
     }
   }
@@ -237,7 +241,7 @@ bool Messenger::advance() {
       (*current)->stalled_ = (*current)->peer_absent_ = 0;
       if ((*current)->is_settled()) moving_.erase(current);
     } catch (const RunError&) {
-      end(*current, std::current_exception());
+      fail(*current);
     }
     moved = true;
   }

@@ -13,6 +13,8 @@
 
 namespace collc {
 
+struct TeamOptions;
+
 struct MessageArgs {
   static constexpr int kAnyRank = -1;
   static constexpr int kAnyTag = -1;
@@ -41,6 +43,10 @@ class MessageTask final : public Task {
 
   /// Once a receive has finished, its peer, tag and bytes are those of its message.
   const MessageArgs& args() const { return args_; }
+  CallLabel label() const {
+    return {args_.peer, args_.sends ? CallLabel::Operation::send : CallLabel::Operation::receive};
+  }
+  Call as_call() const { return {args_.data, args_.data, args_.bytes, DataType::uint8}; }
 
  private:
   friend class Messenger;
@@ -59,6 +65,7 @@ class MessageTask final : public Task {
   std::unique_ptr<Event> callers_work_;  ///< if its buffer is on a device
   std::unique_ptr<Transfer> transfer_;
   double stalled_ = 0;
+  Inquest inquest_{Traffic::messages};
   double peer_absent_ = 0;  ///< seconds
   std::size_t room_ = 0;    ///< that a receive had
 };
@@ -66,7 +73,7 @@ class MessageTask final : public Task {
 class Messenger {
  public:
   /// The references must outlive it.
-  Messenger(QueuePool& queues, FailureDetector& detector);
+  Messenger(QueuePool& queues, FailureDetector& detector, const TeamOptions& options);
 
   /// Throws UsageError for a peer or a tag that there cannot be.
   void add(const std::shared_ptr<MessageTask>& task, void* stream);
@@ -76,6 +83,8 @@ class Messenger {
   /// For when nothing has moved for `seconds` more. A task stalls only while somebody waits for it, unless it
   /// has a time-out of its own.
   void inspect(double seconds, double timeout);
+  /// In the sends and receives that somebody waits for.
+  Standing standing() const;
   bool waits_for_device() const;
   void abandon(const std::exception_ptr& error);
   void abandon(const MessageTask& task, const std::exception_ptr& error);
@@ -119,12 +128,17 @@ class Messenger {
   // messenger_failure.cc
   std::optional<std::string> absence_of(int peer);
   std::string describe(const MessageTask& task) const;
+  std::string describe_absence(const std::string& cause, const MessageTask& task) const;
+  Standing standing_in(const MessageTask& task) const;
+  /// With the exception that is being handled.
+  void fail(const std::shared_ptr<MessageTask>& task);
   /// Takes the task out of whichever list has it.
   void end(std::shared_ptr<MessageTask> task, const std::exception_ptr& error);
   Tasks all_tasks() const;
 
   QueuePool& queues_;
   FailureDetector& detector_;
+  const TeamOptions& options_;
   int rank_;
   QueueGeometry geometry_;
   DeviceTeam devices_;
@@ -138,6 +152,8 @@ class Messenger {
   Tasks moving_;
   std::uint32_t last_id_ = 0;
   double uninspected_ = 0;
+  std::string record_;  ///< the line that says where the flight record is
+  double recorded_at_ = 0;
 };
 
 }  // namespace collc

@@ -14,6 +14,10 @@ namespace collc {
 uid_t write_private_file(const std::filesystem::path& path, const nlohmann::json& content) {
   std::string bytes;
   nlohmann::json::to_cbor(content, bytes);
+  return write_private_bytes(path, bytes);
+}
+
+uid_t write_private_bytes(const std::filesystem::path& path, std::string_view bytes) {
   std::string draft = path.string() + ".XXXXXX";
   const HeldSignals until_it_is_whole;
   Descriptor file(mkostemp(draft.data(), O_CLOEXEC));

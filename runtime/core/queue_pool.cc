@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "collc/error.h"
 #include "runtime/core/context.h"
+#include "runtime/engine/peer_errors.h"
 
 namespace collc {
 
@@ -22,11 +22,29 @@ QueuePool::~QueuePool() {
 
 UcxTransport& QueuePool::ucx() { return context_.ucx(team_.network_transport()); }
 
-ShmPeer& QueuePool::shm_peer(int rank) const { return context_.shm()->peer(team_.processes[rank]->id); }
+ShmPeer& QueuePool::shm_peer(int rank) const {
+  ShmPeer* peer = context_.shm()->find_peer(team_.processes[rank]->id);
+  if (peer == nullptr) throw Unreachable(ShmPeer::kEnded, rank);
+  return *peer;
+}
 
-Peer& QueuePool::peer(int rank) {
-  if (team_.is_in_shared_memory(rank)) return shm_peer(rank);
-  return ucx().peer(team_.processes[rank]->id);
+Peer* QueuePool::find_peer(int rank) {
+  const ProcessId process = team_.processes[rank]->id;
+  if (team_.is_in_shared_memory(rank)) return context_.shm()->find_peer(process);
+  return &ucx().peer(process);
+}
+
+void QueuePool::post(int rank, ControlMessage message) {
+  message.header.source_rank = team_.rank;
+  message.header.sender = context_.self().id;
+  message.header.from = team_.member(team_.rank);
+  message.header.to = team_.member(rank);
+  if (Peer* peer = find_peer(rank)) message.send_to(*peer);
+}
+
+std::optional<std::string> QueuePool::loss_of(int rank) {
+  Peer* peer = find_peer(rank);
+  return peer != nullptr ? peer->loss() : ShmPeer::kEnded;
 }
 
 void QueuePool::publish(std::string_view notice) {
@@ -34,7 +52,8 @@ void QueuePool::publish(std::string_view notice) {
 }
 
 std::optional<std::string> QueuePool::notice_of(int rank) {
-  return team_.is_in_shared_memory(rank) ? shm_peer(rank).notices().read(team_.member(rank)) : std::nullopt;
+  if (!team_.is_in_shared_memory(rank) || find_peer(rank) == nullptr) return std::nullopt;
+  return shm_peer(rank).notices().read(team_.member(rank));
 }
 
 void QueuePool::look_for_unread(std::uint64_t calls) {
@@ -42,12 +61,8 @@ void QueuePool::look_for_unread(std::uint64_t calls) {
   std::optional<QueueKey> unread = in_host_ != nullptr ? in_host_->leftover_before(next) : std::nullopt;
   if (!unread && in_network_ != nullptr) unread = in_network_->leftover_before(next);
   if (!unread) return;
-  throw MismatchError(
-      fmt::format("ranks {} and {} disagree on call {}: its collective, schedule, count, type, operator or "
-                  "root; rank {} has "
-                  "got a message that it did not expect",
-                  std::min(team_.rank, unread->sender()), std::max(team_.rank, unread->sender()),
-                  calls - (next - unread->call) + 1, team_.rank));
+  throw Disagreement(fmt::format("rank {} has got a message that it did not expect", team_.rank),
+                     unread->sender(), calls - (next - unread->call));
 }
 
 }  // namespace collc

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "runtime/core/control_message.h"
 #include "runtime/core/membership.h"
 #include "runtime/transport/shm/slot_queue.h"
 #include "runtime/transport/ucx/network_queue.h"
@@ -23,7 +24,10 @@ class QueuePool {
 
   Context& context() const { return context_; }
   const Membership& team() const { return team_; }
-  Peer& peer(int rank);
+  /// It fills in who sends the message to whom.
+  void post(int rank, ControlMessage message);
+  /// Why the rank cannot be reached any more, if that is known to be so.
+  std::optional<std::string> loss_of(int rank);
   /// For the ranks that share memory with us, who can read it even once we have left.
   void publish(std::string_view notice);
   std::optional<std::string> notice_of(int rank);
@@ -45,6 +49,8 @@ class QueuePool {
   MemberId address_of(int rank, Traffic traffic) const {
     return team_.member(rank) + static_cast<int>(traffic);
   }
+  /// Null once its process has ended and been forgotten.
+  Peer* find_peer(int rank);
   ShmPeer& shm_peer(int rank) const;
   [[gnu::noinline]] void look_for_unread(std::uint64_t calls);
 

@@ -7,6 +7,8 @@
 #include <optional>
 #include <utility>
 
+#include "runtime/core/flight_log.h"
+
 namespace collc {
 
 struct TaskOptions {
@@ -37,6 +39,7 @@ class Task {
 
   void settle(std::exception_ptr error = nullptr) {
     error_ = std::move(error);
+    in_log.end(error_ ? CallNote::Outcome::failed : CallNote::Outcome::finished);
     const std::function<void()> on_settled = std::exchange(options.on_settled, nullptr);
     is_settled_.store(true, std::memory_order_release);
     if (on_settled) on_settled();
@@ -44,6 +47,7 @@ class Task {
 
   TaskOptions options;
   int waiters = 0;
+  FlightLog::Ticket in_log;
   std::optional<std::uint64_t> recorded_as;  ///< until a wait for it has been recorded
 
  protected:

@@ -78,12 +78,12 @@ void Team::use_schedules(const std::string& directory, Consensus& ranks) {
 // Only this rank may have met such an error, and the others must not wait for it.
 template <class Action>
 decltype(auto) Team::fail_on_run_error(Action&& action) {
-  if (failure_) std::rethrow_exception(failure_);
+  require_no_failure();
   try {
     return action();
   } catch (const RunError&) {
     fail();
-    throw;
+    std::rethrow_exception(failure_->error());
   }
 }
 
@@ -93,7 +93,10 @@ std::shared_ptr<BoundPlan> Team::bind(const RankSchedule& schedule, Placement pl
                                  to_string(FileLine{schedule.header.place.file}),
                                  counted(schedule.ranks, "rank"), size() == 1 ? "is" : "are", size()));
   }
-  return bind(schedule.plan(placement, uneven));
+  std::shared_ptr<BoundPlan> bound = bind(schedule.plan(placement, uneven));
+  const Collective collective = schedule.collective();
+  bound->label = CallLabel::of(*bound->plan, collective.kind(), collective.root());
+  return bound;
 }
 
 std::shared_ptr<BoundPlan> Team::bind(Plan plan) {
@@ -123,11 +126,12 @@ BoundPlan& Team::fit_unusual(BoundPlan& bound, const Call& call) {
   const std::size_t element_bytes = wire_bytes(shape, call);
   if (element_bytes * shape.longest_message <= bound.geometry.limits.slot_bytes) return bound;
   std::shared_ptr<BoundPlan>& wider = bound.for_large_elements[std::bit_ceil(element_bytes)];
-  if (!wider)
-    wider = fail_on_run_error([&] {
-      return std::make_shared<BoundPlan>(bound.plan, queues_, Traffic::collectives,
-                                         std::bit_ceil(element_bytes));
-    });
+  if (wider) return *wider;
+  wider = fail_on_run_error([&] {
+    return std::make_shared<BoundPlan>(bound.plan, queues_, Traffic::collectives,
+                                       std::bit_ceil(element_bytes));
+  });
+  wider->label = bound.label;
   return *wider;
 }
 
@@ -153,7 +157,7 @@ void Team::note_started(Context::Lock& lock, Task& task, bool is_urgent) {
 // All ranks plan alike, and so refuse the same calls. What goes wrong after that may be this rank's alone,
 // and fails the team.
 Task::Pointer Team::start(Context::Lock& lock, BoundPlan& bound, const Call& call, TaskOptions options) {
-  if (failure_) std::rethrow_exception(failure_);
+  require_no_failure();
   const auto task = std::make_shared<CollectiveTask>(bound, call);
   task->execution.keep_arguments();
   task->options = std::move(options);
@@ -161,7 +165,7 @@ Task::Pointer Team::start(Context::Lock& lock, BoundPlan& bound, const Call& cal
     prepare(*task);
   } catch (const std::exception&) {
     fail();
-    std::rethrow_exception(failure_);
+    std::rethrow_exception(failure_->error());
   }
   try {
     line_.add(task);
@@ -194,7 +198,8 @@ std::shared_ptr<MessageTask> Team::start(const MessageArgs& args, TaskOptions op
   const auto task = std::make_shared<MessageTask>(args);
   task->options = std::move(options);
   Context::Lock lock(own_context());
-  if (!messenger_) messenger_ = std::make_unique<Messenger>(queues_, detector_);
+  if (is_aborted_) require_no_failure();
+  if (!messenger_) messenger_ = std::make_unique<Messenger>(queues_, detector_, options_);
   messenger_->add(task, stream_);
   if (recorder_ != nullptr) record_start(*task);
   note_started(lock, *task, true);  // its partner may be waiting for it alone
@@ -236,14 +241,14 @@ void Team::run(const CollectiveArgs& args, const std::optional<double>& timeout)
 // that ends at once does not even need a task.
 void Team::run(Context::Lock& lock, BoundPlan& bound, const Call& call,
                const std::optional<double>& timeout) {
-  if (failure_) std::rethrow_exception(failure_);
+  require_no_failure();
   const bool is_alone = context_.active_teams().empty() && !bound.uses_network;
   if (!is_alone || bound.idle.empty() || (has_device_driver_ && !DeviceCall::is_on_host(*bound.plan, call)))
     return run_as_task(lock, bound, call, timeout, is_alone ? Stage::alone : Stage::among_others);
   Executor& executor = bound.idle.back()->executor;
   Stage stage = Stage::alone;
   try {
-    if (line_.begin_short(*bound.idle.back(), call, tracer_)) {
+    if (line_.begin_short(bound, call, tracer_)) {
       stage = Stage::begun;
       const auto advance = [&] { return executor.progress(); };
       if (Waiter(context_, lock, this, nullptr).spin_on(advance, [&] { return executor.done(); }))
@@ -343,7 +348,7 @@ bool Team::advance(Mover mover) {
   } catch (const std::exception&) {
     fail_messages();
   }
-  is_active_ = !line_.empty() || has_messages() || failing_until_ > 0;
+  is_active_ = !line_.empty() || has_messages() || is_failing_;
   return moved;
 }
 

@@ -5,6 +5,7 @@
 #include "runtime/core/context.h"
 #include "runtime/core/dispatcher.h"
 #include "runtime/core/messenger.h"
+#include "runtime/core/shared_failure.h"
 #include "runtime/engine/collective_args.h"
 
 namespace collc {
@@ -21,10 +22,12 @@ struct TeamOptions {
   bool is_guest = false;
   bool moves_in_background = false;  ///< whether its calls advance outside the program's own
   bool is_the_programs = true;       ///< a profile leaves out what we send for our own needs
+  /// Called with the context's lock while a collective waits. What it throws fails the team.
+  std::function<void()> check_for_interruption{};
 };
 
 /// One thread at a time may start its collectives. After one has failed, every further one throws that error
-/// again. Sends and receives go on.
+/// again. Sends and receives go on, unless it has been aborted.
 class Team {
  public:
   /// Destroying a team waits for no peer.
@@ -101,9 +104,10 @@ class Team {
   /// Calls on device memory follow the work that is in this stream when they start.
   void set_stream(void* stream) { stream_ = stream; }
   void trace_to(Tracer* tracer) { tracer_ = tracer; }
-  bool has_failed() const;
-  /// Of all the ranks that throw a run's error, this is true on one, or on few.
-  bool reports_failure() const;
+  /// Any thread may call it, and it waits for nothing. All calls of all ranks fail, now and from now on.
+  void abort();
+  /// Throws UsageError in a forked child.
+  Context& own_context() const;
 
   // The rest is for the context and its waiters, who hold its lock.
 
@@ -128,7 +132,16 @@ class Team {
   /// A send or a receive fails alone.
   [[gnu::noinline]] void fail(const Task* awaited);
   [[gnu::noinline]] void fail_messages();
+  /// Whether the others have been told of any failure.
+  bool spread_failure() { return !failure_ || failure_->spread(); }
   Departure say_goodbye();
+  /// In this team's calls.
+  Standing standing();
+  /// As the error has it, if there is one.
+  int absent_rank() const { return failure_ ? failure_->absent_rank() : RunError::kNoRank; }
+  bool is_gone(int peer) { return detector_.absence_of(peer).has_value(); }
+  /// All ranks count alike.
+  std::uint64_t next_election() { return hash_with(membership_.id, ++elections_, size()); }
 
  private:
   static inline const std::exception_ptr kNoError{};
@@ -136,8 +149,6 @@ class Team {
   Team(Context& context, Membership membership, TeamOptions options, std::shared_ptr<PlanCache> plans);
   ~Team();
 
-  /// Throws UsageError in a forked child.
-  Context& own_context() const;
   bool has_messages() const { return messenger_ && messenger_->is_busy(); }
   template <class Action>
   decltype(auto) fail_on_run_error(Action&& action);
@@ -168,7 +179,14 @@ class Team {
   void record_start(MessageTask& task);
   void record_wait(Task& task);
   double timeout() const;
-  std::string describe_waits();
+  void require_no_failure() const {
+    if (failure_) std::rethrow_exception(failure_->error());
+  }
+  void begin_failing(std::unique_ptr<SharedFailure> failure);
+  void end_messages();
+  std::string describe_oldest() const;
+  std::set<int> awaited_ranks() const;
+  Standing standing_in_oldest() const;
 
   Context& context_;
   Membership membership_;
@@ -176,10 +194,11 @@ class Team {
   QueuePool queues_;
   FailureDetector detector_;
   std::optional<Dispatcher> dispatcher_;
-  CollectiveLine line_{queues_, detector_};
+  CollectiveLine line_{queues_, detector_, context_.flight_log()};
   std::unique_ptr<Messenger> messenger_;
   const Rule* last_rule_ = nullptr;
   std::uint64_t loads_ = 0;
+  std::uint64_t elections_ = 0;
   bool has_device_driver_;
   DeviceTeam devices_;
   void* stream_ = nullptr;
@@ -192,8 +211,9 @@ class Team {
   double inspected_at_ = 0;
   double stalled_ = 0;   ///< the oldest collective has
   double patience_ = 0;  ///< in place of any longer time-out, unless it is 0
-  std::exception_ptr failure_;
-  double failing_until_ = 0;  ///< 0 once the failed calls have been given up
+  std::unique_ptr<SharedFailure> failure_;
+  bool is_failing_ = false;  ///< until the failed calls have been given up
+  bool is_aborted_ = false;
 };
 
 }  // namespace collc

@@ -1,21 +1,9 @@
 #include "runtime/core/team_bootstrap.h"
 
-#include <numeric>
-
 #include "runtime/core/context.h"
 
 namespace collc {
 namespace {
-
-template <class Item>
-std::vector<Item> gather_all(Team& team, const Item* mine, std::size_t count = 1) {
-  std::vector<Item> all(team.size() * count);
-  team.run(CollectiveCall{CollectiveKind::allgather,
-                          0,
-                          Placement::out_of_place,
-                          {mine, all.data(), count * sizeof(Item), DataType::uint8}});
-  return all;
-}
 
 /// One rank's shared buffer, and its peers' as it has mapped them. The queues know them as long as this
 /// lives.
@@ -85,23 +73,6 @@ std::vector<std::string> TeamBootstrap::allgather(std::string_view mine) {
   for (std::size_t rank = 0; rank < all.size() && !padded.empty(); ++rank)
     all[rank].assign(&bytes[rank * padded.size()], lengths[rank]);
   return all;
-}
-
-Team::Owner split(Team& parent, int color, int key) {
-  struct Wish {
-    int color;
-    int key;
-  };
-  const Wish own{color, key};
-  const std::vector<Wish> wishes = gather_all(parent, &own);
-  std::vector<int> ranks(parent.size());
-  std::iota(ranks.begin(), ranks.end(), 0);
-  std::erase_if(ranks, [&](int rank) { return wishes[rank].color != color; });
-  std::ranges::stable_sort(ranks, {}, [&](int rank) { return wishes[rank].key; });
-
-  const std::uint64_t id = hash_with(parent.membership().id, parent.calls_started(), color);
-  return Team::make(parent.context(), parent.membership().subset(id, ranks), parent.options(),
-                    parent.folder());
 }
 
 std::shared_ptr<std::byte> allocate_shared(Team& team, std::size_t bytes) {

@@ -18,8 +18,16 @@ class TeamBootstrap final : public Bootstrap {
   Team& team_;
 };
 
-/// A team of the ranks with this colour, in order of their keys and then of their old ranks.
-Team::Owner split(Team& parent, int color, int key);
+/// Of plain data, by rank.
+template <class Item>
+std::vector<Item> gather_all(Team& team, const Item* mine, std::size_t count = 1) {
+  std::vector<Item> all(team.size() * count);
+  team.run(CollectiveCall{CollectiveKind::allgather,
+                          0,
+                          Placement::out_of_place,
+                          {mine, all.data(), count * sizeof(Item), DataType::uint8}});
+  return all;
+}
 
 /// Peers on the host read such a buffer in place. All ranks must stop using it before any frees it. Where
 /// there is no shared memory to be had, it is ordinary memory.

@@ -1,31 +1,16 @@
 // How a team finds, describes and ends in a failure. Other teams go on.
-#include <fmt/core.h>
-
 #include "compiler/support/clock.h"
-#include "compiler/support/text.h"
 #include "runtime/core/team.h"
 
 namespace collc {
 namespace {
 
-/// For the error to reach the others, for their own to reach us, and for sends to leave the caller's buffers.
-constexpr double kFailingSeconds = 0.1;
 /// The caller may compute between two tests of a call. Only this much of that counts toward the time-out.
 constexpr double kLongestAbsence = 1.25 * Team::kLongestInspectionInterval;
 /// A sender that waits for a late receiver has the time to copy what it has lent, and may then leave.
 constexpr double kLongestLoan = 500e-6;
 
 }  // namespace
-
-bool Team::has_failed() const {
-  const Context::Lock lock(context_);
-  return failure_ != nullptr;
-}
-
-bool Team::reports_failure() const {
-  const Context::Lock lock(context_);
-  return detector_.is_first_to_fail();
-}
 
 double Team::timeout() const {
   const double own =
@@ -34,7 +19,7 @@ double Team::timeout() const {
 }
 
 double Team::inspection_interval() const {
-  if (failing_until_ > 0) return kFailingSeconds / 10;
+  if (is_failing_) return SharedFailure::kGraceSeconds / 10;
   return timeout() > 0 ? std::min(timeout() / 32, kLongestInspectionInterval) : kLongestInspectionInterval;
 }
 
@@ -44,37 +29,69 @@ void Team::inspect(double now) {
   if (failure_) return;
   stalled_ = line_.take_movement() || line_.empty() ? 0 : stalled_ + seconds;
   try {
+    if (options_.check_for_interruption) options_.check_for_interruption();
     line_.offer_room();
     if (stalled_ > kLongestLoan && !context_.is_oversubscribed()) line_.recall_sends();
-    detector_.inspect(stalled_, timeout(), [this] { return line_.oldest().execution.waits(); });
+    detector_.inspect(
+        stalled_, timeout(), [this] { return awaited_ranks(); }, [this] { return standing_in_oldest(); });
   } catch (const std::exception&) {
     fail();
   }
 }
 
 void Team::receive(const ControlMessage& message) {
+  const ControlMessage::Header& header = message.header;
+  const bool is_abort = header.kind == ControlMessage::Kind::abort;
+  if (failure_) {
+    failure_->receive(message);
+  } else if (is_abort) {
+    begin_failing(std::make_unique<SharedFailure>(queues_, options_, message));
+  }
+  if (is_abort && header.ends_messages) end_messages();
   try {
-    detector_.receive(message);
+    if (!failure_ || header.kind == ControlMessage::Kind::goodbye) detector_.receive(message);
   } catch (const std::exception&) {
     fail();
   }
 }
 
-void Team::fail() {
-  if (failure_) return;
-  std::string packed = pack_error(std::current_exception());
-  if (!detector_.has_heard_of_failure()) packed += describe_waits();
-  try {
-    throw_packed_error(packed);
-  } catch (const Error&) {
-    failure_ = std::current_exception();
-  }
-  failing_until_ = clock_seconds() + kFailingSeconds;
+void Team::begin_failing(std::unique_ptr<SharedFailure> failure) {
+  failure_ = std::move(failure);
+  is_failing_ = true;
   line_.recall_sends();
   activate();
   context_.note_failure();
-  detector_.spread_failure(std::move(packed));
-  if (context_.shm() != nullptr) context_.shm()->wake_peers();
+  if (!failure_->spread()) context_.summon();
+  context_.send_posts();
+  context_.wake_sleepers();
+}
+
+void Team::fail() {
+  if (failure_) return;
+  SharedFailure::Scene scene;
+  if (!line_.empty()) {
+    scene.call = describe_oldest();
+    scene.waits = line_.oldest().execution.waits();
+  }
+  begin_failing(
+      std::make_unique<SharedFailure>(queues_, options_, std::current_exception(), std::move(scene)));
+}
+
+void Team::end_messages() {
+  is_aborted_ = true;
+  if (messenger_) messenger_->abandon(failure_->error());
+  context_.wake_sleepers();
+}
+
+void Team::abort() {
+  const Context::Lock lock(own_context());
+  try {
+    throw AbortedError("the communicator was aborted");
+  } catch (const std::exception&) {
+    fail();
+  }
+  end_messages();
+  context_.flush();
 }
 
 void Team::fail(const Task* awaited) {
@@ -87,13 +104,14 @@ void Team::fail_messages() {
 }
 
 bool Team::finish_failing() {
-  if (clock_seconds() < failing_until_ || (failing_until_ == 0 && line_.empty())) return false;
-  failing_until_ = 0;
-  line_.abandon(failure_);
+  if (!failure_->is_over() || (!is_failing_ && line_.empty())) return false;
+  is_failing_ = false;
+  line_.abandon(failure_->error());
   return true;
 }
 
 Departure Team::say_goodbye() {
+  if (failure_) failure_->spread(true);
   const bool failed = line_.has_unfinished();
   return options_.is_guest && !failed ? detector_.departure(false) : detector_.say_goodbye(failed);
 }
@@ -101,25 +119,48 @@ Departure Team::say_goodbye() {
 Team::~Team() {
   if (line_.empty() && !has_messages()) return;
   const std::exception_ptr error =
-      failure_ ? failure_
+      failure_ ? failure_->error()
                : std::make_exception_ptr(RunError("the communicator was destroyed before the call ended"));
   line_.recall_sends();
   line_.abandon(error);
   if (messenger_) messenger_->abandon(error);
 }
 
-std::string Team::describe_waits() {
-  constexpr std::size_t kMostShown = 6;
-  if (line_.empty()) return "";
-  Execution& oldest = line_.oldest().execution;
-  FailureDetector::Waits all = oldest.waits();
-  std::stable_partition(all.begin(), all.end(), [&](const Executor::Wait& wait) {
-    return wait.peer != kNoPeer && detector_.is_suspect(wait.peer);
-  });
-  std::string text;
-  for (const Executor::Wait& wait : std::span(all).first(std::min(all.size(), kMostShown)))
-    text += "\n  " + wait.description;
-  return text + fmt::format("\n  in call {}, of {}", detector_.next_call(), printable(oldest.plan().name));
+std::string Team::describe_oldest() const {
+  const CollectiveTask& oldest = line_.oldest();
+  CallNote note{};
+  note.set(oldest.execution.label(), membership_.id, oldest.number, oldest.execution.call());
+  return note.describe(membership_.name());
+}
+
+std::set<int> Team::awaited_ranks() const {
+  std::set<int> ranks;
+  for (const Executor::Wait& wait : line_.oldest().execution.waits()) ranks.insert(wait.peer);
+  ranks.erase(kNoPeer);
+  return ranks;
+}
+
+Standing Team::standing_in_oldest() const {
+  constexpr std::size_t kMostSteps = 8;  // an alltoall may wait for thousands
+  Standing standing{Standing::State::waiting, describe_oldest(), stalled_};
+  const char* numbering = membership_.has_world_ranks() ? "" : "by the communicator's own ranks, ";
+  for (const auto& [peer, step] : line_.oldest().execution.waits()) {
+    if (peer == kNoPeer) continue;
+    const bool has_room = standing.awaited.size() < kMostSteps;
+    standing.awaited.try_emplace(membership_.processes[peer]->id, membership_.world_rank(peer),
+                                 has_room ? numbering + step : "");
+  }
+  return standing;
+}
+
+Standing Team::standing() {
+  // A call that nobody waits for or tests holds up its peers, and so its rank counts as away.
+  constexpr double kLongestBetweenTests = 0.5;
+  const bool is_attended = !failure_ && !line_.empty() &&
+                           (line_.has_waiters() || clock_seconds() < inspected_at_ + kLongestBetweenTests);
+  if (!is_attended) return has_messages() ? messenger_->standing() : Standing{Standing::State::away};
+  if (line_.has_moved() || stalled_ == 0) return {Standing::State::busy, describe_oldest()};
+  return standing_in_oldest();
 }
 
 }  // namespace collc

@@ -34,17 +34,29 @@ bool TeamRegistry::have_process(ProcessId process) const {
   });
 }
 
-void TeamRegistry::deliver(const Posted& posted) {
+std::vector<Team*> TeamRegistry::all() const {
+  std::vector<Team*> teams;
+  teams.reserve(teams_.size());
+  for (const auto& [member, team] : teams_) teams.push_back(team);
+  return teams;
+}
+
+std::string TeamRegistry::name_of(std::uint64_t team) const {
+  const auto found =
+      std::ranges::find(teams_, team, [](const auto& entry) { return entry.second->membership().id; });
+  return found != teams_.end() ? found->second->membership().name() : name_of_team(team);
+}
+
+void TeamRegistry::deliver(Peer& from, const Process* sender, ControlMessage message) {
   using Kind = ControlMessage::Kind;
-  ControlMessage message = ControlMessage::parse(posted.message);
   const ControlMessage::Header header = message.header;
   if (const auto team = teams_.find(header.to); team != teams_.end()) return team->second->receive(message);
 
   const auto departure = std::find_if(departures_.rbegin(), departures_.rend(),
                                       [&](const Departure& each) { return each.member == header.to; });
   if (departure == departures_.rend()) return remember(early_, std::move(message));
-  if (header.kind == Kind::probe) posted.from->post(departure->goodbye_to(header.from).bytes());
-  if (header.kind == Kind::goodbye) departure->warn_if_it_contradicts(message);
+  if (header.kind == Kind::probe) departure->goodbye_to(header.from).send_to(from);
+  if (header.kind == Kind::goodbye && sender != nullptr) departure->warn_if_it_contradicts(message, *sender);
 }
 
 }  // namespace collc

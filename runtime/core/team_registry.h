@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "runtime/core/failure_detector.h"
+#include "runtime/core/departure.h"
 
 namespace collc {
 
@@ -16,7 +16,10 @@ class TeamRegistry {
   void add(MemberId member, Team& team);
   void remove(const Departure& departure);
   bool have_process(ProcessId process) const;
-  void deliver(const Posted& posted);
+  std::vector<Team*> all() const;
+  /// With its ranks, if the team is still here.
+  std::string name_of(std::uint64_t team) const;
+  void deliver(Peer& from, const Process* sender, ControlMessage message);
 
  private:
   std::unordered_map<MemberId, Team*> teams_;

@@ -6,6 +6,7 @@
 
 #include "compiler/support/text.h"
 #include "runtime/core/environment.h"
+#include "runtime/core/flight_record.h"
 #include "runtime/dropin/datatypes.h"
 #include "runtime/dropin/erroneous_call.h"
 #include "runtime/dropin/functions.h"
@@ -53,7 +54,11 @@ std::shared_ptr<CommState> CommState::connect(const collc_host& host) {
   const auto shared = std::make_shared<Settings>();
   Settings& settings = *shared;
   settings.accepts = host.accepts;
+  settings.health_of = host.health_of;
   read_internal_types_with(host);
+  write_with_flight_records([](const char* /*folder*/) {
+    if (Report* report = Report::instance()) report->print(Context::instance().self().world_rank);
+  });
   HostBootstrap bootstrap(host);
   Consensus ranks(bootstrap);
   try {
@@ -74,7 +79,7 @@ std::shared_ptr<CommState> CommState::connect(const collc_host& host) {
     settings.folder = agree_on_schedules(ranks, membership, settings.options.schedules);
     context.begin_recording(membership,
                             host.sees_messages ? profile::Host::mpi_with_messages : profile::Host::mpi);
-    state->admit(shared, std::move(membership));
+    state->admit(host.comm, shared, std::move(membership));
   } catch (const Error& error) {
     state->refusal_ = "set-up failed";
     if (host.rank == 0 || !ranks.is_agreed(std::current_exception()))
@@ -84,17 +89,19 @@ std::shared_ptr<CommState> CommState::connect(const collc_host& host) {
 }
 
 // MPI gives an id out again. But the ranks of a group have all made the same number of communicators with it.
-std::shared_ptr<CommState> CommState::derive(std::span<const int> ranks, int rank, std::uint64_t id) {
+std::shared_ptr<CommState> CommState::derive(MPI_Comm comm, std::span<const int> ranks, int rank,
+                                             std::uint64_t id) {
   auto state = std::make_shared<CommState>(rank, refusal_);
   if (!refusal_.empty()) return state;
   for (const int member : ranks) id = hash_with(id, member);
   const std::lock_guard lock(settings_->mutex);
-  state->admit(settings_,
+  state->admit(comm, settings_,
                membership_->subset(hash_with(membership_->id, id, settings_->derived[id]++), ranks));
   return state;
 }
 
-void CommState::admit(std::shared_ptr<Settings> settings, Membership membership) {
+void CommState::admit(MPI_Comm comm, std::shared_ptr<Settings> settings, Membership membership) {
+  comm_ = std::make_shared<MPI_Comm>(comm);
   settings_ = std::move(settings);
   size_ = membership_.emplace(std::move(membership)).size();
   // MPI may know nothing of a device's memory, so then we copy for a lone rank too.
@@ -125,6 +132,12 @@ Team::Owner CommState::make_team(std::uint64_t number, bool blocks) const {
   membership.id = hash_with(membership.id, number);
   TeamOptions options = settings_->options;
   if (!blocks) options.on_idle = nullptr;  // MPI's own progress is what tests these calls
+  options.check_for_interruption = [weak = std::weak_ptr(comm_), health_of = settings_->health_of] {
+    const std::shared_ptr<MPI_Comm> comm = weak.lock();
+    const collc_outcome health = comm && health_of != nullptr ? health_of(*comm) : collc_done;
+    if (health == collc_revoked) throw AbortedError("MPI has revoked the communicator");
+    if (health == collc_lost_rank) throw PeerLostError("MPI has lost a rank of the communicator");
+  };
   return Team::make(Context::instance(), std::move(membership), std::move(options), settings_->folder);
 }
 

@@ -16,7 +16,7 @@ class CommState {
   static std::shared_ptr<CommState> connect(const collc_host& host);
   CommState(int rank, std::string refusal) : rank_(rank), refusal_(std::move(refusal)) {}
   /// Any thread may call this.
-  std::shared_ptr<CommState> derive(std::span<const int> ranks, int rank, std::uint64_t id);
+  std::shared_ptr<CommState> derive(MPI_Comm comm, std::span<const int> ranks, int rank, std::uint64_t id);
 
   /// For the report.
   bool counts_calls() const { return counts_calls_; }
@@ -83,12 +83,13 @@ class CommState {
     ScheduleFolder::Pointer folder;
     DisabledCalls disabled;
     decltype(collc_host::accepts) accepts = nullptr;
+    decltype(collc_host::health_of) health_of = nullptr;
     std::mutex mutex;
     std::unordered_map<std::uint64_t, std::uint64_t> derived;  ///< how many had the same ranks and id
   };
   using CallKey = std::tuple<collc_function, collc_mode, int, std::size_t>;
 
-  void admit(std::shared_ptr<Settings> settings, Membership membership);
+  void admit(MPI_Comm comm, std::shared_ptr<Settings> settings, Membership membership);
   [[gnu::noinline]] const char* exception_for(const CallKey& key) const;
   [[gnu::noinline]] Team::Owner make_team(std::uint64_t number, bool blocks) const;
   [[gnu::noinline]] void note_unplannable(const CallKey& key, const Error& error);
@@ -102,6 +103,7 @@ class CommState {
   Blocks blocks_;
   std::string refusal_;
   std::shared_ptr<Settings> settings_;
+  std::shared_ptr<MPI_Comm> comm_;  ///< teams may outlive it
   std::optional<Membership> membership_;
   std::shared_ptr<Team> nonblocking_;
   std::optional<Neighborhood> neighbors_;

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "compiler/support/text.h"
+#include "runtime/core/flight_record.h"
 #include "runtime/dropin/comm_state.h"
 #include "runtime/dropin/functions.h"
 #include "runtime/dropin/plain_uneven_call.h"
@@ -51,13 +52,24 @@ void count(const char* function, const char* reason) noexcept {
   report->add_remarks(team->plans().remarks());
 }
 
+[[gnu::cold, gnu::noinline]] collc_outcome report_failure(collc_function function, collc_mode mode,
+                                                          const std::exception& error) {
+  if (dynamic_cast<const AbortedError*>(&error) != nullptr)
+    return collc_revoked;  // the program has asked for it
+  const auto* of_run = dynamic_cast<const RunError*>(&error);
+  if (of_run == nullptr || !of_run->is_echo())
+    std::fprintf(stderr, "collc: error in %s: %s\n", name_of(function, mode).c_str(), error.what());
+  return dynamic_cast<const PeerLostError*>(&error) != nullptr   ? collc_lost_rank
+         : dynamic_cast<const MismatchError*>(&error) != nullptr ? collc_mismatch
+                                                                 : collc_failed;
+}
+
 template <class Action>
 collc_outcome guarded(collc_function function, collc_mode mode, Action action) noexcept {
   try {
     return action();
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "collc: error in %s: %s\n", name_of(function, mode).c_str(), error.what());
-    return collc_failed;
+    return report_failure(function, mode, error);
   }
 }
 
@@ -254,13 +266,22 @@ int progress(void (*finish)(void*, collc_outcome)) noexcept {
   return count;
 }
 
+void note_abort(int code) noexcept {
+  static std::atomic<bool> has_noted = false;  // MPI_Abort may call PMPI_Abort
+  try {
+    if (!has_noted.exchange(true)) record_end_of_job(fmt::format("has called MPI_Abort with code {}", code));
+  } catch (const std::exception&) {
+    // The job ends all the same.
+  }
+}
+
 }  // namespace
 
 extern "C" const collc_dropin collc_dropin_functions{
     .connect = [](const collc_host* host) { return wrapped([&] { return CommState::connect(*host); }); },
     .derive =
-        [](collc_comm* parent, const int* ranks, int size, int rank, std::uint64_t id) {
-          return wrapped([&] { return parent->state->derive(std::span(ranks, size), rank, id); });
+        [](collc_comm* parent, MPI_Comm comm, const int* ranks, int size, int rank, std::uint64_t id) {
+          return wrapped([&] { return parent->state->derive(comm, std::span(ranks, size), rank, id); });
         },
     .refuse =
         [](int rank, const char* reason) {
@@ -279,6 +300,7 @@ extern "C" const collc_dropin collc_dropin_functions{
         [](int world_rank) {
           Context::finish_recording();
           if (Report* report = Report::instance()) report->print(world_rank);
-        }};
+        },
+    .note_abort = note_abort};
 
 }  // namespace collc::dropin

@@ -16,8 +16,16 @@ enum collc_function { COLLC_COLLECTIVES(COLLC_ENUMERATOR) collc_function_count }
 
 enum collc_mode { collc_blocking, collc_nonblocking, collc_persistent };
 
-/// Every rank declines the same calls, and then leaves them to MPI. A failure has been printed.
-enum collc_outcome { collc_done, collc_declined, collc_failed };
+/// Every rank declines the same calls, and then leaves them to MPI. The rest are failures, which one rank has
+/// printed.
+enum collc_outcome {
+  collc_done,
+  collc_declined,
+  collc_failed,
+  collc_lost_rank,
+  collc_mismatch,
+  collc_revoked
+};
 
 /// A buffer argument. It has `count` or `counts`, and `type` or `types`.
 struct collc_buffer {
@@ -46,6 +54,7 @@ typedef void collc_run_visitor(void* context, MPI_Aint offset, size_t bytes);  /
 struct collc_host {
   int rank;
   int size;
+  MPI_Comm comm;
   void* context;
   /// MPI's own, and it blocks. Returns MPI's code.
   int (*allgather)(void* context, const void* mine, void* all, int bytes);
@@ -59,6 +68,9 @@ struct collc_host {
   /// Whether MPI takes the type, and the operator on it unless that is MPI_OP_NULL. It is null where MPI has
   /// checked a call's arguments before we see them.
   bool (*accepts)(MPI_Datatype type, MPI_Op op);
+  /// `collc_done`, unless an MPI that tolerates faults has revoked the communicator or lost one of its ranks.
+  /// It must not make progress, and may be null.
+  enum collc_outcome (*health_of)(MPI_Comm comm);
   bool sees_messages;  ///< those of the program itself, for a profile
 };
 
@@ -70,7 +82,8 @@ struct collc_dropin {
   /// Collective. If set-up fails, the result declines every call.
   struct collc_comm* (*connect)(const struct collc_host* host);
   /// Of some of `parent`'s ranks. It sends nothing. No two that exist at once have the same ranks and `id`.
-  struct collc_comm* (*derive)(struct collc_comm* parent, const int* ranks, int size, int rank, uint64_t id);
+  struct collc_comm* (*derive)(struct collc_comm* parent, MPI_Comm comm, const int* ranks, int size, int rank,
+                               uint64_t id);
   /// One that declines every call, and counts it under this reason.
   struct collc_comm* (*refuse)(int rank, const char* reason);
   void (*release)(struct collc_comm* comm);
@@ -94,4 +107,6 @@ struct collc_dropin {
   void (*count)(const char* function, const char* reason);
   /// Prints what was counted since it last did, if COLLC_REPORT asks for that. A profile ends here.
   void (*report)(int world_rank);
+  /// Before MPI_Abort: all ranks write their flight records and reports.
+  void (*note_abort)(int code);
 };

@@ -1,9 +1,9 @@
 // What the executor says of a call that cannot go on.
 #include <fmt/core.h>
 
-#include "collc/error.h"
 #include "compiler/support/text.h"
 #include "runtime/engine/executor.h"
+#include "runtime/engine/peer_errors.h"
 
 namespace collc {
 
@@ -13,13 +13,10 @@ std::string Executor::name_step(const LaneState& lane) const {
 }
 
 void Executor::refuse_message(const LaneState& lane) const {
-  throw MismatchError(fmt::format(
-      "{} of {} got a message from rank {} that belongs to another call: the two disagree on the "
-      "schedule, count, type, "
-      "operator or root, or on the order of calls (here: {}, {}, {})",
-      name_step(lane), printable(plan_.name), plan_.lanes[&lane - lanes_.data()].in.peer,
-      plan_.shape.uneven ? "uneven counts" : fmt::format("count {}", call_.count), name_of(call_.type),
-      call_.user_op != nullptr ? "an operator of its own" : name_of(call_.op)));
+  const int peer = plan_.lanes[&lane - lanes_.data()].in.peer;
+  throw Disagreement(fmt::format("{} of {} got a message from rank {} that belongs to another call",
+                                 name_step(lane), printable(plan_.name), peer),
+                     peer, number_);
 }
 
 std::vector<Executor::Wait> Executor::waits() const {
@@ -55,17 +52,18 @@ void Executor::refuse(const LaneState& lane, const Message& message) const {
   if (!plan_.shape.uneven || runs.empty() || is_exchanging_counts_) refuse_message(lane);
   const int block = runs[0].block;
   if (runs.size() > 1) {
-    throw MismatchError(
+    throw Disagreement(
         fmt::format("ranks {} and {} disagree on the count of one of the blocks in a message, or else on the "
                     "schedule, type, operator, root or order of calls; {} of {} found it",
-                    peer, plan_.rank, name_step(lane), printable(plan_.name)));
+                    peer, plan_.rank, name_step(lane), printable(plan_.name)),
+        peer, number_);
   }
   // The sender's count is in the signature. If that fits the message's length, the rest of the call agrees.
   const std::size_t theirs = static_cast<CallSignature>(message.signature - signature_);
   Slicing as_they_cut;
   as_they_cut.cut(plan_.shape, limits_, theirs, setup_.wire_bytes);
   if (as_they_cut.bytes_in(runs, 0, 0, lane.operation().piece_bytes) != message.bytes) refuse_message(lane);
-  throw MismatchError(describe_wrong_count(block, peer, theirs));
+  throw Disagreement(describe_wrong_count(block, peer, theirs), peer, number_);
 }
 
 std::string Executor::describe_wrong_count(int block, int peer, std::size_t theirs) const {

@@ -1,6 +1,6 @@
 #include "runtime/engine/pieces.h"
 
-#include "collc/error.h"
+#include "runtime/engine/peer_errors.h"
 
 namespace collc {
 
@@ -76,8 +76,10 @@ void Executor::CountsPiece::compute(const Message* received, std::byte* outgoing
     const std::uint64_t count = number % (std::uint64_t{1} << kCountBits);
     longest = std::max(longest, static_cast<std::uint16_t>(number >> kCountBits));
     if (run.block >= plan.input_space_blocks + plan.output_space_blocks) of.extents_[run.block].count = count;
-    if (of.extents_[run.block].count != count)
-      throw MismatchError(of.describe_wrong_count(run.block, plan.blocks[run.block].source, count));
+    if (of.extents_[run.block].count != count) {
+      const int source = plan.blocks[run.block].source;
+      throw Disagreement(of.describe_wrong_count(run.block, source, count), source, of.number_);
+    }
     number = count | std::uint64_t{longest} << kCountBits;
     for (int i = 0; i < run.count; ++i, at += sizeof(number)) {
       if (outgoing != nullptr) std::memcpy(outgoing + at, &number, sizeof(number));

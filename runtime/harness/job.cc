@@ -72,12 +72,13 @@ bool Job::speaks() {
     throw;
   } catch (const HelpText&) {
     return launched_rank().value_or(0) == 0;
-  } catch (const std::exception&) {
+  } catch (const std::exception& error) {
     // A rank that left early would make mpirun kill rank 0 before it has spoken, so all wait in MPI_Finalize.
     if (!mpi_) return !needs_mpi_ || !launched_rank() || rank() == 0;
     if (ranks_->is_agreed(std::current_exception())) return rank() == 0;
     failed_alone_ = true;
-    const bool reports = !team_ || !team_->has_failed() || team_->reports_failure();
+    const auto* of_run = dynamic_cast<const RunError*>(&error);
+    const bool reports = of_run == nullptr || !of_run->is_echo();
     if (!reports) std::this_thread::sleep_for(std::chrono::milliseconds(300));  // for the rank that does
     return reports;
   }

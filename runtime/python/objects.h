@@ -90,15 +90,28 @@ inline const char* class_of(const Error& error) {
   if (dynamic_cast<const ScheduleError*>(&error) != nullptr) return "ScheduleError";
   if (dynamic_cast<const UsageError*>(&error) != nullptr) return "UsageError";
   if (dynamic_cast<const PeerLostError*>(&error) != nullptr) return "PeerLostError";
+  if (dynamic_cast<const AbortedError*>(&error) != nullptr) return "AbortedError";
   if (dynamic_cast<const TimeoutError*>(&error) != nullptr) return "TimeoutError";
   return dynamic_cast<const MismatchError*>(&error) != nullptr ? "MismatchError" : "RunError";
 }
 
-inline void set_error(const char* class_name, std::string_view message) {
+inline void set_error(const std::exception& error) {
+  const auto* ours = dynamic_cast<const Error*>(&error);
+  const std::string_view message = error.what();
   const Object errors(PyImport_ImportModule("collc._errors"));
-  const Object type(errors ? PyObject_GetAttrString(errors.get(), class_name) : nullptr);
+  const Object type(errors ? PyObject_GetAttrString(errors.get(), ours != nullptr ? class_of(*ours) : "Error")
+                           : nullptr);
   const Object text(type ? PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace") : nullptr);
-  if (text) PyErr_SetObject(type.get(), text.get());
+  const Object raised(text ? PyObject_CallFunctionObjArgs(type.get(), text.get(), nullptr) : nullptr);
+  if (!raised) return;
+  if (const auto* of_run = dynamic_cast<const RunError*>(&error)) {
+    const Object absent(of_run->absent_rank() != RunError::kNoRank ? PyLong_FromLong(of_run->absent_rank())
+                                                                   : Py_NewRef(Py_None));
+    if (!absent || PyObject_SetAttrString(raised.get(), "absent_rank", absent.get()) != 0 ||
+        PyObject_SetAttrString(raised.get(), "is_echo", of_run->is_echo() ? Py_True : Py_False) != 0)
+      return;
+  }
+  PyErr_SetObject(type.get(), raised.get());
 }
 
 /// A function of a module. An error of Python's own, such as Ctrl-C, outranks the failure that it caused.
@@ -111,8 +124,7 @@ PyObject* exposed(PyObject* /*module*/, PyObject* arguments) {
   } catch (const std::bad_alloc&) {
     return PyErr_NoMemory();
   } catch (const std::exception& error) {
-    const auto* ours = dynamic_cast<const Error*>(&error);
-    if (PyErr_Occurred() == nullptr) set_error(ours != nullptr ? class_of(*ours) : "Error", error.what());
+    if (PyErr_Occurred() == nullptr) set_error(error);
     return nullptr;
   }
 }

@@ -63,6 +63,14 @@ class ProcessGroup {
   virtual std::shared_ptr<Operation> start(std::span<const Transfer> transfers,
                                            Operation::Completion completion) = 0;
   virtual void set_timeout(double seconds) = 0;
+  virtual std::vector<int> world_ranks() const = 0;
+
+  /// All calls of all ranks fail.
+  virtual void abort() = 0;
+  /// Only these ranks need call it, and it sends nothing.
+  virtual std::unique_ptr<ProcessGroup> subgroup(std::span<const int> ranks) = 0;
+  /// All ranks that go on call it, and get the same, which includes `excluded`.
+  virtual std::vector<int> agree_on_absent(std::span<const int> excluded) = 0;
 };
 
 struct RuntimeInterface {
@@ -70,6 +78,9 @@ struct RuntimeInterface {
 
   /// Collective.
   std::unique_ptr<ProcessGroup> (*connect)(Bootstrap& ranks, double timeout);
+  /// `writer` runs on a failure, on any thread, with the folder of the flight records, which may be empty. It
+  /// must not throw, use collc, or wait for the GIL.
+  void (*write_with_flight_records)(void (*writer)(const char* folder));
 };
 
 }  // namespace collc::python

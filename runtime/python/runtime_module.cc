@@ -5,7 +5,8 @@
 #include "compiler/xml/xml_reader.h"
 #include "runtime/core/directory_exchange.h"
 #include "runtime/core/environment.h"
-#include "runtime/core/team_bootstrap.h"
+#include "runtime/core/flight_record.h"
+#include "runtime/core/subteams.h"
 #include "runtime/python/completions.h"
 #include "runtime/python/signals.h"
 #include "runtime/python/team_group.h"
@@ -173,6 +174,41 @@ std::vector<std::ptrdiff_t> integers_in(PyObject* sequence) {
   return integers;
 }
 
+Object abort_ranks(PyObject* arguments) {
+  PyObject* ranks = nullptr;
+  parse(arguments, "O", &ranks);
+  Team& team = unwrap<Ranks>(ranks)->group->team();
+  {
+    const WithoutGil released;
+    team.abort();
+  }
+  return none();
+}
+
+Object shrink_ranks(PyObject* arguments) {
+  PyObject* parent = nullptr;
+  PyObject* listed = nullptr;
+  parse(arguments, "OO", &parent, &listed);
+  std::vector<int> excluded;
+  for (const std::ptrdiff_t rank : integers_in(listed))
+    excluded.push_back(static_cast<int>(std::clamp<std::ptrdiff_t>(rank, INT_MIN, INT_MAX)));
+  Team& team = unwrap<Ranks>(parent)->group->team();
+  return describe_ranks([&] {
+    const WithoutGil released;
+    return shrink(team, excluded);
+  }());
+}
+
+Object world_ranks(PyObject* arguments) {
+  PyObject* ranks = nullptr;
+  parse(arguments, "O", &ranks);
+  Object list = checked(PyList_New(0));
+  for (const int rank : unwrap<Ranks>(ranks)->group->team().membership().world_ranks()) {
+    if (PyList_Append(list.get(), checked(PyLong_FromLong(rank)).get()) != 0) throw PythonError();
+  }
+  return list;
+}
+
 /// From None, or a pair of counts and displacements, of which the second may be None.
 std::optional<Counts> counts_in(PyObject* blocks) {
   if (blocks == Py_None) return std::nullopt;
@@ -239,7 +275,7 @@ Object advance(PyObject* arguments) {
 }
 
 Object interface(PyObject* /*arguments*/) {
-  static RuntimeInterface functions{connect_process_group};
+  static RuntimeInterface functions{connect_process_group, write_with_flight_records};
   return checked(PyCapsule_New(&functions, RuntimeInterface::kCapsuleName, nullptr));
 }
 
@@ -254,13 +290,16 @@ Object drain(PyObject* /*arguments*/) {
 }  // namespace
 
 PyMODINIT_FUNC PyInit__runtime() {  // NOLINT(bugprone-reserved-identifier): Python asks for this name
-  static std::array<PyMethodDef, 8> functions{{{"connect", exposed<connect>, METH_VARARGS, nullptr},
-                                               {"split", exposed<split_ranks>, METH_VARARGS, nullptr},
-                                               {"load", exposed<load>, METH_VARARGS, nullptr},
-                                               {"call", exposed<call>, METH_VARARGS, nullptr},
-                                               {"advance", exposed<advance>, METH_VARARGS, nullptr},
-                                               {"interface", exposed<interface>, METH_NOARGS, nullptr},
-                                               {"drain", exposed<drain>, METH_NOARGS, nullptr}}};
+  static std::array<PyMethodDef, 11> functions{{{"connect", exposed<connect>, METH_VARARGS, nullptr},
+                                                {"split", exposed<split_ranks>, METH_VARARGS, nullptr},
+                                                {"abort", exposed<abort_ranks>, METH_VARARGS, nullptr},
+                                                {"shrink", exposed<shrink_ranks>, METH_VARARGS, nullptr},
+                                                {"world_ranks", exposed<world_ranks>, METH_VARARGS, nullptr},
+                                                {"load", exposed<load>, METH_VARARGS, nullptr},
+                                                {"call", exposed<call>, METH_VARARGS, nullptr},
+                                                {"advance", exposed<advance>, METH_VARARGS, nullptr},
+                                                {"interface", exposed<interface>, METH_NOARGS, nullptr},
+                                                {"drain", exposed<drain>, METH_NOARGS, nullptr}}};
   return make_module("collc._runtime", functions.data());
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/python/team_group.h"
 
 #include "runtime/core/environment.h"
+#include "runtime/core/subteams.h"
 #include "runtime/python/completions.h"
 #include "runtime/python/signals.h"
 
@@ -23,11 +24,8 @@ auto with_args(const Transfer& transfer, Use use) {
       detail::Group::layout_of(transfer.received.empty() ? nullptr : &received.emplace(transfer.received))});
 }
 
-/// A team gives up on a silent peer a little early, to name it first. PyTorch expects the whole time to pass.
-double with_margin(double timeout) { return timeout + std::min(timeout / 3, 1.0); }
-
 std::optional<double> timeout_of(const Transfer& transfer) {
-  return transfer.timeout > 0 ? std::optional(with_margin(transfer.timeout)) : std::nullopt;
+  return transfer.timeout > 0 ? std::optional(transfer.timeout) : std::nullopt;
 }
 
 class TeamGroup final : public ProcessGroup {
@@ -53,7 +51,20 @@ class TeamGroup final : public ProcessGroup {
     return call;
   }
 
-  void set_timeout(double seconds) override { group_->team().set_timeout(with_margin(seconds)); }
+  void set_timeout(double seconds) override { group_->team().set_timeout(seconds); }
+  std::vector<int> world_ranks() const override { return group_->team().membership().world_ranks(); }
+  void abort() override { group_->team().abort(); }
+
+  std::unique_ptr<ProcessGroup> subgroup(std::span<const int> ranks) override {
+    std::uint64_t name = 0;
+    for (const int rank : ranks) name = hash_with(name, rank);
+    const std::lock_guard lock(subgroups_mutex_);
+    return std::make_unique<TeamGroup>(subteam(group_->team(), ranks, hash_with(name, subgroups_[name]++)));
+  }
+
+  std::vector<int> agree_on_absent(std::span<const int> excluded) override {
+    return agree_on_survivors(group_->team(), excluded).absent;
+  }
 
  private:
   Task::Pointer start_one(const Transfer& transfer, std::function<void()> on_settled) {
@@ -70,13 +81,15 @@ class TeamGroup final : public ProcessGroup {
   }
 
   std::shared_ptr<detail::Group> group_;
+  std::mutex subgroups_mutex_;
+  std::unordered_map<std::uint64_t, int> subgroups_;  ///< how many have had the same ranks
 };
 
 }  // namespace
 
 std::unique_ptr<ProcessGroup> connect_process_group(Bootstrap& ranks, double timeout) {
   Consensus consensus(ranks);
-  TeamOptions options = team_options(consensus, "", with_margin(timeout));
+  TeamOptions options = team_options(consensus, "", timeout);
   options.on_idle = check_signals;
   options.moves_in_background = true;
   return std::make_unique<TeamGroup>(Team::connect(consensus, std::move(options)));

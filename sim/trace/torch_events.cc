@@ -100,14 +100,14 @@ class EventReader {
  private:
   /// Each event is taken out of the document as it comes, so the memory does not grow with the text.
   bool keeps(int depth, Json::parse_event_t event, const Json& parsed) {
-    using enum Json::parse_event_t;
+    using Event = Json::parse_event_t;
     constexpr int kDeepest = 64;
     if (depth > kDeepest) file_.refuse(fmt::format("it nests deeper than {}", kDeepest));
-    if (depth == 1 && event == key) {
+    if (depth == 1 && event == Event::key) {
       is_among_events_ = parsed == "traceEvents";
       file_.begin_item();
     }
-    if (!is_among_events_ || depth != 2 || event != object_end) return true;
+    if (!is_among_events_ || depth != 2 || event != Event::object_end) return true;
     add_event(parsed);
     file_.begin_item();
     return false;

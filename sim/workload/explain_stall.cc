@@ -26,7 +26,8 @@ class StallExplainer {
         all.push_back(std::move(found));
     }
     // A call that some rank never makes is the cause of the other waits.
-    std::ranges::stable_partition(all, [](const Incomplete& each) { return !each.missing.empty(); });
+    std::stable_partition(all.begin(), all.end(),
+                          [](const Incomplete& each) { return !each.missing.empty(); });
     std::string text = "the workload cannot finish";
     for (const Incomplete& each : std::span(all).first(std::min(all.size(), kMostShown)))
       text += "\n  " + describe(each);

@@ -15,6 +15,7 @@ os.environ |= {
     "PYTHONPATH": str(BUILD / "python"),
     "PYTHONDONTWRITEBYTECODE": "1",
     "TORCH_EXTENSIONS_DIR": str(BUILD / "torch"),
+    "COLLC_FLIGHT_RECORDS": "records",
     "UCX_NET_DEVICES": "lo",
     "GLOO_SOCKET_IFNAME": "lo",
     "OMP_NUM_THREADS": "1",

@@ -52,3 +52,7 @@ def test_a_failure_is_an_exception(launch, fault, message):
 
 def test_ctrl_c_ends_the_wait_for_other_ranks(launch):
     assert "KeyboardInterrupt" in launch(1, "numpy_failures.py", "interrupted-set-up")[0]
+
+
+def test_the_survivors_shrink_and_abort(launch):
+    assert all("gone on" in output for output in launch(3, "numpy_shrink.py", exits=[-9, 0, 0])[1:])

@@ -1,7 +1,8 @@
 import json
+import sys
 
 import pytest
-from conftest import BUILD, needs_mpi, needs_runtime, needs_torch, run
+from conftest import BUILD, ROOT, needs_mpi, needs_runtime, needs_torch, run
 
 pytestmark = [needs_runtime, needs_torch]
 
@@ -49,3 +50,31 @@ def test_a_users_schedule_is_run(launch, tmp_path, order, total):
     (tmp_path / "mine" / "a.coll").write_text(program)
     outputs = launch(3, "torch_behaviour.py", "a_users_schedule_runs", COLLC_SCHEDULES="mine")
     assert f"the sum is {total}" in outputs[1]
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "a_shrink_that_misses_a_lost_rank_can_be_repeated",
+        "a_group_splits_and_is_aborted_from_another_thread",
+        "later_lives_read_no_earlier_keys",
+    ],
+)
+def test_losses(launch, case):
+    assert "as expected" in launch(3, "torch_losses.py", case, exits=[0, -9 if "lost" in case else 0, 0])[0]
+
+
+def test_pytorchs_analyser_names_the_rank_that_skipped_a_call(launch, tmp_path):
+    (tmp_path / "traces").mkdir()
+    variables = {"TORCH_FR_DUMP_TEMP_FILE": "traces/rank_", "TORCH_FR_BUFFER_SIZE": "100"}
+    launch(3, "torch_losses.py", "the_last_rank_skips_a_call", **variables)
+    analyser = f"{sys.executable} -m torch.distributed.flight_recorder.fr_trace traces 2>&1"
+    analysis = run("sh", "-c", analyser, cwd=tmp_path)
+    assert "missing ranks: {2}" in analysis
+    assert "the_last_rank_skips_a_call" in analysis
+
+
+def test_the_example_finishes_its_training_without_a_rank(tmp_path):
+    output = run(sys.executable, ROOT / "docs/examples/lose_a_rank.py", cwd=tmp_path)
+    assert "lost rank 2" in output
+    assert output.count("of 3, has learnt 1.000 1.000 1.000 1.000") == 3

@@ -6,7 +6,7 @@
 namespace collc::test {
 namespace {
 
-constexpr std::string_view kAll = "Messages.*:Overlap.*:RandomPrograms.*";
+constexpr std::string_view kAll = "Losses.Another*:Losses.TheOthers*:Messages.*:Overlap.*:RandomPrograms.*";
 constexpr std::string_view kWithAThread = "WithAThread.*:Messages.M*:RandomPrograms.*";
 
 template <class Base>
@@ -32,6 +32,11 @@ TEST_F(Calls, OverlapOnEveryTransport) {
   for (const char* transport : {"shm", "am", "tag", "rma"})
     EXPECT_THAT(run_core(fmt::format("COLLC_TRANSPORT={} mpirun -n 3", transport), kAll), Passes())
         << transport;
+}
+
+TEST_F(Calls, NameWhatWentWrongAndGoOn) {
+  for (const char* variable : {"COLLC_TRANSPORT=shm", "UCX_TLS=tcp", "COLLC_PROGRESS=thread"})
+    EXPECT_THAT(run_core(fmt::format("{} mpirun -n 4", variable), "Losses.*"), Passes()) << variable;
 }
 
 TEST_F(Calls, AdvanceInTheBackground) {

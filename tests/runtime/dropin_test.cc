@@ -28,6 +28,36 @@ TEST_P(DropIn, AgreesWithMpi) {
     expect_every_function_handled(run(kSoundReference + mpi_.test(ranks, "Agreement.*"), 100), true);
 }
 
+TEST_P(DropIn, OneRankPrintsAWrongRoot) {
+  const Outcome circle = run(mpi_.test(3, "Faults.EachRank*"));
+  EXPECT_THAT(circle, Exits(0));
+  EXPECT_EQ(occurrences(circle.err, "collc: error in MPI_Bcast: ranks "), 1) << circle;
+  const Outcome gone = run(mpi_.test(2, "Faults.TheRootHas*"));
+  EXPECT_THAT(gone, ExitsSaying(0, "has gather of 4 bytes, root 1"));
+  EXPECT_THAT(gone.err, HasSubstr("has broadcast of 4 bytes, root 0"));
+}
+
+TEST_P(DropIn, SaysWhoWaitsForWhomWhileItHangs) {
+  const Outcome outcome = run(mpi_.test(3, "Faults.TheLastRankIsLate*") + R"sh( >/dev/null & job=$!
+until pid=$(pgrep -f 'Faults.TheLastRankIsLate' | xargs -I{} sh -c '[ "$(readlink /proc/{}/cwd)" = "$PWD" ] && echo {}' | tail -1) &&
+  collc waits --pid "$pid" 2>/dev/null | tee report | grep -q 'ranks 0 and 1 have waited'; do sleep 0.2; done
+touch go; wait $job; cat report)sh");
+  EXPECT_THAT(outcome, Exits(0));
+  EXPECT_THAT(outcome.out,
+              ContainsRegex("a job of 3 ranks[^\n]*\nrank 2 is in no call .host [^,]+, pid [0-9]+.\n"
+                            "  rank 2 last finished call 1 of [^:]+: allreduce of 1 int32"));
+  EXPECT_THAT(outcome.out, ContainsRegex("have waited [^\n]* in call 2 of communicator"));
+}
+
+TEST_P(DropIn, AnAbortLeavesTheReportTheProfileAndEveryFlightRecord) {
+  const Outcome outcome = run("export COLLC_PROFILE=run COLLC_FLIGHT_RECORDS=records\n" +
+                              mpi_.test(2, "Faults.TheLastRankAborts"));
+  EXPECT_THAT(outcome, ExitsSaying(7, "has called MPI_Abort with code 7"));
+  EXPECT_THAT(outcome.err, HasSubstr("collc: rank 0: MPI_Allreduce: 1 call handled by"));
+  EXPECT_THAT(run("cat records/*/rank-0.txt").out, ContainsRegex("under way +call 2 of [^:]+: barrier"));
+  EXPECT_THAT(run("collsim profile run"), ExitsSaying(0, "allreduce"));
+}
+
 TEST_P(DropIn, PacksDerivedTypes) {
   const Outcome outcome = run(mpi_.test(2, "DerivedTypes.*"));
   EXPECT_THAT(outcome, ExitsSaying(0, "handled by broadcast/"));

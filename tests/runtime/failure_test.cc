@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "tests/support/process.h"
 
@@ -67,6 +68,38 @@ done)sh"));
   EXPECT_THAT(outcome, Exits(3));
   EXPECT_THAT(outcome.err, ContainsRegex("rank [01] does not answer|lost rank [01]"));
   EXPECT_THAT(outcome.err, ContainsRegex("tb 0 .*waits for"));
+}
+
+/// FIRST_SEED and SEEDS choose the trials.
+constexpr std::string_view kTrials = R"sh(sh -c 'loss_trials ${FIRST_SEED:-1} ${SEEDS:-5} || exit; sleep 1
+  [ "$OMPI_COMM_WORLD_LOCAL_RANK" != 0 ] || echo "segments left: $(ipcs -m | grep -c ^0x)"')sh";
+
+TEST_F(FailureOnHosts, EverySurvivorNamesAKilledOrStoppedRankAndTheyGoOn) {
+  for (const auto& [hosts, ranks] : {std::pair(1, 8), std::pair(4, 2)}) {
+    const Outcome outcome =
+        run(fmt::format("cd $(mktemp -d -p .); cluster {} {} {}", hosts, ranks, kTrials), 400);
+    EXPECT_THAT(outcome, ExitsSaying(0, "named after"));
+    EXPECT_EQ(occurrences(outcome.out, "segments left: 0"), hosts);
+  }
+  EXPECT_EQ(run("find . -path '*/meeting/*'").out, "");
+}
+
+TEST_F(Failure, OnlyItsOwnerCanAskAJobWhoWaits) {
+  if (geteuid() != 0) GTEST_SKIP() << "only root can act as another user";
+  write("ask.py", R"(import os, socket, sys
+name = next(word for word in open("/proc/net/unix").read().split() if word.startswith("@collc/") and word.endswith("/" + sys.argv[1]))
+os.setuid(int(sys.argv[2]))
+with socket.socket(socket.AF_UNIX) as asker:
+    asker.connect("\0" + name[1:])
+    print(asker.recv(7))
+)");
+  const Outcome outcome = run(R"(
+RANK=0 RANKS=2 scenario wait-for-go & first=$!
+RANK=1 RANKS=2 scenario wait-for-go &
+until collc waits --pid $first >/dev/null 2>&1; do sleep 0.1; done
+python3 ask.py $first 0; python3 ask.py $first 65534; touch go; wait)");
+  EXPECT_EQ(outcome.out, "b'a job o'\nb''\n") << outcome;
+  EXPECT_THAT(run("collc waits --pid $$"), ExitsSaying(2, "is no rank of a job of yours"));
 }
 
 TEST_F(Failure, RanksWithDifferentSchedulesOrCountsGetOneError) {

@@ -16,7 +16,7 @@ function(collc_front_end target kind mpi)
   add_dependencies(${target} libcollc_dropin)
 endfunction()
 
-set(pmpi_layer_sources hydra.c pmpi_functions.c pmpi_job.c pmpi_layer.c roll_call.c)
+set(pmpi_layer_sources abort.c hydra.c pmpi_functions.c pmpi_job.c pmpi_layer.c roll_call.c)
 
 # An Open MPI that was installed without its developers' headers gets the PMPI layer, as other MPIs do.
 find_file(COLLC_COLL_HEADER ompi/mca/coll/coll.h PATHS ${MPI_C_INCLUDE_DIRS} PATH_SUFFIXES openmpi NO_DEFAULT_PATH)
@@ -44,7 +44,7 @@ if(fits_open_mpi)
   cmake_path(GET mpi_library PARENT_PATH mpi_folder)
   find_library(COLLC_OPAL_LIBRARY open-pal HINTS ${mpi_folder} REQUIRED)
   target_link_libraries(mca_coll_collc PRIVATE ${COLLC_OPAL_LIBRARY} ${PMIX_LINK_LIBRARIES})
-  collc_front_end(libcollc_mpi SHARED MPI::MPI_C enable_component.c)
+  collc_front_end(libcollc_mpi SHARED MPI::MPI_C abort.c enable_component.c)
   add_dependencies(libcollc_mpi mca_coll_collc)
 else()
   collc_front_end(libcollc_mpi SHARED MPI::MPI_C ${pmpi_layer_sources})

@@ -11,5 +11,6 @@ ExitCode plan_command(CommandLine& line);
 ExitCode list_command(CommandLine& line);
 ExitCode graph_command(CommandLine& line);
 ExitCode export_command(CommandLine& line);
+ExitCode waits_command(CommandLine& line);
 
 }  // namespace collc::cli

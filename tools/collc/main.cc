@@ -11,7 +11,8 @@ int main(int argc, char** argv) {
                    {"plan", "Show what the automatic choice has a rank do", cli::plan_command},
                    {"list", "List the built-in algorithms", cli::list_command},
                    {"graph", "Draw a schedule, or one chunk's route", cli::graph_command},
-                   {"export", "Write a schedule as C++, as GOAL, or for a GPU runtime", cli::export_command}},
+                   {"export", "Write a schedule as C++, as GOAL, or for a GPU runtime", cli::export_command},
+                   {"waits", "Ask a running job who waits for whom", cli::waits_command}},
       .examples = {"collc compile allreduce/ring --ranks 8 -o ring8.xml", "collc check theirs.xml",
                    "collc graph allreduce/tree --ranks 7 --chunk 0 -o tree.svg"}};
   return cli::run_program(program, argc, argv);

@@ -6,6 +6,7 @@
 #include "ompi/mca/coll/coll.h"
 #include "ompi/runtime/mpiruntime.h"
 #include "opal/runtime/opal_progress.h"
+#include "runtime/dropin/front/error_class.h"
 #include "runtime/dropin/front/internal_types.h"
 #include "runtime/dropin/front/loader.h"
 #include "runtime/dropin/front/open_mpi_peers.h"
@@ -39,13 +40,28 @@ static bool progress(void) {
   return opal_progress_yield_when_idle;
 }
 
+static enum collc_outcome health_of(__attribute__((unused)) MPI_Comm comm) {
+#if OPAL_ENABLE_FT_MPI
+  if (ompi_comm_is_revoked(comm)) return collc_revoked;
+  if (ompi_comm_coll_revoked(comm)) return collc_lost_rank;
+#endif
+  return collc_done;
+}
+
 /// Collective. Null if some rank does not have us.
 static struct collc_comm* connect_ranks(MPI_Comm comm) {
   // MPI may have yet to decide on this. Where ranks share processors, each exchange would last a time slice.
   const bool yielded = opal_progress_set_yield_when_idle(true);
-  const struct collc_host host = {
-      ompi_comm_rank(comm), ompi_comm_size(comm), comm, collc_exchange_all,    progress,
-      collc_list_runs,      collc_plain_size,     NULL, comm == MPI_COMM_WORLD};
+  const struct collc_host host = {.rank = ompi_comm_rank(comm),
+                                  .size = ompi_comm_size(comm),
+                                  .comm = comm,
+                                  .context = comm,
+                                  .allgather = collc_exchange_all,
+                                  .progress = progress,
+                                  .list_runs = collc_list_runs,
+                                  .plain_size = collc_plain_size,
+                                  .health_of = health_of,
+                                  .sees_messages = comm == MPI_COMM_WORLD};
   struct collc_comm* state =
       collc_all_have_mark(comm, collc_mark(priority)) ? collc_dropin->connect(&host) : NULL;
   opal_progress_set_yield_when_idle(yielded);
@@ -65,10 +81,6 @@ static enum collc_outcome run(struct module* self, const struct collc_arguments*
   return is_mpi_running() ? collc_dropin->run(self->state, arguments) : collc_declined;
 }
 
-static int code_of(enum collc_outcome outcome) {
-  return outcome == collc_done ? OMPI_SUCCESS : MPI_ERR_OTHER;
-}
-
 /// False if the call is for MPI.
 static bool take(const struct module* self, const struct collc_arguments* arguments, enum collc_mode mode,
                  MPI_Comm comm, ompi_request_t** request, int* code) {
@@ -78,7 +90,7 @@ static bool take(const struct module* self, const struct collc_arguments* argume
                                          : collc_declined;
   *code = outcome == collc_done
               ? collc_make_request(operation, arguments, mode == collc_persistent, comm, request)
-              : code_of(outcome);
+              : collc_error_class(outcome);
   return outcome != collc_declined;
 }
 
@@ -106,7 +118,7 @@ static bool take(const struct module* self, const struct collc_arguments* argume
 #define DEFINE_COLLECTIVE(name, Name, parameters, names, fields)                                             \
   static int name(COLLC_UNWRAP parameters MPI_Comm comm, mca_coll_base_module_t* module) {                   \
     const enum collc_outcome outcome = run(SELF, ARGUMENTS(name, fields), comm);                             \
-    if (outcome != collc_declined) return code_of(outcome);                                                  \
+    if (outcome != collc_declined) return collc_error_class(outcome);                                        \
     SWAP_WITH_BELOW(name);                                                                                   \
     const int code = comm->c_coll->coll_##name(COLLC_UNWRAP names comm, comm->c_coll->coll_##name##_module); \
     SWAP_WITH_BELOW(name);                                                                                   \
@@ -153,7 +165,7 @@ static struct collc_comm* derive(MPI_Comm comm) {
   int* ranks = malloc(size * sizeof(int));
   if (ranks == NULL) return NULL;
   for (int i = 0; i < size; ++i) ranks[i] = (int)ompi_group_get_proc_name(comm->c_local_group, i).vpid;
-  struct collc_comm* state = collc_dropin->derive(world, ranks, size, rank, id_of(comm));
+  struct collc_comm* state = collc_dropin->derive(world, comm, ranks, size, rank, id_of(comm));
   free(ranks);
   return state;
 }
@@ -291,6 +303,8 @@ static bool register_variables(const mca_base_component_t* component) {
       {"progress", "COLLC_PROGRESS", "calls, or thread to move calls while the program computes", NULL},
       {"transport", "COLLC_TRANSPORT", "auto, shm, tag, am or rma", NULL},
       {"timeout", "COLLC_TIMEOUT", "Seconds without progress after which a call fails", NULL},
+      {"flight_records", "COLLC_FLIGHT_RECORDS",
+       "A folder for each rank's last calls after a failure, or off", NULL},
       {"disable", "COLLC_DISABLE", "The calls to leave to MPI", NULL},
       {"report", "COLLC_REPORT", "1 to print at the end what served each call", NULL},
   };

@@ -1,4 +1,4 @@
-// libcollc_mpi.so under Open MPI. It only tells MPI, which is not yet running, to load and use our component.
+// libcollc_mpi.so under Open MPI. It tells MPI, which is not yet running, to load and use our component.
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>

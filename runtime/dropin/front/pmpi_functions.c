@@ -80,7 +80,7 @@ DEFINE_PLAIN_NAME(Session_finalize, (MPI_Session * session), (session))
     arguments.sent.is_large = arguments.received.is_large = sizeof(COLLC_COUNT) > sizeof(int);  \
     const enum collc_outcome outcome = collc_run(comm, &arguments);                             \
     if (outcome == collc_declined) return HIDDEN(PMPI_##Name##suffix)(COLLC_UNWRAP names comm); \
-    return outcome == collc_done ? MPI_SUCCESS : collc_raise_error(comm);                       \
+    return outcome == collc_done ? MPI_SUCCESS : collc_raise_error(comm, outcome);              \
   }                                                                                             \
   DEFINE_PLAIN_NAME(Name##suffix, (COLLC_UNWRAP parameters COMM), (COLLC_UNWRAP names comm))    \
   DEFINE_NOT_BLOCKING(suffix, name, Name, parameters, names)

@@ -5,6 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef OPEN_MPI
+#include <mpi-ext.h>
+#endif
+
+#include "runtime/dropin/front/error_class.h"
 #include "runtime/dropin/front/pmpi_job.h"
 
 /// It outlives its communicator, since a delete callback that runs after ours may still find it there.
@@ -63,8 +68,20 @@ static int allgather(void* comm, const void* mine, void* all, int bytes) {
   return NEXT(PMPI_Allgather)(mine, bytes, MPI_BYTE, all, bytes, MPI_BYTE, *(MPI_Comm*)comm);
 }
 
+static enum collc_outcome health_of(__attribute__((unused)) MPI_Comm comm) {
+  int is_revoked = 0;
+#ifdef OMPI_HAVE_MPI_EXT_FTMPI
+  if (NEXT(PMPIX_Comm_is_revoked)(comm, &is_revoked) != MPI_SUCCESS) return collc_failed;
+#endif
+  return is_revoked ? collc_revoked : collc_done;
+}
+
 static struct collc_comm* connect_ranks(MPI_Comm comm) {
-  struct collc_host host = {.context = &comm, .allgather = allgather, .accepts = collc_accepts};
+  struct collc_host host = {.comm = comm,
+                            .context = &comm,
+                            .allgather = allgather,
+                            .accepts = collc_accepts,
+                            .health_of = health_of};
   int is_inter = 0;
   int length = 0;
   char name[MPI_MAX_OBJECT_NAME];
@@ -101,13 +118,17 @@ void collc_connect_world(void) {
 
 enum collc_outcome collc_run(MPI_Comm comm, const struct collc_arguments* arguments) {
   struct collc_comm* state = NULL;
+#ifdef OMPI_HAVE_MPI_EXT_FTMPI
+  if (is_running(comm) && health_of(comm) != collc_done)
+    return collc_declined;  // MPI then says what is wrong
+#endif
   if (!find_state(comm, &state)) return collc_failed;
   return state != NULL ? dropin->run(state, arguments) : collc_declined;
 }
 
-int collc_raise_error(MPI_Comm comm) {
-  NEXT(PMPI_Comm_call_errhandler)(comm, MPI_ERR_OTHER);
-  return MPI_ERR_OTHER;
+int collc_raise_error(MPI_Comm comm, enum collc_outcome failure) {
+  NEXT(PMPI_Comm_call_errhandler)(comm, collc_error_class(failure));
+  return collc_error_class(failure);
 }
 
 void collc_count_call(const char* function, const char* reason, MPI_Comm comm) {

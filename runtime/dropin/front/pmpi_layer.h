@@ -22,4 +22,4 @@ enum collc_outcome collc_run(MPI_Comm comm, const struct collc_arguments* argume
 void collc_count_call(const char* function, const char* reason, MPI_Comm comm);
 
 /// Calls the communicator's error handler, and returns the code.
-int collc_raise_error(MPI_Comm comm);
+int collc_raise_error(MPI_Comm comm, enum collc_outcome failure);

@@ -2,6 +2,8 @@
 
 #include <stdatomic.h>
 
+#include "runtime/dropin/front/error_class.h"
+
 struct request {
   ompi_request_t super;
   /// The bindings keep a call's types and operator here, in a layout whose header Open MPI does not install.
@@ -17,7 +19,7 @@ static atomic_long pending = 0;
 static void complete(void* ended, enum collc_outcome outcome) {
   struct request* request = ended;
   --pending;
-  request->super.req_status.MPI_ERROR = outcome == collc_done ? MPI_SUCCESS : MPI_ERR_OTHER;
+  request->super.req_status.MPI_ERROR = collc_error_class(outcome);
   ompi_request_complete(&request->super, true);
 }
 

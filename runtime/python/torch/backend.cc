@@ -1,5 +1,6 @@
 // The c10d back end. PyTorch has no stable ABI, so `collc.torch` compiles this for the version at hand.
 #include <pybind11/chrono.h>
+#include <pybind11/stl.h>
 
 #include <torch/csrc/distributed/c10d/Backend.hpp>
 
@@ -26,6 +27,18 @@ bool differ_in_size(const Tensors& tensors) {
                              [&](const at::Tensor& each) { return each.numel() != tensors[0].numel(); });
 }
 
+/// PyTorch holds the GIL in some calls, and not in others.
+template <class Action>
+auto without_gil(Action action) {
+  try {
+    std::optional<pybind11::gil_scoped_release> released;
+    if (PyGILState_Check() != 0) released.emplace();
+    return action();
+  } catch (const std::exception&) {
+    raise(std::current_exception());
+  }
+}
+
 class Backend final : public c10d::Backend, public GroupOwner {
  public:
   Backend(std::unique_ptr<ProcessGroup> group, int rank, int size, std::chrono::milliseconds timeout)
@@ -40,13 +53,55 @@ class Backend final : public c10d::Backend, public GroupOwner {
     return *group_;
   }
   const std::string getBackendName() const override { return "collc"; }
-  // These two are newer than the oldest PyTorch that we serve, so they cannot say that they override.
+  void setSequenceNumberForGroup() override {}
+  std::uint64_t getSequenceNumberForGroup() override { return collectives_ + messages_; }
+
+  // The functions up to `allreduce` are newer than the oldest PyTorch that we serve, so they cannot say that
+  // they override.
   c10::intrusive_ptr<Options> getBackendOptions() { return options_; }
   void setTimeout(std::chrono::milliseconds timeout) {
     group_->set_timeout(std::chrono::duration<double>(options_->timeout = timeout).count());
   }
-  void setSequenceNumberForGroup() override {}
-  std::uint64_t getSequenceNumberForGroup() override { return operations_; }
+  void abort() { group_->abort(); }
+  bool supportsSplitting() const { return true; }
+  bool supportsShrinking() const { return true; }
+
+  c10::intrusive_ptr<c10d::Backend> split(const c10::intrusive_ptr<c10d::Store>& /*store*/,
+                                          const std::vector<int>& ranks,
+                                          const c10::intrusive_ptr<Options>& options) {
+    TORCH_CHECK_VALUE(std::ranges::all_of(ranks, [&](int rank) { return rank >= 0 && rank < size_; }),
+                      "the ranks ", at::ArrayRef<int>(ranks), " are not all among the group's ", size_);
+    const auto own = std::ranges::find(ranks, rank_);
+    if (own == ranks.end()) return nullptr;
+    auto part = without_gil([&] { return group_->subgroup(ranks); });
+    const auto backend =
+        c10::make_intrusive<Backend>(std::move(part), own - ranks.begin(), ranks.size(), options_->timeout);
+    if (options) backend->setTimeout(options->timeout);
+    return backend;
+  }
+
+  /// PyTorch works out the new ranks by itself, so no others may be left out than those that it is told of.
+  c10::intrusive_ptr<c10d::Backend> shrink(const std::vector<std::int64_t>& ranks_to_exclude, int flags,
+                                           const c10::intrusive_ptr<Options>& options) {
+    constexpr int kAbortFirst = 1;
+    if (flags == kAbortFirst) without_gil([&] { group_->abort(); });
+    const std::vector<int> excluded(ranks_to_exclude.begin(), ranks_to_exclude.end());
+    const std::vector<int> absent = agree_on_absent(excluded);
+    if (absent.size() != excluded.size()) {
+      C10_THROW_ERROR(DistBackendError,
+                      c10::str("collc: cannot leave out only the ranks ", at::ArrayRef<int>(excluded),
+                               ", since these are absent: ", at::ArrayRef<int>(absent)));
+    }
+    std::vector<int> rest;
+    for (int rank = 0; rank < size_; ++rank) {
+      if (!std::ranges::binary_search(absent, rank)) rest.push_back(rank);
+    }
+    return split(nullptr, rest, options);
+  }
+
+  std::vector<int> agree_on_absent(const std::vector<int>& excluded) {
+    return without_gil([&] { return group_->agree_on_absent(excluded); });
+  }
 
   Handle allreduce(Tensors& tensors, const c10d::AllreduceOptions& options) override {
     if (the_one(tensors).is_sparse()) return allreduce_sparse(tensors, options);
@@ -218,10 +273,27 @@ class Backend final : public c10d::Backend, public GroupOwner {
   using Work = c10::intrusive_ptr<TensorWork>;
 
   Work make_work(OpType type, const char* title, const Tensors& inputs, const Tensors& results) {
-    ++operations_;
     Work work = c10::make_intrusive<TensorWork>(rank_, type, title, inputs, results);
-    if (!c10d::isP2POp(type)) work->tensors().follow(unfinished_);
+    if (c10d::isP2POp(type)) return work;
+    work->tensors().follow(unfinished_);
+    ++collectives_;
+    const std::string_view name =
+        type == OpType::_ALLREDUCE_SPARSE ? "all_reduce" : std::strchr(title, ':') + 1;
+    record(*work, std::string(name), false, inputs, results);
     return work;
+  }
+
+  void record(TensorWork& work, std::string name, bool is_message, const Tensors& inputs,
+              const Tensors& results) {
+    // PyTorch names a group only once it is made.
+    std::call_once(has_described_group_, [&] {
+      static std::atomic<std::int64_t> groups = 0;
+      described_group_ = std::make_shared<FlightRecorder::Group>(
+          FlightRecorder::Group{groups++, getGroupUid(), getGroupDesc(), group_->world_ranks()});
+    });
+    work.record_as(FlightRecorder::instance().add(
+        {described_group_, std::move(name), is_message, collectives_, messages_, options_->timeout}, inputs,
+        results));
   }
 
   Work in_pairs(OpType type, const char* title, Transfer::Kind kind, const Tensors& inputs,
@@ -247,6 +319,11 @@ class Backend final : public c10d::Backend, public GroupOwner {
   Handle start(const Work& work, Transfer& transfer, int peer, int tag) {
     transfer.peer = peer;
     transfer.tag = tag;
+    ++messages_;
+    // The analyser has no words for a receive from any rank.
+    if (const bool sends = transfer.kind == Transfer::Kind::send; peer != Transfer::kAnyRank)
+      record(*work, c10::str(sends ? "send " : "recv ", rank_, sends ? "->" : "<-", peer), true,
+             work->result(), work->result());
     work->start(*group_);
     return work;
   }
@@ -299,24 +376,38 @@ class Backend final : public c10d::Backend, public GroupOwner {
   UnfinishedWrites unfinished_;
   std::unique_ptr<ProcessGroup> group_;
   c10::intrusive_ptr<Options> options_;
-  std::atomic<std::uint64_t> operations_ = 0;
+  std::atomic<std::int64_t> collectives_ = 0;
+  std::atomic<std::int64_t> messages_ = 0;
+  std::once_flag has_described_group_;
+  std::shared_ptr<const FlightRecorder::Group> described_group_;
 };
 
 c10::intrusive_ptr<c10d::Backend> connect(const pybind11::capsule& runtime,
                                           const c10::intrusive_ptr<c10d::Store>& store, int rank, int size,
                                           std::chrono::milliseconds timeout) {
   const auto& interface = *runtime.get_pointer<const RuntimeInterface>();
-  const pybind11::gil_scoped_release released;
-  try {
-    StoreBootstrap ranks(*store, rank, size);
-    return c10::make_intrusive<Backend>(
-        interface.connect(ranks, std::chrono::duration<double>(timeout).count()), rank, size, timeout);
-  } catch (const std::exception&) {
-    raise(std::current_exception());
-  }
+  return without_gil([&] {
+    StoreBootstrap ranks(*store, rank, size, timeout);
+    std::unique_ptr<ProcessGroup> group =
+        interface.connect(ranks, std::chrono::duration<double>(timeout).count());
+    FlightRecorder::instance().set_rank(group->world_ranks()[rank]);
+    interface.write_with_flight_records(FlightRecorder::write);
+    return c10::make_intrusive<Backend>(std::move(group), rank, size, timeout);
+  });
+}
+
+std::vector<int> absent_ranks(const c10::intrusive_ptr<c10d::Backend>& backend) {
+  auto* ours = dynamic_cast<Backend*>(backend.get());
+  TORCH_CHECK_VALUE(ours != nullptr, "the group's back end is ", backend->getBackendName(), ", not collc");
+  return ours->agree_on_absent({});
 }
 
 }  // namespace
 }  // namespace collc::python
 
-PYBIND11_MODULE(collc_torch_backend, module) { module.def("connect", collc::python::connect); }
+PYBIND11_MODULE(collc_torch_backend, module) {
+  module.def("connect", collc::python::connect);
+  module.def("absent_ranks", collc::python::absent_ranks);
+  module.def("flight_record",
+             [] { return pybind11::bytes(collc::python::FlightRecorder::instance().pickled()); });
+}

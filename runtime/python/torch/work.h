@@ -5,6 +5,7 @@
 #include <torch/csrc/distributed/c10d/Work.hpp>
 
 #include "collc/error.h"
+#include "runtime/python/torch/flight_recorder.h"
 #include "runtime/python/torch/tensors.h"
 
 namespace collc::python {
@@ -41,6 +42,7 @@ class TensorWork final : public c10d::Work {
       : Work(rank, type, title, inputs), results_(std::move(results)), future_(future_for(results_)) {}
 
   TensorTransfers& tensors() { return tensors_; }
+  void record_as(FlightRecorder::Id id) { recorded_as_ = id; }
 
   void run(ProcessGroup& group) {
     try {
@@ -98,6 +100,7 @@ class TensorWork final : public c10d::Work {
       error = std::current_exception();
     }
     tensors_ = {};
+    FlightRecorder::instance().retire(recorded_as_, !error);
     finish(error = error ? translated(error) : nullptr);
     error ? future_->setError(error) : future_->markCompleted(results_);
   }
@@ -106,6 +109,7 @@ class TensorWork final : public c10d::Work {
   c10::intrusive_ptr<c10::ivalue::Future> future_;
   TensorTransfers tensors_;
   std::shared_ptr<Operation> operation_;
+  FlightRecorder::Id recorded_as_ = FlightRecorder::kNoId;
   std::atomic<int> source_ = Transfer::kAnyRank;
 };
 

@@ -14,7 +14,7 @@ namespace collc {
 /// then. Zeros are an empty one.
 class NoticeBoard {
  public:
-  static constexpr std::size_t kLongestNotice = 312;
+  static constexpr std::size_t kLongestNotice = 424;
 
   /// Only for its own process. The oldest notice makes room.
   void publish(MemberId member, std::string_view notice);

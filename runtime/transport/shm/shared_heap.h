@@ -48,12 +48,15 @@ struct SegmentHeader {
   static constexpr std::size_t kLargestSegmentBytes = 257 << 20;
   static constexpr std::size_t kLeastSlotBytes = 8 << 10;
   static constexpr std::size_t kMostPeers = 8192;
+  static constexpr std::size_t kExhibitBytes = 25 << 10;
 
   ProcessId process;
   PeerMemory memory;
   alignas(2 * kCacheLine) Doorbell doorbell;
   alignas(2 * kCacheLine) std::atomic<std::uint32_t> returned;  ///< a stack of the offsets of free slots
-  alignas(2 * kCacheLine) NoticeBoard notices;
+  alignas(2 * kCacheLine) std::atomic<bool> has_posts;  ///< for a process that is in no call to look at
+  alignas(2 * kCacheLine) std::array<std::byte, kExhibitBytes> exhibit;  ///< what it shows its peers
+  NoticeBoard notices;
   std::atomic<std::size_t> ring_count;
   std::array<RingEntry, kMostPeers> rings;
   std::array<SlotState, kLargestSegmentBytes / kLeastSlotBytes> slots;  ///< by where they start

@@ -43,10 +43,11 @@ bool ShmPeer::find_incoming_ring() {
 void ShmPeer::post(std::string message) {
   sender_.tell(Cell::Kind::post, {}, std::move(message));
   send_unsent();
+  header_.has_posts = true;
 }
 
 std::optional<std::string> ShmPeer::loss() {
-  return segment_.has_lost_its_creator() ? std::optional("its process has ended") : std::nullopt;
+  return segment_.has_lost_its_creator() ? std::optional(kEnded) : std::nullopt;
 }
 
 Slot ShmPeer::take_slot(std::size_t size) {

@@ -10,12 +10,15 @@ class ShmTransport;
 /// Another process of this host: the ring to it, and the ring from it.
 class ShmPeer final : public Peer {
  public:
+  static constexpr const char* kEnded = "its process has ended";
+
   /// Throws RunError if there is no room for a ring.
   ShmPeer(ShmTransport& transport, const Segment& segment, std::size_t ring_capacity);
 
   void post(std::string message) override;
   std::optional<std::string> loss() override;
   const NoticeBoard& notices() const { return header_.notices; }
+  const std::byte* exhibit() const { return header_.exhibit.data(); }
   const PeerMemory& memory() const { return header_.memory; }
   /// It may be asleep, and waiting for what we have just done.
   void note_news();

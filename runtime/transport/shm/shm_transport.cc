@@ -24,10 +24,9 @@ bool ShmTransport::send_unsent() {
   return has_sent;
 }
 
-ShmPeer& ShmTransport::peer(ProcessId process) {
+ShmPeer* ShmTransport::find_peer(ProcessId process) {
   const auto known = peers_.find(process);
-  if (known == peers_.end()) throw PeerLostError("lost a rank of this host: its process has ended");
-  return known->second;
+  return known != peers_.end() ? &known->second : nullptr;
 }
 
 void ShmTransport::exchange_posts(Inbox& inbox) {

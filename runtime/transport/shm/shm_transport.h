@@ -16,14 +16,17 @@ class ShmTransport {
 
   Segment::Id segment_id() const { return heap_.own().id(); }
   NoticeBoard& notices() { return header_.notices; }
+  std::byte* exhibit() { return header_.exhibit.data(); }
+  /// Whether a peer has posted since the last time. Any thread may ask.
+  bool take_news_of_posts() { return header_.has_posts.exchange(false); }
   Doorbell& doorbell() { return header_.doorbell; }
 
   /// Of the ring to each of so many peers.
   static std::size_t ring_capacity(int peers) { return (peers < 16 ? 32 : peers < 32 ? 16 : 8) << 10; }
   /// `peers` is how many the process has in the team. Throws RunError.
   void attach(ProcessId process, Segment::Id segment, int peers);
-  /// Throws PeerLostError if it has been forgotten.
-  ShmPeer& peer(ProcessId process);
+  /// Null unless it has been attached, and not forgotten.
+  ShmPeer* find_peer(ProcessId process);
   Mailbox<Parcel>& mailbox_of(MemberId member) { return mailroom_.open(member); }
 
   /// Wakes the peers that have news. It must follow any use of the queues, before we wait or return.

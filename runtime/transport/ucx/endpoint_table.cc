@@ -45,7 +45,8 @@ ucx::Endpoint& UcxPeer::endpoint() {
 }
 
 void UcxPeer::connect() {
-  if (loss_ || !has_address()) throw PeerLostError(loss_.value_or("its address is not known"));
+  if (!loss_.empty()) throw PeerLostError(loss_);
+  if (!has_address()) throw PeerLostError("its address is not known");
   constexpr std::size_t kForAnEndpoint =
       4;  // over TCP, a socket each way, and room for a peer that comes meanwhile
   require_descriptors(kForAnEndpoint, "connect to another rank");
@@ -57,7 +58,7 @@ void UcxPeer::connect() {
                                                 table_.handles_errors_ && address_.back() == '1');
   } catch (const RunError& error) {
     loss_ = fmt::format("{} (do UCX_TLS and UCX_NET_DEVICES allow a way to it?)", error.what());
-    throw PeerLostError(*loss_);
+    throw PeerLostError(loss_);
   }
   ++endpoints_made_;
 }
@@ -69,7 +70,7 @@ void UcxPeer::reconnect() {
 }
 
 void UcxPeer::note_dropped(std::uint64_t count) {
-  endpoints_dropped_by_peer_ = std::max(endpoints_dropped_by_peer_, count);
+  endpoints_dropped_by_peer_ = std::max(endpoints_dropped_by_peer_, static_cast<std::uint32_t>(count));
   is_alive_ = false;
   try {
     if (is_connected()) endpoint();  // only an endpoint tells of the peer's loss
@@ -103,7 +104,7 @@ void UcxPeer::post(Envelope envelope, std::string text) {
 std::optional<std::string> UcxPeer::loss() {
   if (endpoint_ && endpoint_->status() != UCS_OK)
     return ucx::library().ucs_status_string(endpoint_->status());
-  return loss_;
+  return loss_.empty() ? std::nullopt : std::optional(loss_);
 }
 
 }  // namespace collc

@@ -43,15 +43,15 @@ class UcxPeer final : public Peer {
  private:
   void connect();
 
+  bool is_alive_ = false;
+  std::uint32_t endpoints_made_ = 0;
+  std::uint32_t endpoints_dropped_by_peer_ = 0;
   EndpointTable& table_;
   std::string address_;
   std::unique_ptr<ucx::Endpoint> endpoint_;
   std::vector<std::unique_ptr<ucx::Endpoint>> retired_;  ///< kept, since they may have messages under way
-  std::uint64_t endpoints_made_ = 0;
-  std::uint64_t endpoints_dropped_by_peer_ = 0;
   std::string transports_;
-  std::optional<std::string> loss_;
-  bool is_alive_ = false;
+  std::string loss_;  ///< empty unless connecting has failed
 };
 
 /// The process's one worker, and the peers that it knows.

@@ -1,8 +1,6 @@
 #include "runtime/transport/ucx/network_queue.h"
 
-#include <fmt/core.h>
-
-#include "collc/error.h"
+#include "runtime/engine/peer_errors.h"
 
 namespace collc {
 namespace {
@@ -10,7 +8,7 @@ namespace {
 /// Throws PeerLostError if it has failed.
 bool is_done(ucs_status_t status, int peer_rank) {
   if (status != UCS_OK && status != UCS_INPROGRESS)
-    throw PeerLostError(fmt::format("lost rank {}: {}", peer_rank, ucx::library().ucs_status_string(status)));
+    throw Unreachable(ucx::library().ucs_status_string(status), peer_rank);
   return status == UCS_OK;
 }
 
@@ -20,7 +18,7 @@ ucx::Endpoint& endpoint_to(NetworkLink& link, int peer_rank) {
   try {
     return link.peer().endpoint();
   } catch (const PeerLostError& error) {
-    throw PeerLostError(fmt::format("cannot reach rank {}: {}", peer_rank, error.what()));
+    throw Unreachable(error.what(), peer_rank);
   }
 }
 

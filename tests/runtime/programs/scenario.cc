@@ -299,6 +299,13 @@ void run_late_ranks() {
   if (std::getenv("KILLED") != nullptr) raise(SIGKILL);
 }
 
+void run_wait_for_go() {
+  collc::Communicator world = connect();
+  while (world.rank() == 1 && access("go", F_OK) != 0)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  world.barrier();
+}
+
 void run_threads_as_ranks() {
   constexpr int kRanks = 3;
   std::vector<std::jthread> threads;
@@ -335,6 +342,7 @@ int main(int argc, char** argv) {
                                                     {"late-receiver", run_late_after_time_out<1>},
                                                     {"late-sender", run_late_after_time_out<0>},
                                                     {"kernel-forbids-copies", run_kernel_forbids_copies},
+                                                    {"wait-for-go", run_wait_for_go},
                                                     {"threads-as-ranks", run_threads_as_ranks}};
   if (uses_mpi()) MPI_Init(&argc, &argv);
   int code = 0;

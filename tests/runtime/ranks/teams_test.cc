@@ -6,6 +6,7 @@
 
 #include "collc/communicator.h"
 #include "runtime/core/context.h"
+#include "runtime/core/subteams.h"
 #include "tests/runtime/ranks/world.h"
 
 namespace collc::test {

@@ -17,13 +17,13 @@ class JointCopies : public ::testing::Test {
   JointCopies() {
     sender_.attach(2, receiver_.segment_id(), 2);
     receiver_.attach(1, sender_.segment_id(), 2);
-    slot_ = sender_.peer(2).take_slot(128 << 10);
+    slot_ = sender_.find_peer(2)->take_slot(128 << 10);
   }
   void SetUp() override {
-    if (!sender_.peer(2).can_fetch()) GTEST_SKIP() << "the kernel does not allow cross-memory attach";
+    if (!sender_.find_peer(2)->can_fetch()) GTEST_SKIP() << "the kernel does not allow cross-memory attach";
   }
 
-  bool help() { return joint_.help(sender_.peer(2).memory(), message_.data()); }
+  bool help() { return joint_.help(sender_.find_peer(2)->memory(), message_.data()); }
   std::size_t bytes_written() const { return std::ranges::count(destination_, message_[0]); }
 
   ShmTransport sender_{1};
@@ -53,7 +53,7 @@ TEST_F(JointCopies, AWithdrawnOfferIsNotTaken) {
 
 TEST_F(JointCopies, ARevokedOfferLeavesTheDestinationAlone) {
   joint_.offer(destination_.data());
-  joint_.revoke(receiver_.peer(1).memory());
+  joint_.revoke(receiver_.find_peer(1)->memory());
   help();
   EXPECT_EQ(bytes_written(), 0);
 }

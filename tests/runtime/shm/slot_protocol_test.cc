@@ -38,7 +38,7 @@ class Slots : public ::testing::Test {
     }
   }
 
-  ShmPeer& peer(int end, int other) { return ends_[end].peer(other + 1); }
+  ShmPeer& peer(int end, int other) { return *ends_[end].find_peer(other + 1); }
   Mailbox<Parcel>& mailbox(int end, const QueueKey& key) { return ends_[end].mailbox_of(key.receiver); }
 
   /// It sleeps at once, and for longer than the test may take, so a lost wake-up is a hang.

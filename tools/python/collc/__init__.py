@@ -8,7 +8,16 @@
 """
 
 from collc._communicator import Communicator, LoadedSchedule, Request
-from collc._errors import Error, MismatchError, PeerLostError, RunError, ScheduleError, TimeoutError, UsageError
+from collc._errors import (
+    AbortedError,
+    Error,
+    MismatchError,
+    PeerLostError,
+    RunError,
+    ScheduleError,
+    TimeoutError,
+    UsageError,
+)
 from collc._network import Link, Network
 from collc._picture import Picture
 from collc._program import Program
@@ -18,6 +27,7 @@ from collc._version import VERSION as __version__
 from collc._workload import Pending, Workload, WorkloadRun
 
 __all__ = [
+    "AbortedError",
     "Communicator",
     "Error",
     "Finding",

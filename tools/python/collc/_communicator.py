@@ -102,6 +102,25 @@ class Communicator:
         part._handle, part.rank, part.size = _runtime.split(self._handle, color, key)
         return part
 
+    def abort(self) -> None:
+        """Make every call of every rank, under way or later, raise `AbortedError`. Any one thread may call it."""
+        _runtime.abort(self._handle)
+
+    def shrink(self, excluded: Iterable[int] = ()) -> "Communicator":
+        """A communicator of the ranks that go on, which all call this, and agree although more are lost meanwhile.
+
+        It leaves out the ranks that any of them has `excluded`, the error's `absent_rank`, those that are dead or
+        have left, and those that do not come within the time-out. On such a rank it raises `RunError`.
+        """
+        rest = copy.copy(self)
+        rest._handle, rest.rank, rest.size = _runtime.shrink(self._handle, excluded)
+        return rest
+
+    @property
+    def world_ranks(self) -> list[int]:
+        """The number by which errors name each rank: its launcher's, or else that in its first communicator."""
+        return _runtime.world_ranks(self._handle)
+
     def load(self, algorithm: Algorithm, root: int = 0) -> LoadedSchedule:
         """Compile and verify what `collc.compile` takes, for these ranks and their hosts."""
         if isinstance(algorithm, Schedule):

@@ -23,6 +23,15 @@ class UsageError(Error, ValueError):
 class RunError(Error, RuntimeError):
     """A run failed. The communicator on which it happened refuses further calls."""
 
+    absent_rank: int | None = None
+    """The rank of the communicator that is dead, has left or has not come, if that is the cause."""
+    is_echo: bool = False
+    """Whether another rank has found this error and raises it too, so that this one need not print it."""
+
+
+class AbortedError(RunError):
+    """Some rank has aborted the communicator."""
+
 
 class PeerLostError(RunError):
     """A peer died, or the network to it broke."""

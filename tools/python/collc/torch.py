@@ -27,11 +27,13 @@ import torch.distributed
 
 from collc._errors import UsageError
 from collc._native import require_runtime
+from collc._torch_flight import feed_dumps
 
-__all__ = ["build"]
+__all__ = ["absent_ranks", "build"]
 
 _SOURCE = Path(__file__).parent / "_source"
 _MODULE = "collc_torch_backend"
+_DEVICES = ["cpu", "cuda"]
 
 
 def _compiler_command(output: Path) -> list[str]:
@@ -95,7 +97,36 @@ def _backend() -> ModuleType:
     assert specification is not None and specification.loader is not None
     module = importlib.util.module_from_spec(specification)
     specification.loader.exec_module(module)
+    feed_dumps(module.flight_record)
     return module
+
+
+def _keep_shrunk_groups_ours() -> None:
+    """`shrink_group` labels any back end as Gloo or NCCL, and DDP then crashes on casting ours to that."""
+    c10d: Any = torch.distributed.distributed_c10d
+    create = getattr(c10d, "_create_shrunk_process_group", None)
+    if create is None:  # older versions cannot shrink
+        return
+
+    def create_and_label(backend: Any, *arguments: Any, **options: Any) -> Any:
+        group = create(backend, *arguments, **options)
+        if backend.name() == "collc":
+            for device in _DEVICES:
+                group._register_backend(torch.device(device), c10d.ProcessGroup.BackendType.CUSTOM, backend)
+            group._set_default_backend(c10d.ProcessGroup.BackendType.CUSTOM)
+        return group
+
+    c10d._create_shrunk_process_group = create_and_label
+
+
+def absent_ranks(group: torch.distributed.ProcessGroup | None = None) -> list[int]:
+    """The group's ranks that are lost, or that its error names as absent: the argument for `shrink_group`.
+
+    All ranks that go on call it, and get the same list. On an absent rank it raises `DistBackendError`.
+    """
+    group = group or torch.distributed.distributed_c10d._get_default_group()
+    absent: list[int] = _backend().absent_ranks(group._get_backend(group._device_types[0]))
+    return absent
 
 
 def _connect(store: Any, rank: int, size: int, timeout: timedelta) -> Any:
@@ -108,7 +139,8 @@ def _connect(store: Any, rank: int, size: int, timeout: timedelta) -> Any:
     return _backend().connect(_runtime.interface(), store, rank, size, timeout)
 
 
-torch.distributed.Backend.register_backend("collc", _connect, devices=["cpu", "cuda"])
+torch.distributed.Backend.register_backend("collc", _connect, devices=_DEVICES)
+_keep_shrunk_groups_ours()
 
 if __name__ == "__main__":
     print(build())

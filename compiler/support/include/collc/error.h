@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 namespace collc {
 
@@ -25,7 +26,19 @@ class UsageError : public Error {
 /// A run failed. The communicator on which it happened refuses further calls.
 class RunError : public Error {
  public:
-  using Error::Error;
+  static constexpr int kNoRank = -1;
+
+  explicit RunError(const std::string& message, int absent_rank = kNoRank, bool is_echo = false)
+      : Error(message), absent_rank_(absent_rank), is_echo_(is_echo) {}
+
+  /// The rank of the communicator that is dead, has left or has not come, if that is the cause.
+  int absent_rank() const { return absent_rank_; }
+  /// Whether another rank has found this error and throws it too, so that this one need not print it.
+  bool is_echo() const { return is_echo_; }
+
+ private:
+  int absent_rank_;
+  bool is_echo_;
 };
 
 /// A peer died, or the network to it broke.
@@ -36,6 +49,12 @@ class PeerLostError : public RunError {
 
 /// A call made no progress for longer than the time-out.
 class TimeoutError : public RunError {
+ public:
+  using RunError::RunError;
+};
+
+/// Some rank has aborted the communicator.
+class AbortedError : public RunError {
  public:
   using RunError::RunError;
 };

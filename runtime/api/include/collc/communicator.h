@@ -14,8 +14,10 @@
 #include <chrono>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace collc {
 
@@ -132,6 +134,17 @@ class Communicator {
   /// A communicator of the ranks that pass the same colour, in order of their keys and then of their ranks
   /// here. It has this one's options, and may outlive it.
   Communicator split(int color, int key = 0);
+
+  /// Every call of every rank, under way or later, throws AbortedError. This is not collective, waits for
+  /// nothing, and any thread may call it at any time.
+  void abort();
+  /// A communicator of the ranks that go on, in their order here. They all call it, whether or not this one
+  /// has failed, and agree although more are lost meanwhile. It leaves out the ranks that any of them has
+  /// `excluded`, the error's `absent_rank`, those that are dead or have left, and those that do not come
+  /// within the time-out. On such a rank it throws RunError.
+  Communicator shrink(std::span<const int> excluded = {});
+  /// The number by which errors name each rank: its launcher's, or else that in its first communicator.
+  std::vector<int> world_ranks() const;
 
   /// Each of these waits for its twin below.
   void allreduce(Input input, Output output, const Operator& op = ReduceOp::sum);
