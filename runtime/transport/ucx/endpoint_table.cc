@@ -44,6 +44,13 @@ ucx::Endpoint& UcxPeer::endpoint() {
   return *endpoint_;
 }
 
+void UcxPeer::prepare_to_connect() {
+  constexpr int kMostRounds = 256;
+  for (int round = 0; round < kMostRounds && !is_connected() && loss_.empty() && table_.worker_.progress();
+       ++round) {
+  }
+}
+
 void UcxPeer::connect() {
   if (!loss_.empty()) throw PeerLostError(loss_);
   if (!has_address()) throw PeerLostError("its address is not known");
@@ -86,6 +93,7 @@ const std::string& UcxPeer::transports() {
 
 void UcxPeer::post(std::string message) {
   if (std::exchange(is_alive_, false)) reconnect();  // it waits to hear what has become of its call
+  prepare_to_connect();
   post({.kind = Envelope::Kind::post}, std::move(message));
 }
 

@@ -25,6 +25,10 @@ class UcxPeer final : public Peer {
   void set_address(const std::string& address) { address_ = address; }
   /// Throws PeerLostError, or RunError if this process lacks the descriptors.
   ucx::Endpoint& endpoint();
+  /// UCX 1.13 aborts if an endpoint is made on the socket of a peer whose death it has yet to read. So this
+  /// takes in all that has come, if there is no endpoint yet. It must not run within the transport's own
+  /// progress.
+  void prepare_to_connect();
   std::uint64_t endpoints_made() const { return endpoints_made_; }
   /// What UCX chose, as `ucx::Endpoint::transports` has it.
   const std::string& transports();

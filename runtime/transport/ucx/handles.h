@@ -50,7 +50,7 @@ class Context {
   bool can_afford_error_handling() const {
     return has_transport("rc_") || !has_transport_without_connections();
   }
-  /// Those with no connections, EFA's SRD and Cray's uGNI, also have no event to sleep on.
+  /// Devices with no connections, EFA's SRD and Cray's uGNI, also have no event to sleep on.
   bool wakes_sleepers() const { return !has_transport_without_connections(); }
 
  private:

@@ -67,7 +67,8 @@ class NetworkLink {
   void commit(const Record& record);
   /// Of the queue that has sent last, so that the receiver knows when to give credit back.
   void note_data(std::int64_t allowance);
-  /// These two start `send`, which must stay where it is until it `is_finished`. They throw RunError.
+  /// `send_long` and `expose` start `send`, which must stay where it is until it `is_finished`. They throw
+  /// RunError.
   void send_long(NetworkSend& send, const Record& record, const ucx::Payload& payload);
   void expose(NetworkSend& send, Record record, ucx::MappedMemory memory);
   /// Whether long messages go with no rendezvous, as they do over TCP, where that only adds a round trip.

@@ -16,6 +16,7 @@ bool is_done(ucs_status_t status, int peer_rank) {
 
 ucx::Endpoint& endpoint_to(NetworkLink& link, int peer_rank) {
   try {
+    link.peer().prepare_to_connect();
     return link.peer().endpoint();
   } catch (const PeerLostError& error) {
     throw Unreachable(error.what(), peer_rank);

@@ -39,7 +39,8 @@ class UcxTransport {
   bool progress();
   /// Whether some message needs more progress in order to leave.
   bool has_undrained() { return drain(true); }
-  /// The same, but it spends no message on making sure, and may hold short ones for the next call's.
+  /// Whether some message has yet to leave. It spends none on making sure, and may hold short ones for the
+  /// next call's.
   bool end_call() { return drain(false); }
   bool is_holding() { return is_holding_; }
   bool has_unsent_posts() { return endpoints_.has_unsent_posts(); }

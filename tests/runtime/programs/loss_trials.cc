@@ -152,7 +152,11 @@ void run_rank(const Trial& trial, int rank) {
                             {.timeout = trial.stops ? kTimeout : Seconds(0)});
   work_until_the_error(ranks, trial);
   trial.mark(fmt::format("told-{}", rank));
-  if (rank != trial.victim) return go_on(std::move(ranks), trial);
+  if (rank != trial.victim) {
+    go_on(std::move(ranks), trial);
+    trial.mark(fmt::format("gone-on-{}", rank));
+    return void(trial.await(fmt::format("ended-{}", trial.victim)));
+  }
   try {
     static_cast<void>(ranks.shrink());
   } catch (const collc::RunError&) {
@@ -169,7 +173,7 @@ void strike(const Trial& trial, pid_t victim) {
   kill(victim, trial.stops ? SIGSTOP : SIGKILL);
   if (!trial.stops) return;
   for (int rank = 0; rank < trial.size(); ++rank) {
-    if (rank != trial.victim) trial.await(fmt::format("ended-{}", rank));
+    if (rank != trial.victim && rank != trial.second_victim) trial.await(fmt::format("gone-on-{}", rank));
   }
   kill(victim, SIGCONT);
 }
