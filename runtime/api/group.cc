@@ -13,6 +13,14 @@ TeamOptions team_options(Consensus& ranks, const CommunicatorOptions& options) {
                              options.schedules);
 }
 
+Group::~Group() {
+  try {
+    team_->finish_streamed_calls();
+  } catch (const std::exception&) {
+    // The team's end fails them, which frees their streams.
+  }
+}
+
 Group& Group::of(const Communicator& communicator) {
   if (!communicator.group_) throw UsageError("this collc::Communicator has been moved from");
   return *communicator.group_;

@@ -21,6 +21,9 @@ struct LoadedSchedule {
 class Group : public std::enable_shared_from_this<Group> {
  public:
   explicit Group(Team::Owner team) : team_(std::move(team)) {}
+  Group(const Group&) = delete;
+  Group& operator=(const Group&) = delete;
+  ~Group();
 
   static Group& of(const Communicator& communicator);
   Team& team() { return *team_; }

@@ -64,6 +64,10 @@ void Request::wait() {
   finish();
 }
 
+void Request::wait_in_stream(void* stream) {
+  group_ && group_->team().wait_in_stream(task_, stream) ? finish() : wait();
+}
+
 void Request::set_timeout(std::chrono::duration<double> timeout) {
   if (!(timeout.count() >= 0)) throw UsageError("a time-out cannot be negative");
   if (group_) group_->team().set_timeout(*task_, timeout.count());

@@ -74,7 +74,7 @@ void Background::move_until_idle(Examiner& examiner) {
       if (examiner.is_asked()) examiner.advance();
     }
     return context_.is_exiting() || std::ranges::none_of(context_.active_teams(), [](Team* team) {
-             return team->options().moves_in_background;
+             return team->moves_in_background();
            });
   });
   is_moving_ = false;

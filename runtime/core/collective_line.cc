@@ -113,6 +113,11 @@ bool CollectiveLine::has_waiters() const {
   return std::ranges::any_of(tasks_, [](const auto& task) { return task->waiters > 0; });
 }
 
+bool CollectiveLine::has_own_operator() const {
+  return std::ranges::any_of(tasks_,
+                             [](const auto& task) { return task->execution.call().user_op != nullptr; });
+}
+
 bool CollectiveLine::waits_for_device() const {
   return std::any_of(tasks_.begin(), tasks_.begin() + static_cast<std::ptrdiff_t>(running_),
                      [](const auto& task) { return task->execution.waits_for_device(); });

@@ -82,10 +82,12 @@ class CollectiveLine {
   void offer_room();
   bool uses_network() const { return over_network_ > 0; }
   bool has_waiters() const;
+  bool has_own_operator() const;
   bool waits_for_device() const;
 
-  /// These two do not throw. They are as an `Execution`'s, and the second settles all calls.
+  /// Peers get copies of what they would have read from the calls' buffers. It does not throw.
   void recall_sends();
+  /// Settles all calls with the error. It does not throw.
   void abandon(const std::exception_ptr& error);
 
  private:

@@ -17,7 +17,7 @@ namespace collc {
 
 class DirectoryExchange {
  public:
-  /// As for a `DirectoryBootstrap`.
+  /// The arguments mean what they do for a `DirectoryBootstrap`.
   DirectoryExchange(int rank, int size, const std::string& directory, double timeout, const std::string& job);
 
   /// `on_idle` is called while it waits, and may throw.

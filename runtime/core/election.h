@@ -57,8 +57,8 @@ class Election {
  private:
   struct Partner {
     bool has_voted = false;
-    double silent = 0;  ///< seconds, as are the others
-    double gone = 0;
+    double silent = 0;  ///< seconds since its last vote
+    double gone = 0;    ///< seconds since it was found dead
     double until_next_vote = 0;
   };
 

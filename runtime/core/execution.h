@@ -25,6 +25,8 @@ class Execution {
   void keep_arguments();
   /// If its buffers are on a device, it will follow the work that is now in `stream`.
   void follow(void* stream, DeviceTeam& devices);
+  /// Null if the call is a plain one on host memory, or over.
+  DeviceCall* on_device() const { return on_device_.get(); }
 
   void begin(std::uint64_t number, Tracer* tracer) {
     runner_ = bound_.take_runner();

@@ -16,7 +16,7 @@ std::string record_failure(Context& context, const Membership& team, std::string
 
 /// For a program that is about to have its launcher kill the job: all processes write their records first.
 void record_end_of_job(std::string_view cause);
-/// The same on the word of another process, or on this one's. It needs the context's lock.
+/// Tells others that the job ends, and writes this process's record, once. It needs the context's lock.
 std::string pass_on_end_of_job(Context& context, std::string_view cause);
 
 /// For a front end's own records. It is given the folder of ours, which may be empty. It runs with the

@@ -22,7 +22,7 @@ class Recorder {
 
   /// `id` is the same on all members, and no other group has it.
   std::uint32_t add_group(std::uint64_t id, const Membership& team);
-  /// These fill in the start and the schedule.
+  /// `begin_message` and `begin` fill in the start and the schedule.
   CallNumber begin_message(profile::Call call);
   CallNumber begin(profile::Call call, const std::string& schedule, const Plan& plan, const Call& elements);
   void note_wait(CallNumber call, double since);

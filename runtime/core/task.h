@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "runtime/core/flight_log.h"
+#include "runtime/device/stream_order.h"
 
 namespace collc {
 
@@ -19,6 +20,8 @@ struct TaskOptions {
   std::function<void()> on_settled{};
   /// The thread that starts it may wait for it on a future, which a profile has to find out.
   bool is_awaited_unseen = false;
+  /// Whose work a call on device memory follows, in place of the team's stream.
+  std::optional<void*> stream{};
 };
 
 /// A call under way: a collective, a send or a receive. Once it has settled it holds nothing of its team's.
@@ -39,6 +42,7 @@ class Task {
 
   void settle(std::exception_ptr error = nullptr) {
     error_ = std::move(error);
+    cold.reset();
     in_log.end(error_ ? CallNote::Outcome::failed : CallNote::Outcome::finished);
     const std::function<void()> on_settled = std::exchange(options.on_settled, nullptr);
     is_settled_.store(true, std::memory_order_release);
@@ -48,6 +52,7 @@ class Task {
   TaskOptions options;
   int waiters = 0;
   FlightLog::Ticket in_log;
+  std::optional<ColdWork> cold;              ///< of a send or a receive of device memory
   std::optional<std::uint64_t> recorded_as;  ///< until a wait for it has been recorded
 
  protected:

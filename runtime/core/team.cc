@@ -137,7 +137,7 @@ BoundPlan& Team::fit_unusual(BoundPlan& bound, const Call& call) {
 
 void Team::prepare(CollectiveTask& task) {
   task.tracer = tracer_;
-  if (has_device_driver_) task.execution.follow(stream_, devices_);
+  if (has_device_driver_) task.execution.follow(task.options.stream.value_or(stream_), devices_);
 }
 
 void Team::activate() {
@@ -163,6 +163,7 @@ Task::Pointer Team::start(Context::Lock& lock, BoundPlan& bound, const Call& cal
   task->options = std::move(options);
   try {
     prepare(*task);
+    if (DeviceCall* on_device = task->execution.on_device()) on_device->take_turn();
   } catch (const std::exception&) {
     fail();
     std::rethrow_exception(failure_->error());
@@ -200,7 +201,12 @@ std::shared_ptr<MessageTask> Team::start(const MessageArgs& args, TaskOptions op
   Context::Lock lock(own_context());
   if (is_aborted_) require_no_failure();
   if (!messenger_) messenger_ = std::make_unique<Messenger>(queues_, detector_, options_);
-  messenger_->add(task, stream_);
+  // Messages wait for the device with the lock held, so no stream may be waiting for us meanwhile.
+  if (has_device_driver_ && args.bytes > 0 && device_of(args.data) != nullptr) {
+    task->cold.emplace();
+    Waiter(context_, lock, this, nullptr).wait([] { return !ClosedGates::any(); });
+  }
+  messenger_->add(task, task->options.stream.value_or(stream_));
   if (recorder_ != nullptr) record_start(*task);
   note_started(lock, *task, true);  // its partner may be waiting for it alone
   return task;

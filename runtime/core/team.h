@@ -88,9 +88,14 @@ class Team {
   }
   void barrier() { run(barrier_call()); }
 
-  /// Whether it has finished. These two throw its error.
+  /// Whether it has finished. `test` and `wait` throw the task's error.
   bool test(Task& task);
   void wait(Task& task);
+  /// Has the caller's stream wait for a collective on its device, which the context's thread then moves.
+  /// False, with nothing done, if only the host can wait for it.
+  bool wait_in_stream(const Task::Pointer& task, void* stream);
+  /// Until no stream waits for this team.
+  void finish_streamed_calls();
   /// Whether it has settled before `gives_up`. Several threads may wait so at once.
   bool wait_unless(Task& task, const std::function<bool()>& gives_up);
   /// Tells a profile that the program needs the task to have ended, as `wait` and `test` do.
@@ -115,6 +120,7 @@ class Team {
   static constexpr double kLongestInspectionInterval = 0.1;
 
   QueuePool& queues() { return queues_; }
+  bool moves_in_background() const { return options_.moves_in_background || has_streamed_calls(); }
   bool is_active() const { return is_active_; }
   bool is_using_network() const {
     return failure_ || has_messages() ? membership_.wire != Wire::none : line_.uses_network();
@@ -127,7 +133,7 @@ class Team {
   bool advance(Mover mover);
   void inspect(double now);
   void receive(const ControlMessage& message);
-  /// These take the exception that is being handled. The first fails the collectives, for good.
+  /// Fails the collectives for good, with the exception that is being handled.
   [[gnu::noinline]] void fail();
   /// A send or a receive fails alone.
   [[gnu::noinline]] void fail(const Task* awaited);
@@ -149,6 +155,7 @@ class Team {
   Team(Context& context, Membership membership, TeamOptions options, std::shared_ptr<PlanCache> plans);
   ~Team();
 
+  bool has_streamed_calls() const { return last_streamed_ && !last_streamed_->is_settled(); }
   bool has_messages() const { return messenger_ && messenger_->is_busy(); }
   template <class Action>
   decltype(auto) fail_on_run_error(Action&& action);
@@ -202,6 +209,7 @@ class Team {
   bool has_device_driver_;
   DeviceTeam devices_;
   void* stream_ = nullptr;
+  std::shared_ptr<CollectiveTask> last_streamed_;
   Tracer* tracer_ = nullptr;
   Recorder* recorder_;
   std::optional<std::uint32_t> recorded_group_;

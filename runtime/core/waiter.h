@@ -15,7 +15,7 @@ class Waiter {
 
   /// Until the task has settled.
   void wait();
-  /// The same, unless `gives_up` first. That is asked with the lock held.
+  /// Until the task has settled, or `gives_up`. That is asked with the lock held.
   void wait(const std::function<bool()>& gives_up);
   /// For the only call in the process, within shared memory. With nothing else to move, the loop is shorter,
   /// and so is a short call. It never lets the lock go, and returns whether the call is done. Throws what the
@@ -32,7 +32,7 @@ class Waiter {
   }
   /// Only while something moves.
   void push();
-  /// The same, and it looks for failures if that is due.
+  /// Pushes, and looks for failures if that is due.
   void test();
 
  private:

@@ -31,7 +31,7 @@ class Stream : public DeviceKernels {
   virtual void load_kernels(DataType type, ReduceOp op) = 0;
 
   virtual Position position() const = 0;
-  /// The same, but `has_reached` will not confuse it with later work.
+  /// A position that `has_reached` will not confuse with later work.
   virtual Position mark() = 0;
   /// Whether all work before `position` is done. For one that was not marked, it may also wait for later
   /// work.
@@ -49,6 +49,12 @@ class Event {
   virtual bool is_done() = 0;
 };
 
+/// While it lives, one of the caller's streams goes no further.
+class Gate {
+ public:
+  virtual ~Gate() = default;
+};
+
 using IpcHandle = std::array<char, 64>;
 
 /// Devices last as long as the process, and any thread may use one.
@@ -63,6 +69,8 @@ class Device {
   virtual std::unique_ptr<Stream> make_stream() = 0;
   /// Null is the device's default stream.
   virtual std::unique_ptr<Event> record_event(void* callers_stream) = 0;
+  /// Behind the work that the stream has now. Null if the driver cannot, or too many are closed.
+  virtual std::unique_ptr<Gate> close_gate(void* callers_stream) = 0;
 
   /// For another process of this host. The allocation must then never be freed.
   virtual IpcHandle export_memory(std::byte* allocation) = 0;

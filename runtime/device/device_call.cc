@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compiler/support/hash.h"
 #include "runtime/kernels/data_type.h"
 
 namespace collc {
@@ -49,8 +50,9 @@ std::unique_ptr<DeviceCall> DeviceCall::make_if_needed(const Plan& plan, const C
   std::unique_ptr<DeviceCall> made(new DeviceCall(plan, call, team));
   made->input_device_ = input;
   made->output_device_ = output;
-  if (Device* device = input != nullptr ? input : output)
-    made->callers_work_.push_back(device->record_event(stream));
+  if (made->device() == nullptr) return made;
+  made->cold_.emplace();
+  made->callers_work_.push_back(made->device()->record_event(stream));
   if (made->spans_devices()) made->callers_work_.push_back(output->record_event(nullptr));
   return made;
 }
@@ -67,14 +69,57 @@ bool DeviceCall::qualifies_for_ipc() const {
          qualifies(plan_.output_space_blocks, output_device_, call_.output);
 }
 
+std::uint64_t DeviceCall::form() const {
+  std::uint64_t hash = hash_with(plan_.shape.hash, call_.type, call_.op, call_.count, call_.element_bytes(),
+                                 input_device_ != nullptr, output_device_ != nullptr, qualifies_for_ipc());
+  if (call_.uneven == nullptr) return hash;
+  for (const std::span<const Extent> blocks : {call_.uneven->input, call_.uneven->output}) {
+    for (const Extent& block : blocks) hash = hash_with(hash, block.count);
+  }
+  return hash;
+}
+
+void DeviceCall::take_turn() {
+  KeptWorkspace& kept = team_.kept;
+  // Only the program's own threads may run its operator, and they would not be waiting.
+  if (device() == nullptr || spans_devices() || call_.user_op != nullptr || call_.packer != nullptr) return;
+  if (kept.device == nullptr) kept.device = device();
+  if (kept.device != device()) return;
+  turn_ = kept.turns_given++;
+  if (kept.warm_forms.contains(form_ = form())) cold_.reset();
+}
+
+DeviceCall::~DeviceCall() {
+  if (!turn_) return;
+  KeptWorkspace& kept = team_.kept;
+  ++kept.turns_over;
+  if (!workspace_ || !done()) return;
+  try {
+    workspace_->synchronize();
+    if (kept.warm_forms.size() < KeptWorkspace::kMostForms) kept.warm_forms.insert(form_);
+    kept.workspace = std::move(workspace_);
+  } catch (const std::exception&) {
+    kept.warm_forms.clear();  // the next call gets another workspace
+  }
+}
+
 void DeviceCall::start(const HostPath& host, std::uint64_t number) {
   host_.emplace(host);
   number_ = number;
-  if (Device* device = input_device_ != nullptr ? input_device_ : output_device_)
-    workspace_ = lease_workspace(*device);
+  if (may_begin()) begin();
+}
+
+bool DeviceCall::may_begin() const {
+  return (!turn_ || *turn_ == team_.kept.turns_over) && !(cold_ && ClosedGates::any());
+}
+
+void DeviceCall::begin() {
+  has_begun_ = true;
+  if (turn_) workspace_ = std::move(team_.kept.workspace);
+  if (!workspace_ && device() != nullptr) workspace_ = lease_workspace(*device());
   if (spans_devices()) outputs_workspace_ = lease_workspace(*output_device_);
   if (is_worth_a_vote(plan_, call_, team_)) {
-    agreement_.emplace(host.queues, plan_.rank, team_.ranks, signature_of(plan_, call_, number),
+    agreement_.emplace(host_->queues, plan_.rank, team_.ranks, signature_of(plan_, call_, number_),
                        qualifies_for_ipc() ? workspace_.get() : nullptr, call_);
   }
 }
@@ -103,6 +148,8 @@ bool DeviceCall::progress() {
     const bool moved = executor_->progress();
     return (ipc_queues_ && ipc_queues_->progress()) || moved;
   }
+  if (!has_begun_ && !may_begin()) return false;
+  if (!has_begun_) begin();
   if (agreement_ && agreement_->outcome() == IpcAgreement::Outcome::pending) return agreement_->progress();
   std::erase_if(callers_work_, [](const std::unique_ptr<Event>& event) { return event->is_done(); });
   if (!callers_work_.empty()) return false;

@@ -8,14 +8,17 @@
 #include "runtime/device/ipc_queues.h"
 #include "runtime/device/resident_memory.h"
 #include "runtime/device/staged_memory.h"
+#include "runtime/device/stream_order.h"
 
 namespace collc {
 
-/// What all ranks of a team know alike of their devices.
+/// What the calls of a team share.
 struct DeviceTeam {
   int ranks = 1;
-  /// They share memory and each has a driver. It is cleared once IPC turns out not to work.
+  /// All ranks know alike that they share memory and each has a driver. It is cleared once IPC turns out not
+  /// to work.
   bool may_use_ipc = false;
+  KeptWorkspace kept{};
 };
 
 class DeviceCall {
@@ -35,6 +38,16 @@ class DeviceCall {
   static std::unique_ptr<DeviceCall> make_if_needed(const Plan& plan, const Call& call, void* stream,
                                                     DeviceTeam& team);
 
+  DeviceCall(const DeviceCall&) = delete;
+  DeviceCall& operator=(const DeviceCall&) = delete;
+  ~DeviceCall();
+
+  /// For a call that does not block, before it starts: it takes a turn in the team's workspace, so that it
+  /// may be warm.
+  void take_turn();
+  /// Has the stream wait for the call's end. False if it cannot now.
+  bool hold_back(void* stream) { return turn_ && gates_.add(*device(), stream); }
+
   void start(const HostPath& host, std::uint64_t number);
   /// As the executor's.
   bool progress();
@@ -46,10 +59,14 @@ class DeviceCall {
  private:
   DeviceCall(const Plan& plan, const Call& call, DeviceTeam& team) : plan_(plan), call_(call), team_(team) {}
 
+  Device* device() const { return input_device_ != nullptr ? input_device_ : output_device_; }
   bool spans_devices() const {
     return input_device_ != nullptr && output_device_ != nullptr && input_device_ != output_device_;
   }
   bool qualifies_for_ipc() const;
+  std::uint64_t form() const;
+  bool may_begin() const;
+  void begin();
   void start_executor();
 
   const Plan& plan_;
@@ -58,6 +75,12 @@ class DeviceCall {
   Device* input_device_ = nullptr;
   Device* output_device_ = nullptr;
   std::vector<std::unique_ptr<Event>> callers_work_;  ///< until it is done
+
+  ClosedGates gates_;  ///< before the workspaces, so that they open only once those are idle
+  std::optional<ColdWork> cold_;
+  std::optional<std::uint64_t> turn_;
+  std::uint64_t form_ = 0;
+  bool has_begun_ = false;
 
   std::optional<HostPath> host_;
   std::uint64_t number_ = 0;

@@ -40,10 +40,14 @@ DeviceWorkspace::DeviceWorkspace(Device& owner)
       pinned([&owner](std::size_t bytes) { return owner.allocate_pinned(bytes); }),
       scratch([&owner](std::size_t bytes) { return owner.allocate(bytes); }) {}
 
+void DeviceWorkspace::synchronize() const {
+  inbound->synchronize();
+  outbound->synchronize();
+}
+
 void ReturnWorkspace::operator()(DeviceWorkspace* workspace) const noexcept {
   try {
-    workspace->inbound->synchronize();
-    workspace->outbound->synchronize();
+    workspace->synchronize();
     const std::lock_guard lock(pool().mutex);
     pool().idle.push_back(workspace);
   } catch (const std::exception&) {

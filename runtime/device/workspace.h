@@ -24,6 +24,9 @@ class GrowingBuffer {
 struct DeviceWorkspace {
   explicit DeviceWorkspace(Device& owner);
 
+  /// Waits for both streams.
+  void synchronize() const;
+
   Device& device;
   std::unique_ptr<Stream> inbound;   ///< for copies to the host, and for kernels
   std::unique_ptr<Stream> outbound;  ///< for copies to the device, so that both directions run at once

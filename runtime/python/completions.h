@@ -17,6 +17,7 @@ class StartedCall final : public Operation {
       : group_(std::move(group)), completion_(std::move(completion)) {}
 
   bool wait(double seconds) override;
+  bool wait_in_stream(void* stream) override { return group_->team().wait_in_stream(task_, stream); }
 
  private:
   friend class Completions;

@@ -35,7 +35,8 @@ struct Transfer {
   ReduceOp op = ReduceOp::sum;
   int peer = 0;  ///< or the root
   int tag = 0;
-  double timeout = 0;  ///< its own, in seconds; 0 leaves the group's
+  double timeout = 0;      ///< its own, in seconds; 0 leaves the group's
+  void* stream = nullptr;  ///< whose work a call on CUDA memory follows
   /// For an uneven call: the elements for each rank, and from each.
   std::vector<std::size_t> sent{};
   std::vector<std::size_t> received{};
@@ -51,6 +52,8 @@ class Operation {
 
   /// Whether its completion has at least begun within that time, of which 0 is no limit.
   virtual bool wait(double seconds) = 0;
+  /// Has a CUDA stream wait for it. False, with nothing done, if only the host can.
+  virtual bool wait_in_stream(void* stream) = 0;
 };
 
 /// Any thread may use it.

@@ -69,7 +69,7 @@ class TeamGroup final : public ProcessGroup {
  private:
   Task::Pointer start_one(const Transfer& transfer, std::function<void()> on_settled) {
     Team& team = group_->team();
-    TaskOptions options{timeout_of(transfer), std::move(on_settled), true};
+    TaskOptions options{timeout_of(transfer), std::move(on_settled), true, transfer.stream};
     if (transfer.kind == Transfer::Kind::send)
       return team.start(MessageArgs::to_send(transfer.input, transfer.peer, transfer.tag),
                         std::move(options));

@@ -28,13 +28,14 @@ using Devices = InDirectory;
 using DevicesOnHosts = OnCluster;
 
 TEST_F(Devices, PassTheirTestsOnOneHost) {
-  EXPECT_THAT(run(with_driver("mpirun -n 3 rank_tests --gtest_filter='OnDevice.*'")), Exits(0));
+  EXPECT_THAT(run(with_driver("mpirun -n 3 rank_tests --gtest_filter='OnDevice.*:InStreamOrder.*'")),
+              Exits(0));
 }
 
 TEST_F(DevicesOnHosts, PassTheirTests) {
-  EXPECT_THAT(
-      run(with_driver("cluster 2 2 -x LD_LIBRARY_PATH rank_tests --gtest_filter='OnDevice.*:-*Kernels*'")),
-      Exits(0));
+  EXPECT_THAT(run(with_driver("cluster 2 2 -x LD_LIBRARY_PATH rank_tests "
+                              "--gtest_filter='OnDevice.*:InStreamOrder.*:-*Kernels*'")),
+              Exits(0));
 }
 
 TEST_F(Devices, EveryCollectiveIsRightAtTheseCounts) {

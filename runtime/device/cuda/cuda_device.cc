@@ -59,6 +59,14 @@ std::unique_ptr<Event> CudaDevice::record_event(void* callers_stream) {
   return event;
 }
 
+std::unique_ptr<Gate> CudaDevice::close_gate(void* callers_stream) {
+  if (driver().cuStreamWaitValue32_v2 == nullptr) return nullptr;
+  const std::lock_guard lock(mutex_);
+  if (!gate_words_) gate_words_.emplace(*this);
+  const CurrentContext current(context_);
+  return gate_words_->close(static_cast<StreamHandle>(callers_stream));
+}
+
 FunctionHandle CudaDevice::kernel(KernelKind kind) {
   const std::lock_guard lock(mutex_);
   FunctionHandle& function = kernels_[kind];

@@ -2,8 +2,9 @@
 
 #include <map>
 #include <mutex>
+#include <optional>
 
-#include "runtime/device/cuda/driver.h"
+#include "runtime/device/cuda/gate_words.h"
 #include "runtime/device/cuda/ptx.h"
 
 namespace collc::cuda {
@@ -23,6 +24,7 @@ class CudaDevice final : public Device {
   std::shared_ptr<std::byte> allocate_pinned(std::size_t bytes) override;
   std::unique_ptr<Stream> make_stream() override;
   std::unique_ptr<Event> record_event(void* callers_stream) override;
+  std::unique_ptr<Gate> close_gate(void* callers_stream) override;
   IpcHandle export_memory(std::byte* allocation) override;
   std::byte* import_memory(const IpcHandle& handle) override;
 
@@ -32,7 +34,8 @@ class CudaDevice final : public Device {
   ContextHandle context_;
   std::shared_ptr<std::byte> witness_;  ///< an allocation that goes with the context
   unsigned long long witness_id_;
-  std::mutex mutex_;  ///< guards the two maps
+  std::mutex mutex_;  ///< guards the rest
+  std::optional<GateWords> gate_words_;
   std::map<KernelKind, FunctionHandle> kernels_;
   std::map<IpcHandle, std::byte*> imported_;
 };

@@ -32,7 +32,10 @@ class CudaStream final : public Stream {
   explicit CudaStream(CudaDevice& device) : device_(device), handle_(nullptr, driver().cuStreamDestroy_v2) {
     const CurrentContext current(device.context());
     StreamHandle stream = nullptr;
-    check(driver().cuStreamCreate(&stream, kStreamNonBlocking), "create a stream");
+    // Streams of one priority may share a queue of the hardware's, and ours must pass a caller's that waits
+    // for it.
+    check(driver().cuStreamCreateWithPriority(&stream, kStreamNonBlocking, kUrgentPriority),
+          "create a stream");
     handle_.reset(stream);
   }
 

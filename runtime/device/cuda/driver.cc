@@ -36,6 +36,7 @@ std::optional<Driver> load_driver() {
   COLLC_LOOK_UP(cuIpcGetMemHandle);
   COLLC_LOOK_UP(cuIpcOpenMemHandle_v2);
   COLLC_LOOK_UP(cuStreamCreate);
+  COLLC_LOOK_UP(cuStreamCreateWithPriority);
   COLLC_LOOK_UP(cuStreamDestroy_v2);
   COLLC_LOOK_UP(cuStreamSynchronize);
   COLLC_LOOK_UP(cuEventCreate);
@@ -48,8 +49,10 @@ std::optional<Driver> load_driver() {
   COLLC_LOOK_UP(cuModuleLoadData);
   COLLC_LOOK_UP(cuModuleGetFunction);
   COLLC_LOOK_UP(cuLaunchKernel);
+  if (!is_complete) return std::nullopt;
+  COLLC_LOOK_UP(cuStreamWaitValue32_v2);
 #undef COLLC_LOOK_UP
-  return is_complete ? std::optional(driver) : std::nullopt;
+  return driver;
 }
 
 }  // namespace

@@ -30,6 +30,9 @@ enum class PointerAttribute : int {
 enum class MemoryType : unsigned { none = 0, host = 1, device = 2, unified = 4 };
 
 inline constexpr unsigned kStreamNonBlocking = 1;
+/// The driver takes it for its highest.
+inline constexpr int kUrgentPriority = -100;
+inline constexpr unsigned kWaitUntilAtLeast = 0;
 inline constexpr unsigned kEventDisableTiming = 2;
 inline constexpr unsigned kIpcLazyEnablePeerAccess = 1;
 
@@ -70,8 +73,12 @@ struct Driver {
   Result (*cuIpcOpenMemHandle_v2)(void** address, IpcHandle handle, unsigned flags);
 
   Result (*cuStreamCreate)(StreamHandle* stream, unsigned flags);
+  Result (*cuStreamCreateWithPriority)(StreamHandle* stream, unsigned flags, int priority);
   Result (*cuStreamDestroy_v2)(StreamHandle stream);
   Result (*cuStreamSynchronize)(StreamHandle stream);
+  /// Null before CUDA 11.7.
+  Result (*cuStreamWaitValue32_v2)(StreamHandle stream, const void* address, std::uint32_t value,
+                                   unsigned flags);
   Result (*cuEventCreate)(EventHandle* event, unsigned flags);
   Result (*cuEventDestroy_v2)(EventHandle event);
   Result (*cuEventRecord)(EventHandle event, StreamHandle stream);

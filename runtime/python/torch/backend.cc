@@ -312,7 +312,7 @@ class Backend final : public c10d::Backend, public GroupOwner {
     if constexpr (requires { options.asyncOp; }) blocks = !options.asyncOp;
     const std::vector<UnfinishedWrites::Write> writes = work->tensors().take_writes();
     blocks ? work->run(*group_) : work->start(*group_);
-    if (!blocks && !work->isCompleted()) unfinished_.note(work, writes);
+    if (!work->isCompleted()) unfinished_.note(work, writes);
     return work;
   }
 

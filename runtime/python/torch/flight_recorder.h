@@ -23,7 +23,7 @@ class FlightRecorder {
     std::shared_ptr<const Group> group;
     std::string name;  ///< such as "all_reduce" or "send 0->1"
     bool is_message;
-    std::int64_t collectives;  ///< of its group so far, as are the messages
+    std::int64_t collectives;  ///< of its group so far
     std::int64_t messages;
     std::chrono::milliseconds timeout;
   };

@@ -77,7 +77,7 @@ class TensorTransfers {
  public:
   using Tensors = at::ArrayRef<at::Tensor>;
 
-  /// Those must outlive the calls of `add`.
+  /// `earlier` must outlive the calls of `add`.
   void follow(UnfinishedWrites& earlier) { earlier_ = &earlier; }
 
   /// An empty list is a buffer that this rank lacks. The two may overlap in any way.
@@ -121,7 +121,22 @@ class TensorTransfers {
     for (Transfer& transfer : transfers_) transfer.timeout = timeout.count();
   }
 
-  /// The runtime knows nothing of PyTorch's streams, so their work on these tensors must be done.
+  /// The GPU of all its tensors, if they are on one, and need no copy afterwards.
+  std::optional<at::Device> device_for_stream_order() const {
+    std::optional<at::Device> device;
+    for (const at::Tensor& tensor : held_) {
+      if (!tensor.defined()) continue;
+      if (!tensor.is_cuda() || device.value_or(tensor.device()) != tensor.device()) return std::nullopt;
+      device = tensor.device();
+    }
+    return stand_ins_.empty() ? device : std::nullopt;
+  }
+
+  void follow_stream(void* stream) {
+    for (Transfer& transfer : transfers_) transfer.stream = stream;
+  }
+
+  /// Waits for the work in the current streams of its tensors' devices.
   void synchronize() const {
     for (const at::Tensor& tensor : held_) {
       if (!tensor.defined() || tensor.is_cpu()) continue;

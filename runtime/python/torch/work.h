@@ -34,6 +34,18 @@ inline std::exception_ptr translated(const std::exception_ptr& error) {
   std::rethrow_exception(translated(error));
 }
 
+/// The device's current `cudaStream_t`, unless this PyTorch is too old to tell.
+template <class Stream = c10::Stream>
+std::optional<void*> current_stream_of(const std::optional<at::Device>& device) {
+  if constexpr (requires(Stream stream) { stream.native_handle(); }) {
+    if (device) return Stream(c10::impl::VirtualGuardImpl(device->type()).getStream(*device)).native_handle();
+  }
+  return std::nullopt;
+}
+
+/// On a GPU it follows the stream that is current when it starts, and `wait` holds back the one that is
+/// current then. It keeps its tensors until the call has ended, so the caching allocator cannot give their
+/// memory out.
 class TensorWork final : public c10d::Work {
  public:
   /// The profiler shows `title`, with the shapes of `inputs`.
@@ -45,6 +57,10 @@ class TensorWork final : public c10d::Work {
   void record_as(FlightRecorder::Id id) { recorded_as_ = id; }
 
   void run(ProcessGroup& group) {
+    if (current_stream_of(tensors_.device_for_stream_order())) {
+      start(group);
+      return void(wait(std::chrono::milliseconds(0)));
+    }
     try {
       tensors_.synchronize();
       for (const Transfer& transfer : tensors_.transfers()) group.run(transfer);
@@ -56,7 +72,9 @@ class TensorWork final : public c10d::Work {
 
   void start(ProcessGroup& group) {
     try {
-      tensors_.synchronize();
+      device_ = tensors_.device_for_stream_order();
+      const std::optional<void*> stream = current_stream_of(device_);
+      stream ? tensors_.follow_stream(*stream) : tensors_.synchronize();
       operation_ =
           group.start(tensors_.transfers(),
                       [self = c10::intrusive_ptr<TensorWork>::reclaim_copy(this)](
@@ -68,6 +86,8 @@ class TensorWork final : public c10d::Work {
 
   bool wait(std::chrono::milliseconds timeout) override {
     try {
+      const std::optional<void*> stream = timeout.count() == 0 ? current_stream_of(device_) : std::nullopt;
+      if (stream && operation_->wait_in_stream(*stream)) return true;
       if (operation_ && !operation_->wait(std::chrono::duration<double>(timeout).count()))
         throw TimeoutError(
             c10::str("the operation timed out after ", timeout.count(), " ms, and is still under way"));
@@ -108,6 +128,7 @@ class TensorWork final : public c10d::Work {
   std::vector<at::Tensor> results_;
   c10::intrusive_ptr<c10::ivalue::Future> future_;
   TensorTransfers tensors_;
+  std::optional<at::Device> device_;  ///< if it may be in stream order
   std::shared_ptr<Operation> operation_;
   FlightRecorder::Id recorded_as_ = FlightRecorder::kNoId;
   std::atomic<int> source_ = Transfer::kAnyRank;

@@ -1,6 +1,7 @@
 // Buffers on a device: a GPU, or the stand-in for its driver.
 #include <cmath>
 #include <random>
+#include <thread>
 
 #include "collc/communicator.h"
 #include "runtime/device/cuda/cuda_device.h"
@@ -119,6 +120,94 @@ TEST_F(OnDevice, ACallFollowsTheCallersStream) {
   cuda::check(cuda::driver().cuStreamDestroy_v2(own), "destroy a stream");
 }
 
+/// Sums of bytes in a stream of the test's.
+class InStreamOrder : public OnDevice {
+ protected:
+  struct Buffer {
+    std::size_t count;
+    std::shared_ptr<std::byte> on_device;
+    std::shared_ptr<std::byte> pinned;
+  };
+
+  InStreamOrder() {
+    cuda::check(cuda::driver().cuStreamCreate(&stream_, cuda::kStreamNonBlocking), "create a stream");
+  }
+  ~InStreamOrder() override { cuda::driver().cuStreamDestroy_v2(stream_); }
+
+  Buffer make_buffer(std::size_t count) {
+    return {count, device_.allocate(count), device_.allocate_pinned(count)};
+  }
+  void fill(const Buffer& buffer) const {
+    cuda::check(cuda::driver().cuMemsetD8Async(buffer.on_device.get(), 1, buffer.count, stream_), "fill");
+  }
+  void sum(Communicator& ranks, const Buffer& buffer) const {
+    const Output data{buffer.on_device.get(), buffer.count, DataType::uint8};
+    ranks.set_cuda_stream(stream_);
+    ranks.start_allreduce({data.data, data.count, data.type}, data).wait_in_stream(stream_);
+  }
+  void copy_out(const Buffer& buffer) const {
+    cuda::check(
+        cuda::driver().cuMemcpyAsync(buffer.pinned.get(), buffer.on_device.get(), buffer.count, stream_),
+        "copy");
+  }
+  bool ends_with(const Buffer& buffer, int value) const {
+    cuda::check(cuda::driver().cuStreamSynchronize(stream_), "finish");
+    const std::span bytes(buffer.pinned.get(), buffer.count);
+    return std::ranges::count(bytes, static_cast<std::byte>(value)) == std::ssize(bytes);
+  }
+
+  const cuda::CurrentContext current_{static_cast<cuda::CudaDevice&>(device_).context()};
+  cuda::StreamHandle stream_ = nullptr;
+};
+
+TEST_F(InStreamOrder, TheHostRunsAheadOfRanksThatHaveNotCome) {
+  Communicator world(MPI_COMM_WORLD);
+  for (const std::size_t count : {std::size_t{7}, 4 * kLargeCount}) {
+    const Buffer buffer = make_buffer(count);
+    sum(world, buffer);
+    // The others begin only once rank 0 is past both its calls.
+    if (rank() != 0) MPI_Barrier(MPI_COMM_WORLD);
+    fill(buffer);
+    sum(world, buffer);
+    sum(world, buffer);
+    copy_out(buffer);
+    if (rank() == 0) MPI_Barrier(MPI_COMM_WORLD);
+    EXPECT_TRUE(ends_with(buffer, size() * size())) << count;
+  }
+}
+
+TEST_F(InStreamOrder, ACallThatNeedsMemoryLetsTheStreamsGoFirst) {
+  const std::array buffers{make_buffer(7), make_buffer(16 * kLargeCount)};
+  {
+    Communicator world(MPI_COMM_WORLD);
+    Communicator other = world.split(0);
+    sum(world, buffers[0]);
+    if (rank() != 0) std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    for (const Buffer& buffer : buffers) fill(buffer);
+    sum(world, buffers[0]);
+    sum(other, buffers[1]);
+    sum(world, buffers[0]);
+    for (const Buffer& buffer : buffers) copy_out(buffer);
+  }
+  EXPECT_TRUE(ends_with(buffers[0], size() * size()));
+  EXPECT_TRUE(ends_with(buffers[1], size()));
+}
+
+TEST_F(InStreamOrder, AFailureFreesTheStreamAndShowsInTheNextCall) {
+  Communicator world(MPI_COMM_WORLD);
+  const Buffer buffer = make_buffer(7);
+  sum(world, buffer);
+  if (rank() == 0) {
+    sum(world, buffer);
+    fill(buffer);
+    copy_out(buffer);
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (rank() == 1) world.abort();
+  EXPECT_TRUE(rank() != 0 || ends_with(buffer, 1));
+  EXPECT_THROW(world.barrier(), AbortedError);
+}
+
 TEST_F(OnDevice, KernelsGiveTheBitsOfTheCpu) {
   constexpr std::size_t kBytes = (1 << 18) + 8;
   std::mt19937 random(1);
@@ -189,6 +278,13 @@ TEST_F(StandInOnly, OneRanksBuffersMayBeOnTwoGpus) {
     world.allreduce({here.get(), count, DataType::int32}, {there.get(), count, DataType::int32});
     EXPECT_TRUE(download<int>(there, count) == std::vector<int>(count, size()));
   }
+}
+
+TEST_F(StandInOnly, NoMemoryCanBeMadeWhileAStreamWaits) {
+  std::unique_ptr<Gate> gate = device_.close_gate(nullptr);
+  EXPECT_THROW(device_.allocate(1), RunError);
+  gate.reset();
+  EXPECT_NE(device_.allocate(1), nullptr);
 }
 
 TEST_F(StandInOnly, CopiesCompleteLate) {

@@ -2,11 +2,15 @@
 // on device memory, and a stream does its work only when it has been asked about it a few times, so whatever
 // does not wait for a copy sees the old bytes. Kernels run on the CPU, by their name.
 //
+// Whatever may wait for the whole device fails while a stream waits for a value, where a GPU could hang.
+//
 // STAND_IN_FAILS names a function that always fails. With STAND_IN_REPORT, it says at exit what it did.
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <cstring>
 #include <deque>
@@ -14,6 +18,7 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "runtime/device/cuda/driver.h"
@@ -26,18 +31,34 @@ namespace collc::cuda {
 struct OpaqueContext {};
 
 struct OpaqueStream {
+  struct Wait {
+    bool is_over() const { return static_cast<std::int32_t>(std::atomic_ref(*word).load() - value) >= 0; }
+
+    std::uint32_t* word;
+    std::uint32_t value;
+  };
+
   std::deque<std::function<void()>> work;
+  std::map<std::uint64_t, Wait> waits;  ///< by their positions among the work
   std::uint64_t finished = 0;
   int queries = 0;
 
-  void step() {
-    work.front()();
-    work.pop_front();
-    ++finished;
+  bool is_held_back() const {
+    return std::ranges::any_of(waits, [](const auto& entry) { return !entry.second.is_over(); });
   }
 
+  bool step() {
+    if (const auto wait = waits.find(finished); wait != waits.end() && !wait->second.is_over()) return false;
+    waits.erase(finished++);
+    work.front()();
+    work.pop_front();
+    return true;
+  }
+
+  /// As far as it can go.
   void drain() {
-    while (!work.empty()) step();
+    while (!work.empty() && step()) {
+    }
   }
 };
 
@@ -62,6 +83,7 @@ constexpr Result kNotInitialized = 3;
 constexpr Result kInvalidContext = 201;
 constexpr Result kNotFound = 500;
 constexpr Result kMisalignedAddress = 716;
+constexpr Result kNotPermitted = 800;
 constexpr Result kNotSupported = 801;
 constexpr int kQueriesForAStep = 3;
 
@@ -120,6 +142,12 @@ Result in_context(std::string_view function, Body body) {
   const char* failing = std::getenv("STAND_IN_FAILS");
   if (!state().is_started) return kNotInitialized;
   if (context_stack.empty()) return kInvalidContext;
+  const bool waits_for_device = function.starts_with("cuMemAlloc") ||
+                                function.starts_with("cuMemHostAlloc") || function.starts_with("cuMemFree") ||
+                                function.starts_with("cuModuleLoad") || function.starts_with("cuIpcOpen");
+  if (waits_for_device && (state().default_stream.is_held_back() ||
+                           std::ranges::any_of(state().streams, &OpaqueStream::is_held_back)))
+    return kNotPermitted;
   return failing != nullptr && function == failing ? kNotSupported : body();
 }
 
@@ -309,11 +337,29 @@ Result cuStreamCreate(StreamHandle* stream, unsigned /*flags*/) {
   });
 }
 
+Result cuStreamCreateWithPriority(StreamHandle* stream, unsigned flags, int /*priority*/) {
+  return cuStreamCreate(stream, flags);
+}
+
 Result cuStreamDestroy_v2(StreamHandle /*stream*/) { return kSuccess; }
 
 Result cuStreamSynchronize(StreamHandle stream) {
+  for (;; std::this_thread::yield()) {
+    const Result result = in_context(__func__, [&] {
+      stream_of(stream).drain();
+      return stream_of(stream).work.empty() ? kSuccess : kNotReady;
+    });
+    if (result != kNotReady) return result;
+  }
+}
+
+Result cuStreamWaitValue32_v2(StreamHandle stream, const void* address, std::uint32_t value, unsigned flags) {
   return in_context(__func__, [&] {
-    stream_of(stream).drain();
+    auto* word = reinterpret_cast<std::uint32_t*>(backing_of(address, sizeof(value)));
+    if (word == nullptr || flags != kWaitUntilAtLeast) return kInvalidValue;
+    OpaqueStream& held = stream_of(stream);
+    held.waits[held.finished + held.work.size()] = {word, value};
+    held.work.emplace_back([] {});
     return kSuccess;
   });
 }

@@ -51,6 +51,10 @@ class [[nodiscard]] Request {
   /// inside `test`, `wait` and other calls.
   bool test();
   void wait();
+  /// Puts a collective on CUDA memory in stream order: later work in this `cudaStream_t` waits for it, and
+  /// the host does not. The request is then over. If the call fails, the stream goes on, and the next call
+  /// throws. Where that cannot be done, as for the first call with such arguments, it is `wait`.
+  void wait_in_stream(void* stream);
   /// For this call, in place of the communicator's. 0 is none.
   void set_timeout(std::chrono::duration<double> timeout);
   /// Once a receive has finished.
@@ -146,7 +150,7 @@ class Communicator {
   /// The number by which errors name each rank: its launcher's, or else that in its first communicator.
   std::vector<int> world_ranks() const;
 
-  /// Each of these waits for its twin below.
+  /// A blocking collective is its `start_` form, followed by a wait.
   void allreduce(Input input, Output output, const Operator& op = ReduceOp::sum);
   void reduce(Input input, Output output, int root, const Operator& op = ReduceOp::sum);
   void broadcast(Output data, int root);
@@ -192,10 +196,10 @@ class Communicator {
   Request start_reduce_scatterv(Input input, const Counts& sent, Output output,
                                 const Operator& op = ReduceOp::sum);
 
-  /// These four are not collective, and wait behind no collective. Messages from one rank match receives in
-  /// the order in which both were started. A receive may have more room than its message needs, and take
-  /// `kAnyRank` or `kAnyTag`. A send may wait for its receive, unless it goes to the rank itself. An error
-  /// ends only that send or receive.
+  /// Sends and receives are not collective, and wait behind no collective. Messages from one rank match
+  /// receives in the order in which both were started. A receive may have more room than its message needs,
+  /// and take `kAnyRank` or `kAnyTag`. A send may wait for its receive, unless it goes to the rank itself. An
+  /// error ends only that send or receive.
   void send(Input message, int receiver, int tag = 0);
   Received receive(Output room, int sender, int tag = 0);
   Request start_send(Input message, int receiver, int tag = 0);
