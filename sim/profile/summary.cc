@@ -29,10 +29,10 @@ class Summariser {
       const double end = call.end.value_or(std::max(call.start, profile_.ranks[part.rank].finish));
       const Meeting::Part needed = root && root->rank != part.rank ? *root : last;
       const double came = call_of(needed).start;
-      // A rank that has ended before the other came did not need it.
-      const double late_until = came <= end || synchronises(call)
-                                    ? std::clamp(came, call.start, std::max(end, call.start))
-                                    : call.start;
+      // Aligned clocks still differ a little, so their order counts only where the call leaves it open.
+      const bool has_waited = came <= end || always_waits(part, meeting);
+      const double late_until =
+          has_waited ? std::clamp(came, call.start, std::max(end, call.start)) : call.start;
       bytes = std::max(bytes, call.bytes);
       longest = std::max(longest, end - call.start);
       late = std::max(late, late_until - call.start);
@@ -67,6 +67,19 @@ class Summariser {
   };
 
   const RecordedCall& call_of(Meeting::Part part) const { return profile_.ranks[part.rank].calls[part.call]; }
+
+  /// Whether this part cannot end before those whose data it gets have begun.
+  bool always_waits(Meeting::Part part, const Meeting& meeting) const {
+    using enum CollectiveKind;
+    const RecordedCall& call = call_of(part);
+    if (synchronises(call) || call.operation == profile::Operation::receive) return true;
+    const CollectiveKind kind = call.form.kind;
+    if (call.operation != profile::Operation::collective || !has_root(kind) || call.form.uneven ||
+        call.bytes == 0)
+      return false;
+    const bool is_root = profile_.groups[meeting.group][call.peer] == part.rank;
+    return is_root == (kind == reduce || kind == gather);
+  }
 
   /// If all data comes from it.
   std::optional<Meeting::Part> root_of(const Meeting& meeting) const {
