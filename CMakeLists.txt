@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(collc VERSION 1.1.0 LANGUAGES C CXX
+project(collc VERSION 1.2.0 LANGUAGES C CXX
         DESCRIPTION "Compile, verify, simulate and run collective communication")
 set(COLLC_SOVERSION 2) # it rises whenever programs must be linked again
 

@@ -1,4 +1,5 @@
 collc_library(support FOLDER support PUBLIC fmt::fmt PRIVATE Boost::headers tomlplusplus::tomlplusplus)
+target_include_directories(collc_support SYSTEM PRIVATE ${COLLC_XXHASH_FOLDER})
 collc_library(schedule FOLDER schedule PUBLIC collc_support PRIVATE Boost::headers)
 collc_library(xml FOLDER xml PUBLIC collc_schedule PRIVATE Boost::headers pugixml::pugixml)
 collc_library(verify FOLDER verify PUBLIC collc_schedule PRIVATE Boost::headers)
@@ -18,5 +19,6 @@ target_link_libraries(collc_topology PRIVATE collc_presets)
 # Apart from topology, so that the runtime does not need yaml-cpp.
 collc_library(import FOLDER topology/import PUBLIC collc_topology PRIVATE Boost::headers pugixml::pugixml yaml-cpp)
 
-collc_library(cli FOLDER cli PUBLIC collc_compiler nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11 Threads::Threads)
+collc_library(cli FOLDER cli PUBLIC collc_compiler nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11 Threads::Threads ${COLLC_LIBCSV})
+target_include_directories(collc_cli SYSTEM PRIVATE ${COLLC_LIBCSV_FOLDER})
 target_compile_definitions(collc_cli PRIVATE COLLC_VERSION="${PROJECT_VERSION}")

@@ -27,7 +27,7 @@ struct CompileOptions {
 };
 
 Schedule compile_unverified(const Algorithm& algorithm, const CompileOptions& options);
-/// The same from its messages, for a schedule that no program describes.
+/// Lowers and verifies a data flow that no program describes.
 VerifiedSchedule compile(Dataflow flow, std::string name, Placement placement);
 VerifiedSchedule compile(const Algorithm& algorithm, const CompileOptions& options);
 

@@ -8,7 +8,7 @@ collc_library(engine FOLDER engine PUBLIC collc_kernels collc_schedule PRIVATE n
 set(as_one_file UNITY_BUILD ON) # in every build, so that the path of a short call can be inlined
 set_target_properties(collc_engine PROPERTIES ${as_one_file})
 target_compile_options(collc_engine PRIVATE -fno-tree-slp-vectorize) # it would make wide loads of a call's fields
-collc_library(planner FOLDER planner PUBLIC collc_engine collc_select PRIVATE collc_lower collc_timing)
+collc_library(planner FOLDER planner PUBLIC collc_engine collc_select PRIVATE collc_lower collc_timing cereal::cereal)
 collc_library(check FOLDER check PUBLIC collc_engine)
 set_source_files_properties(check/pattern.cc PROPERTIES COMPILE_OPTIONS -O3)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS device/*.cc)

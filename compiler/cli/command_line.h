@@ -45,7 +45,7 @@ class CommandLine {
     });
   }
 
-  /// These refer to an option by its long name.
+  /// An option is referred to by its long name.
   void require(const std::string& name);
   void exclude(const std::string& name, const std::string& other);
   bool given(const std::string& name) const;

@@ -103,8 +103,8 @@ class TableFinder {
     // A rank's label with no counts, such as "rank 2", is shorter than a remark.
     const auto is_remark = [](const CsvRow& row) {
       const std::string& text = first_filled(row);
-      return is_only_words(row) &&
-             (std::ranges::count(text, ' ') > 1 || text.find(": ") != std::string::npos);
+      return text == "```" || (is_only_words(row) &&
+                               (std::ranges::count(text, ' ') > 1 || text.find(": ") != std::string::npos));
     };
     while (rows_.size() > 1 && (is_remark(rows_.back()) || is_total(first_filled(rows_.back()))))
       rows_.pop_back();

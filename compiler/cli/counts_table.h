@@ -1,7 +1,7 @@
 // Finds the counts among a file's rows: below titles and headings, beside labels, and short of totals.
 #pragma once
 
-#include "compiler/support/csv.h"
+#include "compiler/cli/csv.h"
 
 namespace collc::cli {
 
@@ -13,7 +13,7 @@ struct CountsCell {
 /// One row, one column, or a square.
 struct CountsTable {
   std::vector<CountsCell> cells;  ///< row by row
-  /// These two have a label for each rank, or none. A list has at most one kind.
+  /// Rows and columns each have a label for every rank, or none. A list has at most one kind.
   std::vector<CountsCell> row_labels{};
   std::vector<CountsCell> column_labels{};
   std::string corner{};  ///< the heading above the rows' labels

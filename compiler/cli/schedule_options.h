@@ -30,7 +30,7 @@ class ScheduleOptions {
 
   /// `ranks` counts unless --ranks has given one number.
   CompileOptions compile_options(Progress* progress, int ranks = 0) const;
-  /// Those of --levels.
+  /// The groupings of --levels.
   std::vector<Grouping> groupings(int ranks, const Grouping& nodes) const;
   /// XML is taken for the collective, root and placements given, whatever it says. Nothing is verified.
   Schedule load(const std::string& schedule, const CompileOptions& options) const;
@@ -42,7 +42,7 @@ class ScheduleOptions {
   std::optional<int> root() const { return root_; }
   std::optional<CollectiveForm> form() const { return form_; }
   bool sets_parameters() const { return !assignments_.empty() || instances_ != 1; }
-  /// Those asked for; empty if neither was.
+  /// The placements that were asked for; empty if neither was.
   std::vector<Placement> placements() const;
 
  private:

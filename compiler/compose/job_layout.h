@@ -11,7 +11,7 @@ struct JobLayout {
   Grouping nodes;  ///< the ranks of each host, in order of their first
   /// Whether some machine has more ranks than processors, so that they take turns.
   bool is_oversubscribed = false;
-  /// Those that share a cache, and those that share a socket, as far as that divides some host.
+  /// Ranks that share a cache, and ranks that share a socket, as far as that divides some host.
   std::vector<Grouping> within_hosts{};
   /// Whether a message takes so long to reach another host that a round costs more than a message to each
   /// rank.

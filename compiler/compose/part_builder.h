@@ -40,7 +40,7 @@ class PartBuilder {
   GroupFlows& flows_;
   Dataflow flow_;
   std::vector<int> levels_;                 ///< by transfer
-  std::vector<Contributors> contributors_;  ///< the same
+  std::vector<Contributors> contributors_;  ///< by transfer
   int rounds_ = 0;
   std::vector<ChunkRange> chunks_;  ///< of the message at hand
 };

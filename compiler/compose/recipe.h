@@ -32,7 +32,7 @@ struct Recipe {
     star,       ///< the root is in every group
     two_sides,  ///< a binary tree on each side of the root
     rails,      ///< a group shares its data out, and those with the same share form further groups
-    butterfly,  ///< the same, but every share is all the data
+    butterfly,  ///< groups meet on rails, but every share is all the data
     pairs,      ///< every two ranks
   };
 

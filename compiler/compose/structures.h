@@ -20,7 +20,7 @@ inline constexpr int kLeastGroup = kLargestGroup / 2;
 /// so on. If it has only one rail, the first two stand in for the next two.
 std::string algorithm_at(const Recipe& recipe, const Hierarchy& hierarchy, int level, CollectiveKind phase);
 
-/// These fill in the bounds, but for the hash.
+/// Each structure fills in the bounds, but for the hash.
 PartBuilder compose_rooted(Composition& composition);
 PartBuilder compose_allreduce(Composition& composition);
 PartBuilder compose_blocks(Composition& composition);

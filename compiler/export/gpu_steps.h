@@ -5,8 +5,8 @@
 
 namespace collc {
 
-/// The same work with no `<copy>`, no empty lane, no step of more than `largest_count` chunks, and nops only
-/// where the GPU loaders take them. It sets `Step::awaited` afresh.
+/// The schedule's work with no `<copy>`, no empty lane, no step of more than `largest_count` chunks, and nops
+/// only where the GPU loaders take them. It sets `Step::awaited` afresh.
 Schedule normalise_steps(const Schedule& schedule, int largest_count);
 
 }  // namespace collc

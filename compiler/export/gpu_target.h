@@ -52,7 +52,7 @@ std::optional<std::string_view> find_protocol(std::string_view name);
 /// The schedule's protocol, or LL where that one hangs between hosts.
 std::string protocol_between_hosts(const Schedule& schedule);
 
-/// The same schedule as that loader wants it, which may yet be beyond its limits. Its sizes are as
+/// The schedule as that loader wants it, which may yet be beyond its limits. Its sizes are as
 /// that loader counts them, so verify it `with_standard_sizes`. Unless `size` is 0, it is made for that size.
 Schedule in_dialect(const Schedule& schedule, const GpuTarget& target, std::int64_t size = 0);
 

@@ -16,7 +16,7 @@ inline constexpr int kMostDrawn = 2000;
 /// `ranks` are those to show. If it is empty, all are shown, or if that is too much, the steps round a fault.
 std::string draw_steps(const Schedule& schedule, const Report& report, const std::vector<int>& ranks);
 
-/// The same picture of a plan, with a row for each thread block.
+/// A plan's operations and faults, with a row for each thread block.
 std::string draw_plan(const mscclpp::ExecutionPlan& plan, const Report& report,
                       const std::vector<int>& ranks);
 

@@ -81,7 +81,7 @@ class DataflowBuilder {
   ChunkId chunk_count_;
   RankSets sets_;
   std::vector<ChunkMap<Held>> held_;     ///< by rank
-  std::vector<ChunkMap<Held>> pending_;  ///< the same, for what this round has written
+  std::vector<ChunkMap<Held>> pending_;  ///< by rank: what this round has written
   std::vector<int> written_in_round_;
   std::vector<ChunkRange> selected_;
   Range recorded_;  ///< where the dataflow has those, once a transfer has carried them

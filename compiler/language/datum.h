@@ -83,7 +83,7 @@ class Datum {
     return function != nullptr ? function->get() : nullptr;
   }
 
-  /// These throw ProgramFault: "<what> must be an integer, but is ...".
+  /// Asking for the wrong kind throws ProgramFault: "<what> must be an integer, but is ...".
   std::int64_t integer(std::string_view what) const {
     if (const auto* integer = std::get_if<std::int64_t>(&value_)) return *integer;
     refuse(what, "an integer");
@@ -91,7 +91,7 @@ class Datum {
   bool truth(std::string_view what) const;
   std::span<const Datum> items(std::string_view what) const;
   std::int64_t length(std::string_view what) const;
-  /// These two are for a list, and within its length. They cost little, however long it or the result is.
+  /// `item` and `slice` must stay within a list. They cost little, however long it or the result is.
   Datum item(std::int64_t position) const;
   Datum slice(LongRange positions) const;
   /// This list, and then the other.
@@ -99,7 +99,7 @@ class Datum {
   const RankTree& tree(std::string_view what) const;
   /// The integer itself, or all integers of a list and the lists in it.
   std::vector<std::int64_t> flattened(std::string_view what) const;
-  /// The same, as runs of consecutive numbers.
+  /// What `flattened` gives, as runs of consecutive numbers.
   std::vector<LongRange> runs(std::string_view what) const;
 
   /// The items of a list and of the lists in it; 1 for anything else.

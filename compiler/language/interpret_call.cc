@@ -19,8 +19,12 @@ Datum Interpreter::call(const syntax::Call& call, SourcePosition position, bool 
   }
   const FunctionValue& function = named ? *named : *value.function();
   if (function.primitive != nullptr) return call_primitive(*function.primitive, call);
-  Datum result =
-      enter(function.definition, match_arguments(*function.definition.syntax, call), position, value);
+  Datum result;
+  if (function.definition.is_algorithm) {
+    run_as_phase(function.definition, call, position);
+  } else {
+    result = enter(function.definition, match_arguments(*function.definition.syntax, call), position, value);
+  }
   if (needs_value && result.is_nothing())
     throw ProgramFault(fmt::format("{} returns no value", function.name()));
   return result;
@@ -42,8 +46,8 @@ Datum Interpreter::call_primitive(const Primitive& primitive, const syntax::Call
   return primitive.call(arguments, context_);
 }
 
-std::vector<std::optional<Datum>> Interpreter::match_arguments(const syntax::Function& function,
-                                                               const syntax::Call& call) {
+std::vector<std::optional<Datum>> Interpreter::assign_arguments(const syntax::Function& function,
+                                                                const syntax::Call& call) {
   const std::vector<syntax::Function::Parameter>& parameters = function.parameters;
   if (call.arguments.size() > parameters.size()) {
     throw ProgramFault(fmt::format("{} takes {}, but is given {}", function.name,
@@ -65,6 +69,13 @@ std::vector<std::optional<Datum>> Interpreter::match_arguments(const syntax::Fun
     if (arguments[index]) fail(value->position, fmt::format("the argument \"{}\" is given twice", name));
     arguments[index] = evaluate(*value);
   }
+  return arguments;
+}
+
+std::vector<std::optional<Datum>> Interpreter::match_arguments(const syntax::Function& function,
+                                                               const syntax::Call& call) {
+  const std::vector<syntax::Function::Parameter>& parameters = function.parameters;
+  std::vector<std::optional<Datum>> arguments = assign_arguments(function, call);
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     if (arguments[i] || parameters[i].fallback) continue;
     throw ProgramFault(fmt::format("{} needs its argument \"{}\"", function.name, parameters[i].name));

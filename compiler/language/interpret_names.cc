@@ -32,7 +32,7 @@ const Datum* Interpreter::find_variable(std::string_view name) {
   for (const Module::Names<Datum>* names : {&globals_[frames_.back().module], &given_}) {
     const auto found = names->find(name);
     if (found == names->end()) continue;
-    reads_nodes_ |= names == &given_ && name == "nodes";
+    outermost().reads_nodes_ |= names == &given_ && name == "nodes";
     return &found->second;
   }
   return nullptr;

@@ -42,9 +42,16 @@ void complete_sources(Declaration& declaration) {
 }  // namespace
 
 Interpreter::Interpreter(const Program& program, const EvalOptions& eval_options)
+    : Interpreter(program, eval_options, program.main(), nullptr) {}
+
+Interpreter::Interpreter(const Program& program, const EvalOptions& eval_options, const Module& main,
+                         const Embedding* embedding)
     : program_(program),
       eval_options_(eval_options),
-      meter_(eval_options.budget),
+      main_(main),
+      embedding_(embedding),
+      own_meter_(eval_options.budget),
+      meter_(embedding != nullptr ? embedding->caller.meter_ : own_meter_),
       context_{meter_, eval_options.ranks} {
   const auto as_list = [&](const Grouping& groups) {
     std::vector<Datum> lists;
@@ -62,13 +69,16 @@ Interpreter::Interpreter(const Program& program, const EvalOptions& eval_options
   given_["levels"] = Datum(std::move(levels), meter_);
 }
 
+Collective Interpreter::initialise_all() {
+  for (const Module& module : Program::library()) initialise(module);
+  initialise(main_);
+  frames_.push_back({&main_, 0});
+  return define_collective(main_.syntax.algorithm.value());
+}
+
 DataflowBuilder& Interpreter::run() {
   stack_base_ = static_cast<const std::byte*>(__builtin_frame_address(0));
-  for (const Module& module : Program::library()) initialise(module);
-  initialise(program_.main());
-  frames_.push_back({&program_.main(), 0});
-  Collective collective = define_collective(program_.algorithm());
-  DataflowBuilder& builder = builder_.emplace(std::move(collective), eval_options_.budget);
+  DataflowBuilder& builder = builder_.emplace(initialise_all(), eval_options_.budget);
   execute(program_.algorithm().body);
   return builder;
 }
@@ -113,6 +123,8 @@ void Interpreter::initialise(const Module& module) {
 }
 
 void Interpreter::define(const syntax::Param& param) {
+  if (embedding_ != nullptr && embedding_->parameters.contains(param.name))
+    return locals_.push_back({param.name, embedding_->parameters.at(param.name)});
   const auto given = eval_options_.parameters.find(std::string(param.name));
   if (given == eval_options_.parameters.end()) return locals_.push_back({param.name, evaluate(*param.value)});
   auto& [source, expression] =
@@ -141,7 +153,7 @@ void Interpreter::check_size(std::int64_t chunks, CollectiveKind kind, SourcePos
 }
 
 Collective Interpreter::define_collective(const syntax::Algorithm& algorithm) {
-  const Module::Names<Module::Definition>& declared = program_.main().collectives;
+  const Module::Names<Module::Definition>& declared = main_.collectives;
   const auto definition = declared.find(algorithm.collective);
   const CollectiveKind kind = definition != declared.end()
                                   ? CollectiveKind::declared
@@ -173,7 +185,7 @@ Collective Interpreter::declare(const Module::Definition& definition) {
   std::int64_t largest = 0;
   for (int rank = 0; rank < eval_options_.ranks; ++rank) {
     declaring_ = &declaration.ranks.emplace_back();
-    enter(definition, {Datum(rank)}, program_.algorithm().collective_position);
+    enter(definition, {Datum(rank)}, main_.syntax.algorithm.value().collective_position);
     for (const std::vector<int>* chunks : {&declaring_->input, &declaring_->output}) {
       largest = std::max(largest, std::ssize(*chunks));
       check_size(largest, CollectiveKind::declared, position);
@@ -213,6 +225,10 @@ std::string Interpreter::backtrace() const {
     if (!values.empty()) notes += fmt::format("\n  note: with {}", fmt::join(values, ", "));
     if (!frame.function.empty())
       notes += fmt::format("\n  note: in {}, called from {}", frame.function, to_string(frame.called_from));
+  }
+  if (embedding_ != nullptr) {
+    return fmt::format("{}\n  note: in {}, called from {}{}", notes, embedding_->name,
+                       to_string(embedding_->called_from), embedding_->caller.backtrace());
   }
   if (is_at_blamed_statement())
     notes += "\n  note: this statement wrote it last, so a later one may be missing";

@@ -36,6 +36,7 @@ Interpreter::Outcome Interpreter::perform(const syntax::Param& param, SourcePosi
 }
 
 Interpreter::Outcome Interpreter::perform(const syntax::Import& import, SourcePosition /*position*/) {
+  if (import.phase) return std::nullopt;
   const Module* importer = frames_.back().module;
   const Module& imported = *importer->imports.at(import.path);
   initialise(imported);
@@ -108,12 +109,15 @@ Interpreter::Outcome Interpreter::perform(const syntax::Perform& perform, Source
 }
 
 DataflowBuilder& Interpreter::builder(std::string_view statement) {
-  if (!builder_) throw ProgramFault(fmt::format("\"{}\" can run only inside the algorithm", statement));
-  return *builder_;
+  std::optional<DataflowBuilder>& shared = outermost().builder_;
+  if (!shared || context_.block_chunks == 0)
+    throw ProgramFault(fmt::format("\"{}\" can run only inside the algorithm", statement));
+  return *shared;
 }
 
 int Interpreter::line_in_main(SourcePosition position) const {
-  const Source* main = &program_.main().source;
+  if (embedding_ != nullptr) return embedding_->caller.line_in_main(embedding_->called_from);
+  const Source* main = &main_.source;
   for (auto frame = frames_.rbegin(); position.source != main; ++frame) position = frame->called_from;
   return position.line;
 }
@@ -123,13 +127,14 @@ Interpreter::Outcome Interpreter::perform(const syntax::Transfer& transfer, Sour
   const Datum chunks = evaluate(*transfer.chunks);
   const Datum from = evaluate(*transfer.from);
   const Datum to = transfer.to ? evaluate(*transfer.to) : Datum();
-  if (is_at_blamed_statement()) throw ProgramFault(to_blame_->message, FaultKind::wrong_result);
-  dataflow.select(chunks.runs("a chunk"), {transfers_run_++, line_in_main(position)});
-  if (is_rehearsal_) {
-    rehearsed_hops_ += dataflow.count_hops(least_hops(transfer, from, to));
+  Interpreter& whole = outermost();
+  if (whole.is_at_blamed_statement()) throw ProgramFault(whole.to_blame_->message, FaultKind::wrong_result);
+  dataflow.select(outermost_chunks(chunks).runs("a chunk"), {whole.transfers_run_++, line_in_main(position)});
+  if (whole.is_rehearsal_) {
+    whole.rehearsed_hops_ += dataflow.count_hops(least_hops(transfer, from, to));
   } else {
     route(transfer, from, to);
-    rehearse_if_large();
+    whole.rehearse_if_large();
   }
   return std::nullopt;
 }
@@ -164,6 +169,8 @@ void Interpreter::route(const syntax::Transfer& transfer, const Datum& from, con
   DataflowBuilder& dataflow = builder("send");
   const auto hop = [&](int sender, int receiver) {
     meter_.spend(1);
+    sender = outermost_rank(sender);
+    receiver = outermost_rank(receiver);
     transfer.reduces ? dataflow.reduce(sender, receiver) : dataflow.send(sender, receiver);
   };
   if (transfer.route != Route::direct && dataflow.in_round()) {
@@ -182,7 +189,9 @@ void Interpreter::route(const syntax::Transfer& transfer, const Datum& from, con
       std::for_each(order.rbegin(), order.rend(), [&](int rank) { hop(rank, tree.parent(rank)); });
     if (!transfer.reduces) std::ranges::for_each(order, [&](int rank) { hop(tree.parent(rank), rank); });
   } else if (transfer.reduces && from.is_list()) {
-    dataflow.fold(context_.group(from, "a sender"), context_.rank(to, "the receiver"));
+    std::vector<int> senders = context_.group(from, "a sender");
+    for (int& sender : senders) sender = outermost_rank(sender);
+    dataflow.fold(senders, outermost_rank(context_.rank(to, "the receiver")));
   } else if (!transfer.reduces && to.is_list()) {
     const int sender = context_.rank(from, "the sender");
     for (const int receiver : context_.group(to, "a receiver")) hop(sender, receiver);

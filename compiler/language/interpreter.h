@@ -47,10 +47,23 @@ class Interpreter {
     std::vector<Binding>& locals_;
     std::size_t size_;
   };
+  /// How an algorithm that runs as a phase lies within its caller.
+  struct Embedding {
+    Interpreter& caller;
+    std::string_view name;
+    SourcePosition called_from;
+    std::vector<int> group{};  ///< the caller's rank for each of its own
+    Datum list{};              ///< the caller's chunks, among which it cuts its own
+    Module::Names<Datum> parameters{};
+    EvalOptions options{};
+  };
   /// Set once a `return` has run.
   using Outcome = std::optional<Datum>;
 
   // interpret_program.cc
+  Interpreter(const Program& program, const EvalOptions& eval_options, const Module& main,
+              const Embedding* embedding);
+  Collective initialise_all();
   void initialise(const Module& module);
   void define(const syntax::Param& param);
   void rehearse_if_large();
@@ -106,10 +119,23 @@ class Interpreter {
   // interpret_call.cc
   Datum call(const syntax::Call& call, SourcePosition position, bool needs_value);
   Datum call_primitive(const Primitive& primitive, const syntax::Call& call);
+  /// By parameter. `match_arguments` also refuses a call that lacks one with no default.
+  std::vector<std::optional<Datum>> assign_arguments(const syntax::Function& function,
+                                                     const syntax::Call& call);
   std::vector<std::optional<Datum>> match_arguments(const syntax::Function& function,
                                                     const syntax::Call& call);
   Datum enter(const Module::Definition& function, std::vector<std::optional<Datum>> arguments,
               SourcePosition position, const Datum& as_value = {});
+
+  // interpret_phase.cc
+  void run_as_phase(const Module::Definition& algorithm, const syntax::Call& call, SourcePosition position);
+  Embedding embed(const Module::Definition& algorithm, const syntax::Call& call, SourcePosition position);
+  void seat(Embedding& embedding, const std::optional<Datum>& root) const;
+  std::int64_t blocks_in_all() const;
+  /// It has the data flow, which the phases add to.
+  Interpreter& outermost() { return embedding_ != nullptr ? embedding_->caller.outermost() : *this; }
+  int outermost_rank(int rank) const;
+  Datum outermost_chunks(const Datum& chunks);
 
   // interpret_statement.cc
   Outcome execute(const syntax::Block& block);
@@ -136,7 +162,10 @@ class Interpreter {
 
   const Program& program_;
   const EvalOptions& eval_options_;
-  Meter meter_;  ///< before all that holds a list, so that it dies after them
+  const Module& main_;
+  const Embedding* embedding_;  ///< null unless it runs a phase
+  Meter own_meter_;             ///< before all that holds a list, so that it dies after them
+  Meter& meter_;                ///< the outermost one's
   PrimitiveContext context_;
   std::deque<std::pair<Source, syntax::ExpressionPtr>> overrides_;
   Module::Names<Datum> given_;

@@ -106,9 +106,7 @@ class Lexer {
   [[noreturn]] void refuse_character() const {
     if (rest_[0] == '!') fail_at(position_, R"(write "not" for "!")");
     if (rest_[0] == '.') fail_at(position_, R"(numbers are whole, and a range has two dots: 0..ranks)");
-    std::size_t length = 1;
-    while (length < rest_.size() && (rest_[length] & 0xc0) == 0x80) ++length;
-    fail_at(position_, fmt::format("unexpected character {}", in_quotes(rest_.substr(0, length))));
+    fail_at(position_, fmt::format("unexpected character {}", in_quotes(first_character(rest_).bytes)));
   }
 
   void match_bracket(const Token& token) {

@@ -98,11 +98,12 @@ Datum index_list(const Datum& list, const Datum& index, Meter& meter) {
 }
 
 Datum slice_list(const Datum& list, std::int64_t begin, std::int64_t end) {
-  if (begin < 0 || begin > end || end > list.length("")) {
-    throw ProgramFault(fmt::format("the slice {}..{} is not within a list of {}", begin, end,
-                                   counted(list.length(""), "item")));
-  }
-  return list.slice({begin, end});
+  const std::int64_t length = list.length("");
+  const LongRange positions{begin < 0 ? begin + length : begin, end < 0 ? end + length : end};
+  if (positions.begin < 0 || positions.begin > positions.end || positions.end > length)
+    throw ProgramFault(
+        fmt::format("the slice {}..{} is not within a list of {}", begin, end, counted(length, "item")));
+  return list.slice(positions);
 }
 
 Datum make_range(std::int64_t begin, std::int64_t end, Meter& meter) {

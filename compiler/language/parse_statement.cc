@@ -112,7 +112,11 @@ class StatementParser {
     }
     if (tokens_.accept("import")) {
       if (!tokens_.at(Token::Kind::string)) tokens_.fail_expecting("a file name in double quotes");
-      return syntax::Import{unquote(tokens_.take().text)};
+      syntax::Import import{unquote(tokens_.take().text)};
+      if (tokens_.accept("as"))
+        import.phase = syntax::Function{
+            tokens_.peek().position, tokens_.expect_name("a name for its algorithm"), {}, {}};
+      return import;
     }
     if (tokens_.at("let") || tokens_.at("require") || tokens_.at("print")) return statement();
     const Token& token = tokens_.peek();

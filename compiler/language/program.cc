@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "algorithms/built_in.h"
@@ -18,6 +19,23 @@ namespace {
 std::string identity_of(const std::filesystem::path& path) {
   std::error_code ignored;
   return std::filesystem::weakly_canonical(path, ignored).string();
+}
+
+std::string_view without_extension(std::string_view path) {
+  return path.substr(0, path.ends_with(".coll") ? path.rfind('.') : path.size());
+}
+
+const BuiltInFile* find_built_in(std::string_view name) {
+  for (const BuiltInFile& file : built_in_files()) {
+    if (without_extension(file.path) == without_extension(name)) return &file;
+  }
+  return nullptr;
+}
+
+std::vector<std::string> names_of_built_ins() {
+  std::vector<std::string> names;
+  for (const BuiltInFile& file : built_in_files()) names.emplace_back(without_extension(file.path));
+  return names;
 }
 
 void define_own(const Module& module, const std::vector<syntax::Function>& own,
@@ -67,6 +85,18 @@ Module& Program::load(Source source, int depth) {
     if (wanted == nullptr) continue;
     const Module& imported = import(module, wanted->path, statement.position, depth + 1);
     module.imports[wanted->path] = &imported;
+    if (wanted->phase) {
+      if (!imported.syntax.algorithm)
+        fail_at(statement.position,
+                fmt::format("{} has no algorithm; without \"as\", its functions are imported",
+                            in_quotes(wanted->path)));
+      module.functions.insert_or_assign(wanted->phase->name,
+                                        Module::Definition{&*wanted->phase, &imported, true});
+      continue;
+    }
+    if (imported.source.built_in && imported.syntax.functions.empty())
+      fail_at(statement.position,
+              fmt::format("to call this algorithm, name it: import {} as NAME", in_quotes(wanted->path)));
     for (const auto& [name, function] : imported.functions) {
       if (!function.module->is_library) module.functions.insert_or_assign(name, function);
     }
@@ -84,10 +114,15 @@ const Module& Program::import(const Module& importer, const std::string& path, S
     fail_at(position, fmt::format("imports nest deeper than the limit of {}", limits::kNesting));
   std::filesystem::path file = std::filesystem::path(importer.source.name).parent_path() / path;
   if (!file.has_extension()) file += ".coll";
-  const auto [known, is_new] = by_path_.try_emplace(identity_of(file), nullptr);
+  std::error_code ignored;
+  const BuiltInFile* built_in = std::filesystem::exists(file, ignored) ? nullptr : find_built_in(path);
+  const auto [known, is_new] =
+      by_path_.try_emplace(built_in != nullptr ? std::string(built_in->path) : identity_of(file), nullptr);
   if (!is_new && known->second == nullptr)
     fail_at(position, fmt::format("{} imports itself", in_quotes(path)));
   if (!is_new) return *known->second;
+  if (built_in != nullptr)
+    return *(known->second = &load({std::string(built_in->path), std::string(built_in->text), true}, depth));
   Source source;
   try {
     // Past a symbolic link, "a/../b" is not "b".
@@ -96,20 +131,30 @@ const Module& Program::import(const Module& importer, const std::string& path, S
   } catch (const FileClash&) {
     throw;  // the command line is at fault, not the program
   } catch (const UsageError& error) {
-    fail_at(position, error.what());
+    fail_at(position, error.what() + did_you_mean(path, names_of_built_ins()));
   }
   return *(known->second = &load(std::move(source), depth));
 }
 
-std::vector<Program::Parameter> Program::parameters() const {
-  std::vector<Parameter> parameters;
-  for (const Module& module : modules_) {
-    for (const syntax::Statement& statement : module.syntax.statements) {
-      if (const auto* param = std::get_if<syntax::Param>(&statement.node)) {
-        parameters.push_back({std::string(param->name), std::string(param->value_text)});
-      }
+std::vector<const syntax::Param*> Module::parameters() const {
+  std::vector<const syntax::Param*> found;
+  std::vector<const Module*> modules{this};
+  for (std::size_t next = 0; next < modules.size(); ++next) {
+    for (const syntax::Statement& statement : modules[next]->syntax.statements) {
+      if (const auto* param = std::get_if<syntax::Param>(&statement.node)) found.push_back(param);
+      const auto* import = std::get_if<syntax::Import>(&statement.node);
+      const Module* imported =
+          import != nullptr && !import->phase ? modules[next]->imports.at(import->path) : nullptr;
+      if (imported != nullptr && std::ranges::count(modules, imported) == 0) modules.push_back(imported);
     }
   }
+  return found;
+}
+
+std::vector<Program::Parameter> Program::parameters() const {
+  std::vector<Parameter> parameters;
+  for (const syntax::Param* param : main_->parameters())
+    parameters.push_back({std::string(param->name), std::string(param->value_text)});
   return parameters;
 }
 

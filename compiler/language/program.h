@@ -18,7 +18,11 @@ struct Module {
   struct Definition {
     const syntax::Function* syntax;
     const Module* module;
+    bool is_algorithm = false;  ///< that of `module`, which runs as a phase
   };
+
+  /// Its own, and those of the files whose names it imports.
+  std::vector<const syntax::Param*> parameters() const;
 
   Source source;
   syntax::File syntax{};

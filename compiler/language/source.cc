@@ -16,7 +16,9 @@ std::string_view text_before(SourcePosition position) {
 }
 
 std::size_t characters_in(std::string_view text) {
-  return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
+  std::size_t count = 0;
+  for (; !text.empty(); ++count) text.remove_prefix(first_character(text).bytes.size());
+  return count;
 }
 
 std::string displayed(std::string_view text) {

@@ -137,6 +137,8 @@ struct Param {
 };
 struct Import {
   std::string path;
+  /// With `as`: the name under which the file's algorithm becomes a phase. It has no body.
+  std::optional<Function> phase{};
 };
 struct For {
   Pattern variables;

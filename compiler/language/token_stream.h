@@ -34,7 +34,7 @@ class TokenStream {
   bool at(std::string_view text, std::size_t ahead = 0) const { return peek(ahead).text == text; }
   bool at(Token::Kind kind) const { return peek().kind == kind; }
   bool accept(std::string_view text);
-  /// Also on a following line.
+  /// Takes the word even if it is on a following line.
   bool accept_continuation(std::string_view text);
   void expect(std::string_view text, std::string_view context);
   /// A word that is not reserved.

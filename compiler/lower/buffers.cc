@@ -35,7 +35,7 @@ class BufferPass::RankPass {
     int reads_left = 0;
     int largest_message = kNoTransfer;  ///< that carries it away
     int position = 0;                   ///< in that message, counted in versions
-    int offset = 0;                     ///< the same, in chunks
+    int offset = 0;                     ///< in that message, counted in chunks
   };
 
   Use& use(VersionId version) { return uses_[version - own_.ids.begin]; }

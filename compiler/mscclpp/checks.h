@@ -17,7 +17,7 @@ void check_races(const Events& events, const SureOrder& order, FindingLog& log);
 void check_rival_waits(const Events& events, const SureOrder& order, FindingLog& log);
 /// Warns if there would be a race, were relaxed signals to order nothing.
 void check_relaxed_signals(const Events& events, const WaitOrder& by_thread, FindingLog& log);
-/// Also infers a missing root.
+/// Infers the root if it is missing.
 void check_result(const Events& events, const WaitOrder& order, int launch, std::optional<int>& root,
                   FindingLog& log);
 

@@ -41,9 +41,9 @@ inline constexpr std::array<std::string_view, 11> kCollectiveNames{
 std::string_view name_of(CollectiveKind kind);
 /// In any letter case, with or without underscores.
 std::optional<CollectiveKind> find_collective(std::string_view name);
-/// The same, but it throws UsageError.
+/// Throws UsageError for a name that `find_collective` does not know.
 CollectiveKind parse_collective(std::string_view name);
-/// Those, and the names of the uneven forms.
+/// The names of the collectives, and of their uneven forms.
 std::vector<std::string> form_names();
 constexpr bool has_root(CollectiveKind kind) {
   using enum CollectiveKind;
@@ -89,14 +89,14 @@ struct CollectiveForm {
 std::string_view name_of(CollectiveForm form);
 std::vector<std::string_view> names_of_all_forms();
 std::optional<CollectiveForm> find_form(std::string_view name);
-/// The same, but it throws UsageError.
+/// Throws UsageError for a name that `find_form` does not know.
 CollectiveForm parse_form(std::string_view name);
 
 /// A collective that the user defined.
 struct Declaration {
   struct Part {
     std::vector<int> input;                   ///< chunk numbers, in buffer order
-    std::vector<int> output;                  ///< the same
+    std::vector<int> output;                  ///< chunk numbers, in buffer order
     std::vector<std::vector<Range>> sources;  ///< for each output chunk, the ranks that contribute to it
 
     /// Whether both buffers consist of aligned runs of `block` chunks, each with one set of contributors.

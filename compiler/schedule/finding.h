@@ -33,7 +33,7 @@ struct Finding {
 
 /// "ring.xml:12: error: ...", as compilers print.
 std::string to_string(const Finding& finding);
-/// Those that are errors, each ending its line.
+/// The findings that are errors, each ending its line.
 std::string errors_in(const std::vector<Finding>& findings);
 
 }  // namespace collc

@@ -24,7 +24,8 @@ std::vector<Grouping> levels_by_names(const TunedLayout& tuned, const JobLayout&
   for (std::size_t host = 0; host < tuned.host_names.size(); ++host)
     tuned_host_of[static_cast<std::uint32_t>(hash_of_host_name(tuned.host_names[host]))] = host;
   const auto is_known = [&](std::uint64_t name) { return tuned_host_of.contains(name); };
-  if (tuned_host_of.size() != job.host_names.size() || !std::ranges::all_of(job.host_names, is_known))
+  if (tuned_host_of.empty() || tuned_host_of.size() != job.host_names.size() ||
+      !std::ranges::all_of(job.host_names, is_known))
     return tuned.groupings;
   std::vector<Grouping> levels;
   for (const Grouping& level : tuned.groupings) {

@@ -27,7 +27,7 @@ class ExaminationSocket {
 };
 
 struct RunningRank {
-  /// Those of this user on this host, by job.
+  /// This user's ranks on this host, by job.
   static std::vector<RunningRank> find_all();
   /// Its job's report; none if it does not answer in that time.
   std::optional<std::string> ask(int seconds) const;

@@ -19,10 +19,7 @@ constexpr std::uint64_t hash_with(std::uint64_t hash, Integers... values) {
   return scramble(hash);
 }
 
-constexpr std::uint64_t hash_text(std::uint64_t hash, std::string_view text) {
-  for (const char c : text) hash = hash_with(hash, static_cast<unsigned char>(c));
-  return hash;
-}
+std::uint64_t hash_text(std::uint64_t hash, std::string_view text);
 
 /// It leaves out the domain.
 inline std::uint64_t hash_of_host_name(std::string_view name) {

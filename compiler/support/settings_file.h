@@ -32,7 +32,7 @@ class Settings {
   int integer(std::string_view key, int least, int most) const;
   /// Above 0, and at most 1.
   double share(std::string_view key) const;
-  /// These three take text with a unit; a size may also be a number of bytes.
+  /// Sizes, rates and times are text with a unit; a size may also be a number of bytes.
   std::int64_t size(std::string_view key) const;
   double rate(std::string_view key) const;
   double time(std::string_view key) const;

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <boost/locale/utf.hpp>
 #include <charconv>
 #include <numeric>
 
@@ -14,20 +15,9 @@ namespace {
 
 char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
-/// Bytes of the printable character that starts `text`, or 0.
-std::size_t printable_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
-  const std::size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return 0;
-  char32_t code = lead & (0xffU >> (length + 1));
-  for (const char next : text.substr(1, length - 1)) {
-    if ((next & 0xc0) != 0x80) return 0;
-    code = code << 6 | (next & 0x3f);
-  }
-  const char32_t least = length == 2 ? 0xa0 : length == 3 ? 0x800 : 0x10000;
-  const bool surrogate = code >= 0xd800 && code < 0xe000;
-  return code < least || code > 0x10ffff || surrogate || code == 0xfffe || code == 0xffff ? 0 : length;
+bool is_printable(char32_t code) {
+  return code >= 0x20 && (code < 0x7f || code >= 0xa0) && code != 0xfffe && code != 0xffff &&
+         code != kNoCharacter;
 }
 
 /// Edits from `a` to `b`, where swapping two neighbours is one.
@@ -74,16 +64,26 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
   return value;
 }
 
+Character first_character(std::string_view text) {
+  namespace utf = boost::locale::utf;
+  const char* next = text.data();
+  const char32_t code = utf::utf_traits<char>::decode(next, text.data() + text.size());
+  return utf::is_valid_codepoint(code) ? Character{code, text.substr(0, next - text.data())}
+                                       : Character{kNoCharacter, text.substr(0, 1)};
+}
+
+std::vector<Character> characters_of(std::string_view text) {
+  std::vector<Character> characters;
+  while (!text.empty()) text.remove_prefix(characters.emplace_back(first_character(text)).bytes.size());
+  return characters;
+}
+
 std::string printable(std::string_view text) {
   std::string result;
   while (!text.empty()) {
-    const std::size_t length = printable_length(text);
-    if (length == 0) {
-      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
-    } else {
-      result += text.substr(0, length);
-    }
-    text.remove_prefix(std::max<std::size_t>(length, 1));
+    const auto [code, bytes] = first_character(text);
+    result += is_printable(code) ? bytes : fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
+    text.remove_prefix(is_printable(code) ? bytes.size() : 1);
   }
   return result;
 }

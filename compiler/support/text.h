@@ -21,6 +21,16 @@ std::string_view trimmed(std::string_view text);
 /// The whole of `text` as a decimal integer.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 
+/// The code of a byte that begins no character of UTF-8.
+inline constexpr char32_t kNoCharacter = 0xffffffff;
+struct Character {
+  char32_t code;
+  std::string_view bytes;
+};
+/// The text must not be empty.
+Character first_character(std::string_view text);
+std::vector<Character> characters_of(std::string_view text);
+
 /// Valid UTF-8 with no control characters; whatever else `text` held is spelled `\xNN`.
 std::string printable(std::string_view text);
 /// Printable, in double quotes, and cut short if long.

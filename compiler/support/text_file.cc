@@ -2,9 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <iconv.h>
 
+#include <algorithm>
 #include <array>
-#include <boost/locale/encoding_utf.hpp>
 #include <cstdio>
 #include <memory>
 
@@ -18,14 +19,23 @@
 namespace collc {
 namespace {
 
-std::string utf16_to_utf8(std::string_view bytes, bool big_endian) {
-  std::u16string units(bytes.size() / 2, 0);
-  for (std::size_t i = 0; i < units.size(); ++i) {
-    const auto first = static_cast<unsigned char>(bytes[2 * i]);
-    const auto second = static_cast<unsigned char>(bytes[2 * i + 1]);
-    units[i] = big_endian ? first << 8 | second : second << 8 | first;
+/// Its byte order mark says which kind it is.
+std::string from_utf16(const std::string& name, std::string bytes) {
+  iconv_t opened = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<std::intptr_t>(opened) == -1)
+    throw MalformedError({name}, "it is UTF-16, which this system's iconv lacks; save it as UTF-8");
+  const std::unique_ptr<void, decltype(&iconv_close)> converter(opened, iconv_close);
+  std::string text(2 * bytes.size(), '\0');
+  char* from = bytes.data();
+  char* to = text.data();
+  std::size_t unread = bytes.size();
+  std::size_t room = text.size();
+  if (iconv(converter.get(), &from, &unread, &to, &room) == SIZE_MAX) {
+    throw MalformedError({name, static_cast<int>(std::ranges::count(text, '\n')) + 1},
+                         "it begins as UTF-16, but here it is damaged or cut short");
   }
-  return boost::locale::conv::utf_to_utf<char>(units);
+  text.resize(text.size() - room);
+  return text;
 }
 
 /// Line numbers count '\n', so a file whose lines end in a bare '\r' needs them.
@@ -40,15 +50,17 @@ void mend_bare_returns(std::string& text) {
 TextFile decode_text(std::string name, std::string bytes) {
   TextFile file{std::move(name), std::move(bytes)};
   std::string& text = file.text;
-  const bool half_zero =
-      text.size() >= 4 && (text[0] == 0) != (text[1] == 0) && (text[2] == 0) != (text[3] == 0);
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff") || half_zero) {
-    text = utf16_to_utf8(text, text[0] == '\xfe' || text[0] == 0);
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    text = from_utf16(file.name, std::move(text));
     file.encoding = "UTF-16";
-  }
-  if (text.starts_with("\xef\xbb\xbf")) {
+  } else if (text.starts_with("\xef\xbb\xbf")) {
     text.erase(0, 3);
-    if (file.encoding.empty()) file.encoding = "a byte order mark";
+    file.encoding = "a byte order mark";
+  }
+  if (text.find('\0') != std::string::npos) {
+    throw MalformedError(
+        {file.name, 1 + static_cast<int>(std::count(text.data(), text.data() + text.find('\0'), '\n'))},
+        "it has zero bytes, so it is no text; save it as UTF-8, or as UTF-16 with a byte order mark");
   }
   mend_bare_returns(text);
   return file;

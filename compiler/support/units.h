@@ -13,7 +13,7 @@ std::int64_t parse_size(std::string_view text);
 double parse_rate(std::string_view text);
 /// Seconds. The unit is required: `2us`. At most a million.
 double parse_time(std::string_view text);
-/// The same, but a bare number is seconds.
+/// A time with a unit, or a bare number of seconds.
 double parse_seconds(std::string_view text);
 
 /// "8 B", "1.5 KiB", "64 MiB".

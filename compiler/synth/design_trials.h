@@ -27,7 +27,7 @@ class DesignTrials {
     return {design, collective_, resources_, pipelining};
   }
 
-  /// These return its time, which is unlimited if it does not fit.
+  /// A trial returns the design's time, which is unlimited if it does not fit.
   double try_pipelined(const Design& design, const Pipelining& pipelining);
   double try_merged(const Design& design);
 

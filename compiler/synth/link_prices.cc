@@ -10,7 +10,7 @@ namespace {
 constexpr double kFirstExponent = 4;
 constexpr double kGrowth = 4.0 / 3;
 constexpr double kLastExponent = 1000;
-/// These three are logarithms of prices: for one unit, for one pass over the goal, and in all.
+/// Logarithms of prices: for one unit, for one pass over the goal, and in all.
 constexpr double kSteepest = 2;
 constexpr double kSurcharge = 0.4;
 constexpr double kLargestLog = 400;

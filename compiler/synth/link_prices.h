@@ -18,7 +18,7 @@ class LinkPrices {
     for (const int link : links) sum += prices_[link];
     return sum;
   }
-  /// These return what the unit cost.
+  /// Routing a unit returns what it cost.
   double add(std::span<const int> links);
   double remove(std::span<const int> links);
 

@@ -88,7 +88,7 @@ class Timetable::ListScheduler {
   std::vector<int> needs_;         ///< by message
   std::vector<double> remaining_;  ///< by hop: from its start to the end of its longest way
   std::vector<LeastFirst<std::pair<double, int>>> ready_;  ///< by connection
-  std::vector<double> free_;                               ///< likewise
+  std::vector<double> free_;                               ///< by connection
   LeastFirst<std::tuple<double, Event, int>> events_;
   double now_ = 0;
 };

@@ -23,6 +23,7 @@ struct Fabric {
   std::vector<Cable> cables{};
   std::vector<int> host_of{};  ///< by node; hosts are numbered densely, in the order of their first nodes
   std::vector<int> grid{};     ///< of a torus or mesh; the first coordinate changes fastest
+  std::vector<Cable> failed_cables{};    ///< only pictures show them
   std::vector<int> reducing_switches{};  ///< they can also multicast
 
   int vertices() const { return static_cast<int>(names.size()); }

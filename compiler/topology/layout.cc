@@ -87,6 +87,7 @@ class LinkEditor {
                          in_quotes(change.to)));
     Fabric::Cable& cable = fabric_.cables[found->second];
     cable.latency = change.latency.value_or(cable.latency);
+    if (change.has_failed) fabric_.failed_cables.push_back(cable);
     cable.bandwidth = change.has_failed ? 0 : change.bandwidth.value_or(cable.bandwidth);
     unchanged_.erase(found);
   }

@@ -8,7 +8,7 @@ namespace collc {
 /// A topology that can grow gets room for `ranks`, unless `Network::hosts` says how large it is.
 Fabric lay_out(const Network& network, int ranks);
 
-/// Those that one entry of `Network::reducing_switches` means.
+/// The switches that one entry of `Network::reducing_switches` means.
 std::vector<int> switches_named(const Fabric& fabric, const std::string& name);
 
 /// The nodes that may hold ranks, in the order in which they get them.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
+#include <sstream>
 
 #include "collc/error.h"
 #include "compiler/schedule/limits.h"
@@ -248,7 +249,25 @@ std::string read_topology_name(const Settings& top) {
 
 }  // namespace
 
+bool resembles_network_file(const std::string& text) {
+  constexpr std::array<std::string_view, 7> kSigns{"format",         "topology",  "latency", "bandwidth",
+                                                   "ranks_per_node", "[network]", "[[link]]"};
+  bool is_blank = true;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) {
+    const std::string start = lower_case(trimmed(std::string_view(line).substr(0, line.find_first_of("=#"))));
+    if (std::ranges::count(kSigns, start) > 0) return true;
+    is_blank &= start.empty();
+  }
+  return is_blank;
+}
+
 Network parse_network(const TextFile& file) {
+  if (!resembles_network_file(file.text)) {
+    throw UsageError(fmt::format(
+        "{}: error: this is not collc's TOML; `collsim network FILE -o x.toml` converts other tools' files",
+        printable(file.name)));
+  }
   const Settings top = Settings::parse(file, kNetworkFormat);
   top.allow({"format",    "topology",    "ranks_per_node", "network",  "shared_memory",
              "processor", "working_set", "runtime",        "fat_tree", "torus",

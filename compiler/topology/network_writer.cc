@@ -12,7 +12,7 @@ namespace {
 std::string rate_text(double rate) { return fmt::format("\"{:.12g}GB/s\"", rate * 1e-9); }
 std::string time_text(double seconds) { return fmt::format("\"{:.12g}us\"", seconds * 1e6); }
 
-/// These leave out a value that is the default.
+/// A value that is the default gets no line.
 std::string rate_line(std::string_view key, double rate) {
   return rate == kUnlimited ? "" : fmt::format("{} = {}\n", key, rate_text(rate));
 }

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <boost/pending/disjoint_sets.hpp>
 #include <set>
+#include <unordered_map>
 
 #include "collc/error.h"
 #include "compiler/support/text.h"
@@ -57,7 +59,7 @@ std::vector<int> seat_ranks(const std::vector<Seat>& seats, const Fabric& fabric
 
 }  // namespace
 
-Routes::Routes(Network network, int ranks)
+Routes::Routes(Network network, int ranks, Purpose purpose)
     : network_(std::move(network)),
       fabric_(lay_out(network_, ranks)),
       node_of_(place_ranks(network_, fabric_, ranks)),
@@ -67,7 +69,7 @@ Routes::Routes(Network network, int ranks)
         "all {} ranks are on one node, where {} gives nothing a cost; add [shared_memory] or [processor]",
         ranks, printable(network_.name)));
   }
-  add_links();
+  if (purpose == Purpose::job || parts().size() == 1) add_links();
 }
 
 Routes::Routes(Network network, const std::vector<Seat>& seats)
@@ -101,15 +103,24 @@ bool Routes::are_of_one_domain(int vertex, int other) const {
   return domains_[vertex] != kNoDomain && domains_[vertex] == domains_[other];
 }
 
-void Routes::require_connected() const {
-  const Adjacency graph(fabric_);
-  ShortestPaths search(graph);
-  search.run(node_of_[0], [](int /*vertex*/, const Adjacency::Edge& /*edge*/) { return 0.0; });
-  for (const int node : node_of_) {
-    if (search.is_settled(node)) continue;
-    throw UsageError(fmt::format("{} has no route from {} to {}", printable(network_.name),
-                                 printable(fabric_.names[node_of_[0]]), printable(fabric_.names[node])));
+Grouping Routes::parts() const {
+  boost::disjoint_sets_with_storage<> joined(fabric_.vertices());
+  for (const Fabric::Cable& cable : fabric_.cables) joined.union_set(cable.a, cable.b);
+  Grouping parts;
+  std::unordered_map<std::size_t, std::size_t> numbers;
+  for (int rank = 0; rank < ranks(); ++rank) {
+    const auto [part, is_new] = numbers.try_emplace(joined.find_set(node_of_[rank]), parts.size());
+    (is_new ? parts.emplace_back() : parts[part->second]).push_back(rank);
   }
+  return parts;
+}
+
+void Routes::require_connected() const {
+  const Grouping all = parts();
+  if (all.size() == 1) return;
+  throw UsageError(fmt::format("{} has no route from {} to {}, the node of rank {}", printable(network_.name),
+                               printable(fabric_.names[node_of_[0]]),
+                               printable(fabric_.names[node_of_[all[1][0]]]), all[1][0]));
 }
 
 double Routes::find_bandwidth_delay() const {

@@ -37,8 +37,11 @@ class Routes {
     bool leaves_domain = false;  ///< known only where ranks are GPUs
   };
 
-  /// Throws UsageError if the network is too small, or in pieces.
-  Routes(Network network, int ranks);
+  /// A job's ranks must all reach each other. A network that is only shown may be in several parts.
+  enum class Purpose : std::uint8_t { job, overview };
+
+  /// Throws UsageError if the network is too small, or for a job, in pieces.
+  Routes(Network network, int ranks, Purpose purpose = Purpose::job);
   /// For ranks in just these seats. Those of a host fill its nodes in order, and share them if they must.
   Routes(Network network, const std::vector<Seat>& seats);
   Routes(const Routes&) = delete;
@@ -70,6 +73,9 @@ class Routes {
   std::vector<Route> route(std::span<const Connection> connections) const;
   /// The bytes that must be under way to keep a long, fast route busy.
   double bandwidth_delay() const { return bandwidth_delay_; }
+
+  /// The ranks that reach each other, in order of their first.
+  Grouping parts() const;
 
  private:
   void add_links();

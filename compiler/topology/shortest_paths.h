@@ -56,7 +56,7 @@ class ShortestPaths {
   /// The vertices that were settled, the nearest first.
   const std::vector<int>& order() const { return order_; }
   bool is_settled(int vertex) const { return labels_[vertex].position >= 0; }
-  /// These three are for settled vertices.
+  /// Only a settled vertex has a position, a distance and a way to it.
   int position(int vertex) const { return labels_[vertex].position; }
   double distance(int vertex) const { return labels_[vertex].distance; }
   int last_link(int vertex) const { return labels_[vertex].last_link; }

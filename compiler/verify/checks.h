@@ -12,7 +12,7 @@ void check_structure(const Schedule& schedule, Range ranks, FindingLog& log);
 Matching match_messages(const Schedule& schedule, const StepNumbers& numbers, FindingLog& log);
 void report_deadlock(const WaitGraph& graph, FindingLog& log);
 void check_races(const WaitGraph& graph, Placement placement, FindingLog& log);
-/// Also infers a missing root, and fills in what the summary says about data.
+/// Infers the root if it is missing, and fills in what the summary says about data.
 void check_result(const WaitGraph& graph, const SymbolicState& state, Placement placement, FindingLog& log,
                   Report& report);
 void check_barrier(const WaitGraph& graph, const SymbolicState& state, Placement placement, FindingLog& log);

@@ -21,7 +21,7 @@ class Expectation {
 
   const Collective& collective() const { return collective_; }
 
-  /// Also for a rank whose output means nothing.
+  /// It judges even a rank whose output means nothing.
   template <class Visit>
   void for_each_verdict(const SymbolicMemory& state, int rank, Visit&& visit) const {
     int index = 0;

@@ -16,7 +16,7 @@
 namespace collc::dropin {
 namespace {
 
-/// Those before it are for blocking and non-blocking calls, among all ranks and among neighbours.
+/// Teams with lower numbers are for blocking and non-blocking calls, among all ranks and among neighbours.
 constexpr std::uint64_t kFirstPersistentTeam = 4;
 
 class HostBootstrap final : public Bootstrap {

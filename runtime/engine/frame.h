@@ -34,7 +34,7 @@ struct Frame {
            block.begin(slice);
   }
 
-  /// The same, in a call that is not uneven. So is all that follows.
+  /// An operand's address in a call that is not uneven.
   std::byte* address(Operand operand, int later = 0) const {
     const Layout& space = layout(operand);
     const std::size_t chunk = static_cast<std::size_t>(operand.block) * block_chunks + operand.chunk + later;
@@ -43,7 +43,7 @@ struct Frame {
                          static_cast<std::ptrdiff_t>(block) * space.block_gap);
   }
 
-  /// The same, if the slice is the whole of every chunk and blocks have no gaps.
+  /// An operand's address in an even call, if the slice is the whole of every chunk and blocks have no gaps.
   std::byte* packed_address(Operand operand) const {
     return layout(operand).base +
            (static_cast<std::size_t>(operand.block) * block_chunks + operand.chunk) * width;

@@ -49,7 +49,7 @@ class SliceWindow {
 
   /// Where an array of `kLargestWindow` keeps something for an open slice.
   static std::size_t index_of(std::int64_t slice) { return static_cast<std::size_t>(slice) % kLargestWindow; }
-  /// The same for a lane's slice, which may be part of one that is `as_one`.
+  /// The index of a lane's slice, which may be part of one that is `as_one`.
   std::size_t index_of_slice(std::int64_t slice) const { return span_ > 1 ? 0 : index_of(slice); }
 
   /// With `as_one`, all slices open and close together, so that no lane waits for another to catch up.

@@ -28,7 +28,7 @@ struct BlockCut {
     return std::min(size - std::min(size, begin), most);
   }
   std::size_t begin(std::int64_t slice) const { return static_cast<std::size_t>(slice) * slice_bytes; }
-  /// The same for the bytes from `offset` on, within a slice.
+  /// How many of a chunk's bytes lie in a slice from `offset` on, up to `most`.
   std::size_t part_of_slice(int chunk, std::int64_t slice, std::size_t offset = 0,
                             std::size_t most = SIZE_MAX) const {
     return part(chunk, begin(slice) + offset, std::min(most, slice_bytes - std::min(offset, slice_bytes)));

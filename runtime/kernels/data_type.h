@@ -63,7 +63,7 @@ constexpr std::string_view name_of(ReduceOp op) { return kOpNames[static_cast<in
 /// Not for `opaque`.
 constexpr std::size_t size_of(DataType type) { return kTypeSizes[static_cast<int>(type)]; }
 
-/// These throw UsageError.
+/// An unknown name throws UsageError.
 DataType parse_type(std::string_view name);
 ReduceOp parse_op(std::string_view name);
 

@@ -36,7 +36,7 @@ struct InstructionSet {
   MeanKernel (*mean)(DataType type);
 };
 
-/// Those that this processor has, the widest first.
+/// The instruction sets that this processor has, the widest first.
 std::span<const InstructionSet> instruction_sets();
 
 inline Kernel copy_kernel(Stores stores = Stores::cached) { return instruction_sets()[0].copy(stores); }

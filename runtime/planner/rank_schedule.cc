@@ -9,65 +9,6 @@
 namespace collc {
 namespace {
 
-/// Writes values, or reads them back, so that one list of fields serves both.
-class Archive {
- public:
-  Archive() = default;
-  explicit Archive(std::string_view bytes) : unread_(bytes), is_reading_(true) {}
-
-  template <class... Values>
-  void operator()(Values&... values) {
-    (pass(values), ...);
-  }
-
-  template <class Container>
-  void resize(Container& items) {
-    std::size_t size = items.size();
-    pass(size);
-    items.resize(size);
-  }
-
-  std::string take() { return std::move(written_); }
-
- private:
-  template <class Value>
-  void pass(Value& value) {
-    if constexpr (std::is_trivially_copyable_v<Value>) {
-      copy(&value, sizeof(value));
-    } else {
-      static_assert(std::is_trivially_copyable_v<typename Value::value_type>);
-      resize(value);
-      if (!value.empty()) copy(value.data(), value.size() * sizeof(value[0]));
-    }
-  }
-
-  void copy(void* data, std::size_t bytes) {
-    if (!is_reading_) return void(written_.append(static_cast<const char*>(data), bytes));
-    unread_.remove_prefix(unread_.copy(static_cast<char*>(data), bytes));
-  }
-
-  std::string written_;
-  std::string_view unread_;
-  bool is_reading_ = false;
-};
-
-void pass_fields(Archive& archive, RankSchedule& own) {
-  Schedule& header = own.header;
-  archive(own.ranks, own.rank, own.hash, own.reduces, own.shapes, own.part.scratch_chunks, own.part.copies);
-  archive(header.name, header.kind, header.uneven, header.root, header.loop_chunks, header.in_place,
-          header.out_of_place, header.min_bytes, header.max_bytes, header.place.file);
-  archive.resize(own.part.lanes);
-  for (Lane& lane : own.part.lanes)
-    archive(lane.id, lane.send_peer, lane.recv_peer, lane.channel, lane.steps);
-  bool has_contents = header.contents != nullptr;
-  archive(has_contents);
-  if (!has_contents) return;
-  Contents contents = header.contents ? *header.contents : Contents();
-  archive(contents.steps, contents.runs, contents.names_every_chunk, contents.in_rank_order,
-          contents.relays_blocks);
-  header.contents = std::make_shared<const Contents>(std::move(contents));
-}
-
 /// It lacks `first_step`, which is as long as there are ranks.
 Contents contents_of_one(const Contents& all, const Rank& part, int rank) {
   Contents own{.names_every_chunk = all.names_every_chunk,
@@ -113,19 +54,6 @@ std::vector<RankSchedule> RankSchedule::split(Schedule schedule, std::span<const
           std::make_shared<const Contents>(contents_of_one(*contents, all[i].part, ranks[i]));
   }
   return all;
-}
-
-std::string RankSchedule::pack() {
-  Archive archive;
-  pass_fields(archive, *this);
-  return archive.take();
-}
-
-RankSchedule RankSchedule::unpack(std::string_view bytes) {
-  Archive archive(bytes);
-  RankSchedule own;
-  pass_fields(archive, own);
-  return own;
 }
 
 Collective RankSchedule::collective() const {

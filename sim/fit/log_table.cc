@@ -9,6 +9,7 @@
 
 #include "collc/error.h"
 #include "compiler/schedule/limits.h"
+#include "compiler/support/pasted_text.h"
 #include "compiler/support/text.h"
 
 namespace collc {
@@ -38,8 +39,7 @@ class TableReader {
 
   std::vector<LogTable> read() && {
     constexpr std::size_t kLongestLine = 1000;
-    std::istringstream lines(
-        boost::replace_all_copy(boost::replace_all_copy(file_.text, "\r\n", "\n"), "\r", "\n"));
+    std::istringstream lines(as_printed(file_.text));
     for (std::string line; std::getline(lines, line);) {
       ++line_;
       if (line.size() > kLongestLine || line.find(" NCCL INFO ") != std::string::npos) continue;

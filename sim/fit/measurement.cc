@@ -98,7 +98,7 @@ class TableInterpreter {
     return std::min(most, ranks);
   }
 
-  /// Those whose tables look like this one. `unknown` stands for sendrecv.
+  /// The collectives whose tables look like this one. `unknown` stands for sendrecv.
   std::vector<CollectiveKind> possible_kinds(int ranks) const {
     using enum CollectiveKind;
     const LogTable::Row& row = *std::ranges::max_element(table_.rows, {}, &LogTable::Row::bytes);

@@ -51,7 +51,9 @@ std::optional<Arrangement> arrange_grid(const Fabric& fabric);
 /// Switches by their distance from the nodes, in rows or in rings. This suits any fabric.
 Arrangement arrange_tiers(const Fabric& fabric);
 
-inline Arrangement arrange(const Fabric& fabric) {
+/// A failed cable moves nothing.
+inline Arrangement arrange(Fabric fabric) {
+  fabric.cables.insert(fabric.cables.end(), fabric.failed_cables.begin(), fabric.failed_cables.end());
   std::optional<Arrangement> grid = arrange_grid(fabric);
   return grid ? std::move(*grid) : arrange_tiers(fabric);
 }

@@ -72,6 +72,7 @@ class NetworkPicture {
     svg.begin_moved({(width - map_.size().x) / 2, legend.y});
     map_.draw_hosts(svg);
     for (const Strand* strand : shown_) draw_strand(svg, *strand);
+    map_.draw_failed_cables(svg);
     map_.draw_vertices(svg, true);
     svg.end_group();
     return svg.finish({width, legend.y + map_.size().y + 8});

@@ -58,6 +58,7 @@ class TreePanels {
                  {.fill = colour, .opacity = 0.45});
     }
     // Dots that touch would only hide the tree.
+    map_.draw_failed_cables(svg);
     if (map_.pitch() > 3) map_.draw_vertices(svg, false);
     svg.text({4, -10}, caption, {.colour = colour, .is_bold = true});
   }

@@ -82,15 +82,42 @@ void NetworkMap::gather_strands() {
 }
 
 Strand NetworkMap::strand_of(std::vector<int> links, double sideways) const {
-  const int source = fabric_.source_of(links[0]);
-  const int target = fabric_.target_of(links[0]);
+  const std::array<Arc, 2> halves =
+      halves_between(fabric_.source_of(links[0]), fabric_.target_of(links[0]), sideways);
+  return {std::move(links), halves};
+}
+
+std::array<Arc, 2> NetworkMap::halves_between(int source, int target, double sideways) const {
   const Course course = arrangement_.course(arrangement_.spot_of[source], arrangement_.spot_of[target]);
   const Point a = place_of(source);
   const Point b = place_of(target);
   const Point half = course.stub ? *course.stub * scale_ : (b - a) * 0.5;
   const Point bend = course.bend * scale_ + half.unit().turned() * sideways;
-  return {std::move(links),
-          {{{a, a + half * 0.5 + bend, a + half + bend}, {b, b - half * 0.5 + bend, b - half + bend}}}};
+  return {{{a, a + half * 0.5 + bend, a + half + bend}, {b, b - half * 0.5 + bend, b - half + bend}}};
+}
+
+void NetworkMap::draw_failed_cables(Svg& svg) const {
+  constexpr std::string_view kFailedColour = "#cf222e";
+  constexpr double kArm = 4.5;
+  for (const Fabric::Cable& cable : fabric_.failed_cables) {
+    const auto [source, target] = std::minmax(cable.a, cable.b, [&](int one, int other) {
+      return arrangement_.spot_of[one] < arrangement_.spot_of[other];
+    });
+    Outline dashes;
+    Point middle = place_of(source);
+    if (arrangement_.spot_of[source] != arrangement_.spot_of[target]) {
+      // It bends aside, since a cable that works may run beside it.
+      const std::array<Arc, 2> halves = halves_between(source, target, std::min(9.0, pitch_ / 6));
+      for (const Arc& half : halves) half.add_to(dashes);
+      middle = halves[0].to;
+    }
+    svg.begin_tooltip(fmt::format("{} ↔ {}: failed", abridged(fabric_.names[cable.a], 40),
+                                  abridged(fabric_.names[cable.b], 40)));
+    svg.path(dashes, {.stroke = kFailedColour, .width = 1.2, .dashes = "4 3"});
+    for (const Point arm : {Point{kArm, kArm}, Point{kArm, -kArm}})
+      svg.line(middle - arm, middle + arm, {.stroke = kFailedColour, .width = 2.2});
+    svg.end_group();
+  }
 }
 
 void NetworkMap::choose_labels() {
@@ -117,6 +144,8 @@ std::vector<std::string> NetworkMap::notes() const {
     notes.emplace_back("Names that have no room are left out.");
   }
   if (!arrangement_.patches.empty()) notes.emplace_back("Each shaded patch is a host.");
+  if (!fabric_.failed_cables.empty())
+    notes.emplace_back("A dashed line with a cross is a cable that has failed.");
   return notes;
 }
 

@@ -42,6 +42,8 @@ class NetworkMap {
   std::vector<std::string> notes() const;
 
   void draw_hosts(Svg& svg) const;
+  /// Dashed, with a cross.
+  void draw_failed_cables(Svg& svg) const;
   /// Nodes are round and switches square. Those that have room show their names, or else their numbers.
   void draw_vertices(Svg& svg, bool with_tooltips) const;
 
@@ -49,6 +51,7 @@ class NetworkMap {
   void gather_strands();
   void choose_labels();
   Strand strand_of(std::vector<int> links, double sideways) const;
+  std::array<Arc, 2> halves_between(int source, int target, double sideways) const;
 
   const Fabric& fabric_;
   Arrangement arrangement_;

@@ -7,11 +7,7 @@
 #include "compiler/support/text.h"
 
 namespace collc {
-namespace {
-
-bool begins_character(char byte) { return (byte & 0xc0) != 0x80; }
-
-}  // namespace
+namespace {}  // namespace
 
 Outline& Outline::add(char command, Point point) {
   data_ += fmt::format("{}{:.1f} {:.1f}", command, point.x, point.y);
@@ -72,19 +68,15 @@ std::string Svg::finish(Point size) const {
 
 double text_width(std::string_view text, double size) {
   double ems = 0;
-  for (const char byte : text) {
-    const bool is_wide = static_cast<unsigned char>(byte) >= 0xe0;  // as East Asian characters are
-    if (begins_character(byte)) ems += is_wide ? 1 : 0.6;
-  }
+  constexpr char32_t kFirstWide = 0x800;  // East Asian characters are beyond it
+  for (const Character& each : characters_of(text)) ems += each.code >= kFirstWide ? 1 : 0.6;
   return ems * size;
 }
 
 std::string abridged(std::string_view text, std::size_t most) {
   std::string whole = printable(text);
   std::vector<std::size_t> starts;
-  for (std::size_t i = 0; i < whole.size(); ++i) {
-    if (begins_character(whole[i])) starts.push_back(i);
-  }
+  for (const Character& each : characters_of(whole)) starts.push_back(each.bytes.data() - whole.data());
   if (starts.size() <= most) return whole;
   const std::size_t tail = most / 2;
   const std::size_t head = most > 0 ? most - tail - 1 : 0;

@@ -15,7 +15,7 @@ struct Meeting {
   std::vector<Part> parts{};
 };
 
-/// Those of each group are in their order.
+/// Each group's meetings are in their order.
 std::vector<Meeting> match_calls(const Profile& profile);
 
 /// Whether no rank can end the call before all have begun it.

@@ -134,7 +134,7 @@ class CallRun final : public Simulation::Activity {
   Fifo<int> to_try_;
   std::int64_t messages_ = 0;
   std::int64_t full_slices_ = 0;  ///< as in every rank's slicing, if the call is even
-  std::size_t slice_bytes_ = 0;   ///< likewise
+  std::size_t slice_bytes_ = 0;   ///< as in every rank's slicing, if the call is even
 
   std::optional<SteadyState> steady_state_;  ///< until it is found
   std::vector<std::size_t> closed_by_;       ///< how many ranks have closed each slice
@@ -142,7 +142,7 @@ class CallRun final : public Simulation::Activity {
   std::int64_t skipped_ = 0;
   CriticalPath skipped_path_;
   double chunks_of_all_steps_ = 0;  ///< a message counts once more on the wire
-  double bytes_done_ = 0;           ///< likewise
+  double bytes_done_ = 0;           ///< a message counts once more on the wire
 };
 
 }  // namespace collc

@@ -30,8 +30,8 @@ class FairShare {
     double weight;
   };
 
-  /// These two give the number of a bundle. A load stands for a whole call, which uses many links in fixed
-  /// proportions, and goes no faster than `most_rate` however free they are.
+  /// Routes and loads go by the number of their bundle. A load stands for a whole call, which uses many links
+  /// in fixed proportions, and goes no faster than `most_rate` however free they are.
   int bundle_for(const std::vector<int>& route);
   int add_load(std::span<const Use> uses, double most_rate);
   /// A flow carries one message at a time. Flows are numbered from 0.

@@ -88,7 +88,7 @@ class TimingModel {
   friend class CallRun;
 
   const std::vector<Plan>& plans() const { return *plans_; }
-  /// These two leave out the links.
+  /// `simulate` and `extrapolate` leave out the links.
   Prediction simulate(const BlockCounts& counts, const Call& call, const std::optional<GpuKernel>& kernel,
                       Tracer* tracer) const;
   Prediction extrapolate(const BlockCounts& counts, const Call& call,

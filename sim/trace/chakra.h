@@ -17,7 +17,8 @@ NamedGroups read_groups(const std::filesystem::path& path);
 RankTrace read_chakra(const std::filesystem::path& path, int rank, const NamedGroups& groups,
                       const TraceOptions& options);
 
-/// Also writes the groups, to PREFIX.json. Its calls must be even, and of kinds that Chakra has.
+/// Writes a trace for each rank, and the groups to PREFIX.json. Its calls must be even, and of kinds that
+/// Chakra has.
 void write_chakra(const Workload& workload, const std::string& prefix);
 
 }  // namespace collc

@@ -50,7 +50,7 @@ std::optional<DataType> type_named(std::string_view name) {
   return found != known.end() ? std::optional(found->second) : std::nullopt;
 }
 
-/// Those before any "...".
+/// The numbers before any "...".
 std::vector<std::int64_t> numbers_in(const std::string& list) {
   std::vector<std::string> words;
   boost::split(words, list.substr(0, list.find("...")), boost::is_any_of("[], "));

@@ -17,7 +17,7 @@ struct CallFacts {
   std::string group{};
   std::optional<double> group_size{};
   std::string group_ranks{};   ///< as Python prints a list, and cut short if it is long
-  std::string input_splits{};  ///< likewise
+  std::string input_splits{};  ///< as Python prints a list, and cut short if it is long
   std::optional<double> peer{};
   std::vector<std::string> scalars{};  ///< an operator's arguments, where they are numbers
 };

@@ -33,7 +33,7 @@ class SizeTimer {
   }
   /// Whether so many connections share links that a simulation is slow.
   bool is_crowded() const { return model_.links_of_all_routes() > std::int64_t{16} * collective_.ranks(); }
-  /// These two need no simulation, and are never above `seconds`. The first is of a link or a processor.
+  /// Floors for `seconds` that need no simulation. The busiest is a link or a processor.
   double busiest_seconds(std::int64_t size) const;
   double least_seconds(std::int64_t size) const;
 

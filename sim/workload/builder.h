@@ -34,7 +34,7 @@ class WorkloadBuilder {
 
   /// A rank's calls on a group meet those of the other members in the order in which they are joined.
   void join(int activity, const Workload::Call& call);
-  /// So do the sends and receives between two ranks that have the same tag. The sender's size counts.
+  /// Sends and receives with the same ranks and tag meet in the order of joining. The sender's size counts.
   void join_send(int activity, const Message& message) { join_message(activity, message, 0); }
   void join_receive(int activity, const Message& message) { join_message(activity, message, 1); }
 

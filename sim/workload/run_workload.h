@@ -26,7 +26,7 @@ struct WorkloadOptions {
   std::map<int, double> slowdowns{};  ///< of computations, by rank
 };
 
-/// These throw ScheduleError, which names ranks and calls, if the workload cannot finish.
+/// Running throws ScheduleError, which names ranks and calls, if the workload cannot finish.
 WorkloadTimes run_workload(const Workload& workload, CallModels& models, const WorkloadOptions& options = {});
 /// With calls that take no time once the ranks that they need have come.
 WorkloadTimes run_with_free_calls(const Workload& workload, const Routes& routes,

@@ -25,7 +25,7 @@ bool is_sound(const collc::LinkList& list) {
   return (hosted.empty() || hosted == list.nodes) && std::ranges::all_of(list.links, is_cable);
 }
 
-/// Also where the foreign reader refuses it.
+/// True even where the foreign reader refuses it.
 bool is_foreign(const collc::TextFile& file, const collc::ImportOptions& options) {
   try {
     const std::optional<collc::Network> network = import_network(file, options);

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import BUILD, ROOT, needs_runtime, run
+from conftest import BUILD, ROOT, needs_mpi, needs_runtime, run
 
 MANUAL = (ROOT / "docs" / "python.md").read_text()
 EXAMPLES = dict(re.findall(r"```python\n# (\w+\.py)\n(.*?)```", MANUAL, re.DOTALL))
@@ -40,6 +40,15 @@ def test_the_manuals_examples_run(environment, tmp_path, command):
     assert run(ROOT / "tools" / "loopback", "bash", "-ec", command, cwd=tmp_path, env=environment)
 
 
+@needs_mpi
+def test_the_commands_compile_simulate_and_run_a_ring(environment, tmp_path):
+    for command in ("collc", "collsim", "collrun"):
+        assert shutil.which(command, path=environment["PATH"]) == f"{environment['VIRTUAL_ENV']}/bin/{command}"
+    commands = "collc compile allreduce/ring --ranks 2 -o ring.xml; collsim ring.xml; "
+    commands += "collc-loopback mpirun -n 2 collrun ring.xml -e 1K"
+    assert "0 wrong elements" in run("bash", "-ec", commands, cwd=tmp_path, env=environment)
+
+
 def test_the_toolchain_needs_neither_ucx_nor_mpi(environment, tmp_path):
     installed = next(Path(environment["VIRTUAL_ENV"]).glob("lib/*/site-packages/collc"))
     assert not re.search("ucp|mpi|hwloc", run("ldd", installed / "_toolchain.abi3.so").replace(str(installed), ""))
@@ -52,9 +61,10 @@ def test_the_toolchain_needs_neither_ucx_nor_mpi(environment, tmp_path):
     ]
 
 
-def test_a_program_for_release_1_1_runs(environment, tmp_path):
-    shutil.copytree(ROOT / "tests" / "fixtures" / "1.1", tmp_path, dirs_exist_ok=True)
-    assert run("python", "client.py", cwd=tmp_path, env=environment).strip() == "line 1"
+@pytest.mark.parametrize(("release", "output"), [("1.1", "line 1"), ("1.2", "done")])
+def test_programs_of_every_release_run(environment, tmp_path, release, output):
+    shutil.copytree(ROOT / "tests" / "fixtures" / release, tmp_path, dirs_exist_ok=True)
+    assert run("python", "client.py", cwd=tmp_path, env=environment).strip() == output
 
 
 def test_everything_public_has_a_docstring():

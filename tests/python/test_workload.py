@@ -22,6 +22,12 @@ link = [
 latency = "0us"
 bandwidth = "1000GB/s"
 """
+NAMELESS_RACKS = """format = 1
+topology = "fat_tree"
+ranks_per_node = 1
+network = { latency = "1us", bandwidth = "1000GB/s" }
+fat_tree = { nodes_per_leaf = 2, spines = 1, uplink_bandwidth = "1GB/s" }
+"""
 
 
 def milliseconds(workload, network=None, **options):
@@ -139,12 +145,13 @@ def test_the_example_gives_the_same_time_as_chakra_traces(tmp_path):
     assert {"allreduce", "alltoall", "send"} <= {line.split()[0] for line in printed if line}
 
 
-def test_tuning_gains_what_it_says(tmp_path):
+@pytest.mark.parametrize("racks", [RACKS, NAMELESS_RACKS], ids=["links", "fat_tree"])
+def test_tuning_gains_what_it_says(tmp_path, racks):
     workload = collc.Workload(4)
     workload.collective("allreduce", "4M")
     workload.collective("broadcast", "1M", root=1)
     workload.save(tmp_path / "w")
-    (tmp_path / "racks.toml").write_text(RACKS)
+    (tmp_path / "racks.toml").write_text(racks)
     on_racks = ["--network", tmp_path / "racks.toml", "--order", "0,2,1,3", "--no-model"]
     tuned = collsim("tune", "--workload", tmp_path / "w", *on_racks, "-o", tmp_path / "tuned")
     assert tuned["speedup"] > 1.5

@@ -168,7 +168,8 @@ TEST_F(Collc, ExplainsMistakesAndLeavesNothingBehind) {
       {"check allreduce/ring", 2, "needs --ranks"},
       {"check allreduce/ring --ranks 2 --in-place --out-of-place", 2, "not both"},
       {"compile allreduce/ring --ranks 2 -o - --json", 2, "--json needs standard output"},
-      {"export allreduce/ring --ranks 2 --to cpp --proto LL -o kept.xml", 2, "go with --to msccl or rccl"},
+      {"export allreduce/ring --ranks 2 --to cpp --proto LL -o kept.xml", 2,
+       "go with --to msccl, mscclpp or rccl"},
       {"check absent.xml 2>/dev/full", 2, ""},
   };
   for (const auto& [arguments, code, message] : cases)

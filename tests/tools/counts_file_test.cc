@@ -104,7 +104,7 @@ TEST(CountsFile, TitlesTotalsAndMarginsAreNoCounts) {
   for (const char* text :
        {"Tokens; by rank\n5,6,7", "2024 run\n\n5\n6\n7\nSource: the router's log",
         "rank,count\n0,5\n1,6\n2,7\nTotal,18", "host,rank,count,note\nn2,2,7,new\nn1,0,5,\nn1,1,6,",
-        "a,b,c,sum\n5,6,7,18", ",rank,count\n,0,5\n,1,6\n,2,7"})
+        "```csv\n5,6,7\n```", "a,b,c,sum\n5,6,7,18", ",rank,count\n,0,5\n,1,6\n,2,7"})
     EXPECT_THAT(list_in(text), ElementsAre(5, 6, 7)) << text;
   EXPECT_THAT(matrix_in("Routed tokens\n1 2\n3 4", 2), ElementsAre(1, 2, 3, 4));
   EXPECT_THAT(matrix_in(",0,1,All\n0,1,2,3\n1,3,4,7\nAll,4,6,10", 2), ElementsAre(1, 2, 3, 4));

@@ -69,6 +69,7 @@ TEST_F(Fit, ReadsEveryVersionOfTheTableAsPeopleSaveIt) {
   const std::string today = ranks + kHeader + kRow;
   for (const std::string& log :
        {today, "\ufeff" + boost::replace_all_copy(today, "\n", "\r\n"),
+        boost::replace_all_copy(today, " ", "\u00a0"), boost::replace_all_copy(today, "\n", "\r"),
         "My run\n\n" + ranks + kHeader + "h0:7:7 [0] NCCL INFO Connected all rings\n\n" + kRow,
         "[1,0]<stdout>:" + boost::replace_all_copy(today, "\n", "\n[1,0]<stdout>:"),
         ranks + "# size count type redop time algbw busbw error time algbw busbw error\n"

@@ -8,6 +8,7 @@ macro(collc_find_library)
 endmacro()
 
 collc_find_library(Boost 1.74)
+collc_find_library(cereal)
 collc_find_library(CLI11 2.1)
 collc_find_library(fmt 9)
 collc_find_library(hwy 1)
@@ -20,6 +21,9 @@ find_package(ZLIB REQUIRED)
 find_path(COLLC_PROTOZERO_FOLDER protozero/pbf_message.hpp REQUIRED)
 find_path(COLLC_CMINPACK_FOLDER cminpack.h PATH_SUFFIXES cminpack-1 REQUIRED)
 find_library(COLLC_CMINPACK cminpack REQUIRED)
+find_path(COLLC_LIBCSV_FOLDER csv.h REQUIRED)
+find_library(COLLC_LIBCSV csv REQUIRED)
+find_path(COLLC_XXHASH_FOLDER xxhash.h REQUIRED)
 
 # A laptop can do without UCX and MPI.
 find_package(PkgConfig)

@@ -15,7 +15,7 @@ class Probes {
 
   /// Between rank 0 and `peer`: the latency and the overhead of a message.
   Medium short_messages(int peer);
-  /// The same with the bandwidth, and a rate limiter's bucket.
+  /// Between rank 0 and `peer`: also the bandwidth, and a rate limiter's bucket.
   Medium wire(int peer);
   /// With the overhead that a message has while all of these ranks send, each to several others. No two of
   /// them have more than `further` beyond the wire's latency between them.

@@ -36,6 +36,14 @@ std::string summary_text(const Routes& routes) {
     text += fmt::format("{:<15}{}\n", label, line);
   };
   for (const std::string& line : lines) add_line(&line == lines.data() ? "links" : "", line);
+  if (const Grouping parts = routes.parts(); parts.size() > 1) {
+    for (const std::vector<int>& part : std::span(parts).first(std::min(parts.size(), kMostKinds))) {
+      add_line(&part == parts.data() ? counted(std::ssize(parts), "part") : "",
+               fmt::format("{}, from {} on", counted(std::ssize(part), "rank"),
+                           printable(routes.fabric().names[routes.nodes()[part[0]]])));
+    }
+    return text;
+  }
 
   std::vector<std::string> levels;
   for (const Grouping& level : nested_levels(routes.ranks(), routes.hosts(), groupings_of(routes))) {
@@ -73,8 +81,7 @@ ExitCode network_command(CommandLine& line) {
   if (line.json() && is_standard_output(path))
     throw UsageError("--json needs standard output for itself; give -o a file");
 
-  if (ranks == 0) ranks = options.ranks_to_show(ranks_per_node);
-  const Routes& routes = options.routes(ranks, ranks_per_node);
+  const Routes routes = options.overview(ranks, ranks_per_node);
   if (!path.empty()) {
     converts ? write_file(path, to_toml(routes.network(), routes.fabric()))
              : write_picture(path, draw_network(routes.fabric(), {}, heading(routes)));

@@ -41,3 +41,18 @@ foreach(header compiler/support/include/collc/error.h runtime/core/include/collc
   configure_file(${PROJECT_SOURCE_DIR}/${header} ${package}/_source/collc/${name} COPYONLY)
 endforeach()
 file(CONFIGURE OUTPUT ${package}/_version.py CONTENT "VERSION = \"${PROJECT_VERSION}\"\n")
+
+# The commands, which a wheel installs beside the interpreter.
+set(scripts ${PROJECT_BINARY_DIR}/python-scripts)
+file(MAKE_DIRECTORY ${scripts})
+foreach(program collc collsim collrun)
+  if(TARGET ${program})
+    add_dependencies(python_package ${program})
+    file(CREATE_LINK ${PROJECT_BINARY_DIR}/bin/${program} ${scripts}/${program} SYMBOLIC)
+  endif()
+endforeach()
+if(TARGET collrun)
+  foreach(script cluster loopback)
+    file(CREATE_LINK ${PROJECT_SOURCE_DIR}/tools/${script} ${scripts}/collc-${script} SYMBOLIC)
+  endforeach()
+endif()

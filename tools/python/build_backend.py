@@ -27,6 +27,10 @@ def _version() -> str:
     return str(re.findall(r"project\(collc VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[0])
 
 
+def _scripts() -> str:
+    return f"collc-{_version()}.data/scripts/"
+
+
 def _metadata() -> bytes:
     project: dict[str, str] = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     return (
@@ -46,7 +50,8 @@ def _build(folder: Path, options: list[str]) -> dict[str, bytes]:
         sys.exit(f"{error}\nBuilding collc needs CMake and some libraries: `tools/install-packages build` has them.")
     subprocess.run(["cmake", "--build", folder, "--target", "python_package", "--parallel", jobs], check=True)
     files = (path for path in sorted((folder / "python").rglob("*")) if path.is_file() and path.suffix != ".pyc")
-    return {str(path.relative_to(folder / "python")): path.read_bytes() for path in files}
+    package = {str(path.relative_to(folder / "python")): path.read_bytes() for path in files}
+    return package | {_scripts() + path.name: path.read_bytes() for path in sorted(folder.glob("python-scripts/*"))}
 
 
 def _record_line(name: str, content: bytes) -> str:
@@ -67,7 +72,7 @@ def build_wheel(wheel_directory: str, config_settings: Settings = None, metadata
     with zipfile.ZipFile(Path(wheel_directory, wheel), "w") as archive:
         for name, content in {**files, f"{info}/RECORD": record.encode()}.items():
             entry = zipfile.ZipInfo(name)
-            entry.external_attr = 0o100644 << 16
+            entry.external_attr = (0o100755 if name.startswith(_scripts()) else 0o100644) << 16
             archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
     return wheel
 

@@ -187,7 +187,7 @@ class Server : Arguments {
   }
 
   ToolchainReply network() {
-    const Routes& routes = network_.routes(network_.ranks_to_show(0), 0);
+    const Routes routes = network_.overview(0, 0);
     if (!has("as")) return {cli::to_json(routes)};
     return {text("as") == "svg" ? draw_network(routes.fabric(), {}, cli::heading(routes))
                                 : to_toml(routes.network(), routes.fabric())};

@@ -1,7 +1,5 @@
 // The network file of ASTRA-sim's analytical backend: four lists, with an entry for each dimension.
 #include <fmt/ranges.h>
-#include <yaml-cpp/depthguard.h>
-#include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <array>
@@ -10,6 +8,7 @@
 #include "compiler/schedule/limits.h"
 #include "compiler/support/text.h"
 #include "compiler/topology/import/formats.h"
+#include "compiler/topology/import/yaml_document.h"
 
 namespace collc::importing {
 namespace {
@@ -37,38 +36,9 @@ struct Scalar {
 
 using Lists = std::map<std::string, std::vector<Scalar>>;
 
-std::string yaml_key(std::string_view line) {
-  const std::size_t colon = line.find(':');
-  if (colon == std::string_view::npos) return "";
-  std::string_view key = line.substr(0, colon);
-  return lower_case(take_enclosed(key, '"', '"').value_or(key));
-}
-
 bool is_astra_key(std::string_view key) { return std::ranges::count(kAstraKeys, key) > 0; }
 
-/// Whatever precedes the first key that is or resembles one of ours is blanked, not cut, so that lines keep
-/// their numbers.
-std::string without_preamble(const ForeignFile& file) {
-  std::string text(file.text());
-  for (LineReader lines = file.lines(); const auto line = lines.next();) {
-    if (!did_you_mean(yaml_key(line->text), kAstraKeys).empty()) break;
-    std::fill_n(text.begin() + (line->text.data() - file.text().data()), line->text.size(), ' ');
-  }
-  return text;
-}
-
-YAML::Node parse_yaml(const ForeignFile& file) {
-  try {
-    const std::vector<YAML::Node> documents = YAML::LoadAll(without_preamble(file));
-    if (documents.size() > 1 && !documents[1].IsNull())
-      file.refuse(documents[1].Mark().line + 1, "a second YAML document begins here; keep one network");
-    return documents.empty() ? YAML::Node() : documents[0];
-  } catch (const YAML::DeepRecursion& error) {
-    file.refuse(error.mark.line + 1, "bad YAML: it nests too deeply");
-  } catch (const YAML::Exception& error) {
-    file.refuse(error.mark.line + 1, fmt::format("bad YAML: {}", printable(error.msg)));
-  }
-}
+bool resembles_astra_key(std::string_view line) { return !did_you_mean(yaml_key(line), kAstraKeys).empty(); }
 
 /// It looks only one level down, so aliases cannot multiply the work.
 std::vector<Scalar> read_list(const ForeignFile& file, const std::string& key, int line,
@@ -86,7 +56,7 @@ std::vector<Scalar> read_list(const ForeignFile& file, const std::string& key, i
 }
 
 Lists read_lists(const ForeignFile& file) {
-  const YAML::Node root = parse_yaml(file);
+  const YAML::Node root = parse_yaml(file, resembles_astra_key);
   if (!root.IsMap()) file.refuse(0, "it must be a YAML mapping, such as \"topology: [ Ring ]\"");
   Lists lists;
   for (const auto& pair : root) {

@@ -21,7 +21,7 @@ class ForeignFile {
  public:
   ForeignFile(const TextFile& file, const ImportOptions& options);
 
-  /// Without what copying brings along: a last prompt or Markdown fence, and a web page's no-break spaces.
+  /// Without what copying brings along: a last prompt or Markdown fence, colour codes, and no-break spaces.
   std::string_view text() const { return text_; }
   LineReader lines() const { return LineReader(text_); }
 
@@ -33,7 +33,7 @@ class ForeignFile {
   /// For a link with no bandwidth: the option, or else a refusal that begins with `lack`.
   double missing_bandwidth(int line, std::string_view lack);
 
-  /// These two refuse anything else, and call it `what`.
+  /// `integer` and `number` refuse any other text, and call it `what`.
   int integer(int line, std::string_view what, std::string_view text, int least, int most) const;
   double number(int line, std::string_view what, std::string_view text) const;
   /// Fit to be printed and drawn.

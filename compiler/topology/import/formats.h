@@ -16,6 +16,15 @@ LinkList read_nccl_xml(ForeignFile& file);
 bool marks_ibnetdiscover(std::string_view line);
 LinkList read_ibnetdiscover(ForeignFile& file);
 
+bool marks_ib_ports(std::string_view line);
+LinkList read_ib_ports(ForeignFile& file);
+
+bool marks_nvidia_smi(std::string_view line);
+LinkList read_nvidia_smi(ForeignFile& file);
+
+bool marks_slurm_yaml(std::string_view line);
+LinkList read_slurm_yaml(ForeignFile& file);
+
 bool marks_slurm(std::string_view line);
 LinkList read_slurm(ForeignFile& file);
 

@@ -1,11 +1,12 @@
 #include "compiler/topology/import/import.h"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <boost/pending/disjoint_sets.hpp>
 #include <unordered_map>
 
+#include "collc/error.h"
 #include "compiler/schedule/limits.h"
 #include "compiler/support/text.h"
 #include "compiler/support/units.h"
@@ -23,9 +24,12 @@ struct Format {
   std::int64_t most_bytes;  ///< less where a parser builds a tree many times the size of the text
 };
 
-constexpr std::array<Format, 5> kFormats{{
+constexpr std::array<Format, 8> kFormats{{
     {"NCCL topology XML", marks_nccl_xml, read_nccl_xml, "GPU", 4 << 20},
     {"ibnetdiscover output", marks_ibnetdiscover, read_ibnetdiscover, "host", kLargestImportedFile},
+    {"ibnetdiscover -p output", marks_ib_ports, read_ib_ports, "host", kLargestImportedFile},
+    {"nvidia-smi topo -m output", marks_nvidia_smi, read_nvidia_smi, "GPU", 1 << 20},
+    {"Slurm topology.yaml", marks_slurm_yaml, read_slurm_yaml, "host", 1 << 20},
     {"Slurm topology.conf", marks_slurm, read_slurm, "host", 16 << 20},
     {"SimAI link list", marks_simai, read_simai, "GPU", kLargestImportedFile},
     {"ASTRA-sim network YAML", marks_astra_sim, read_astra_sim, "NPU", 64 << 10},
@@ -84,6 +88,14 @@ LinkList read_as(const Format& format, ForeignFile& file) {
 
 }  // namespace
 }  // namespace importing
+
+void refuse_unknown_kind(const TextFile& file) {
+  std::vector<std::string_view> names(importing::kFormats.size());
+  std::ranges::transform(importing::kFormats, names.begin(), &importing::Format::name);
+  throw UsageError(
+      fmt::format("{}: error: this is no known kind of network file. Those are: collc's TOML, {}",
+                  printable(file.name), fmt::join(names, ", ")));
+}
 
 std::optional<Network> import_network(const TextFile& file, const ImportOptions& options) {
   importing::ForeignFile foreign(file, options);

@@ -25,5 +25,7 @@ inline constexpr std::int64_t kLargestImportedFile = 64 << 20;
 /// Recognises the format by content, and gives nothing if it is no foreign one. The network has a name and a
 /// LinkList, and nothing else. Throws UsageError.
 std::optional<Network> import_network(const TextFile& file, const ImportOptions& options);
+/// Throws a UsageError that lists the formats.
+[[noreturn]] void refuse_unknown_kind(const TextFile& file);
 
 }  // namespace collc

@@ -22,7 +22,7 @@ class NcclDocument {
 
   /// In lower case. It must be there.
   std::string bus_id(pugi::xml_node node, const char* name) const;
-  /// These two give `fallback` if it is absent or empty. An integer may be -1, which NCCL writes for
+  /// An absent or empty attribute gives `fallback`. An integer may be -1, which NCCL writes for
   /// "unknown".
   int integer(pugi::xml_node node, const char* name, int fallback) const;
   double number(pugi::xml_node node, const char* name, double fallback) const;

@@ -125,7 +125,7 @@ class NcclTreeReader {
       const std::string& name = add_switch(pci, bus_id, parent);
       for (const xml_node link : pci.children("pcilink")) peer_links_.emplace_back(link, name);
       for (const xml_node child : pci.children("pci")) read_pci(child, name, cpu, depth + 1);
-    } else if (pci.child("gpu") || is_gpu_class(code)) {
+    } else if (pci.child("gpu") || (is_gpu_class(code) && !pci.child("nic"))) {
       tree_.gpus.push_back({pci, pci.child("gpu"), host(), bus_id, parent, cpu, pcie_rate(pci)});
     } else if (pci.child("nic") || is_nic_class(code)) {
       xml_node nic = pci.child("nic");

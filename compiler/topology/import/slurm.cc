@@ -3,27 +3,15 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "collc/error.h"
 #include "compiler/support/text.h"
 #include "compiler/support/units.h"
 #include "compiler/topology/import/formats.h"
-#include "compiler/topology/import/hostlist.h"
+#include "compiler/topology/import/slurm_wiring.h"
 
 namespace collc::importing {
 namespace {
-
-/// A block is taken to be a switch.
-struct SlurmSwitch {
-  int line = 0;
-  std::string name{};
-  bool is_block = false;
-  std::vector<std::string> nodes{};
-  std::vector<std::string> switches{};
-  std::optional<double> rate{};   ///< a LinkSpeed with a unit
-  std::optional<double> speed{};  ///< one without
-};
 
 /// By key, in lower case.
 using Parameters = std::map<std::string, std::string_view>;
@@ -86,19 +74,13 @@ void read_link_speed(const ForeignFile& file, std::string_view text, SlurmSwitch
   }
 }
 
-std::vector<std::string> distinct(std::vector<std::string> names) {
-  std::ranges::sort(names, naturally_less);
-  names.erase(std::unique(names.begin(), names.end()), names.end());
-  return names;
-}
-
 SlurmSwitch read_switch(const ForeignFile& file, int line, Parameters parameters) {
   SlurmSwitch result{.line = line, .is_block = parameters.contains("blockname")};
   if (result.is_block == parameters.contains("switchname"))
     file.refuse(line, "a line needs either SwitchName or BlockName");
   result.name = file.name(line, parameters[result.is_block ? "blockname" : "switchname"]);
   const auto names = [&](const std::string& key) {
-    return distinct(expand_hostlist(file, line, parameters[key] == "(null)" ? "" : parameters[key]));
+    return names_in_hostlist(file, line, parameters[key] == "(null)" ? "" : parameters[key]);
   };
   result.switches = names("switches");
   // scontrol, which prints a Level, lists with each switch all the nodes below it.
@@ -116,9 +98,8 @@ bool is_preamble(std::string_view line) {
          text.find("switches=") == std::string::npos;
 }
 
-std::vector<SlurmSwitch> read_switches(const ForeignFile& file) {
-  std::vector<SlurmSwitch> switches;
-  std::size_t names = 0;
+SlurmSwitches read_switches(ForeignFile& file) {
+  SlurmSwitches switches(file);
   for (LineReader lines = file.lines(); const auto line = lines.next();) {
     if (switches.empty() && is_preamble(line->text)) continue;
     const std::string text = continued(line->text, lines);
@@ -127,139 +108,10 @@ std::vector<SlurmSwitch> read_switches(const ForeignFile& file) {
     const Parameters parameters = split_parameters(file, line->number, text);
     const bool only_groups_blocks = parameters.contains("aggregatedblock") ||
                                     (parameters.contains("blocksizes") && parameters.size() == 1);
-    if (only_groups_blocks) continue;
-    const SlurmSwitch& added = switches.emplace_back(read_switch(file, line->number, parameters));
-    if ((names += 1 + added.nodes.size() + added.switches.size()) > kMostLinks)
-      file.refuse(line->number,
-                  fmt::format("there are more names than the limit of {}", with_commas(kMostLinks)));
+    if (!only_groups_blocks) switches.add(read_switch(file, line->number, parameters));
   }
   return switches;
 }
-
-class SlurmWiring {
- public:
-  SlurmWiring(ForeignFile& file, const std::vector<SlurmSwitch>& switches)
-      : file_(file), switches_(switches) {
-    for (const SlurmSwitch& each : switches) {
-      if (!branches_.emplace(each.name, Branch{&each}).second)
-        file.refuse(each.line, fmt::format("{} is defined twice", in_quotes(each.name)));
-      hosts_.insert(each.nodes.begin(), each.nodes.end());
-      if (each.speed && !each.nodes.empty())
-        host_speed_ = std::min(*each.speed, host_speed_.value_or(kUnlimited));
-    }
-  }
-
-  LinkList lay_out() {
-    list_.nodes.assign(hosts_.begin(), hosts_.end());
-    std::ranges::sort(list_.nodes, naturally_less);
-    count_parents();
-    for (const SlurmSwitch* each : children_first()) join_children(*each);
-    return std::move(list_);
-  }
-
- private:
-  struct Branch {
-    const SlurmSwitch* definition;
-    int parents = 0;
-    double rate_below = 0;  ///< of all the links to its children
-  };
-
-  void count_parents() {
-    for (const SlurmSwitch& parent : switches_) {
-      for (const std::string& child : parent.switches) {
-        const auto branch = branches_.find(child);
-        if (branch == branches_.end()) {
-          file_.refuse(parent.line,
-                       fmt::format("Switches has {}, which no SwitchName defines", in_quotes(child)));
-        }
-        ++branch->second.parents;
-      }
-    }
-  }
-
-  std::vector<const SlurmSwitch*> children_first() const {
-    std::vector<const SlurmSwitch*> order;
-    std::map<std::string_view, int> parents_seen;
-    for (const SlurmSwitch& each : switches_) {
-      if (branches_.at(each.name).parents == 0) order.push_back(&each);
-    }
-    std::ranges::reverse(order);
-    for (std::size_t next = 0; next < order.size(); ++next) {
-      const std::vector<std::string>& children = order[next]->switches;
-      std::for_each(children.rbegin(), children.rend(), [&](const std::string& child) {
-        const Branch& branch = branches_.at(child);
-        if (++parents_seen[child] == branch.parents) order.push_back(branch.definition);
-      });
-    }
-    for (const SlurmSwitch& each : switches_) {
-      if (parents_seen[each.name] < branches_.at(each.name).parents)
-        file_.refuse(each.line, fmt::format("the switches above {} form a loop", in_quotes(each.name)));
-    }
-    std::ranges::reverse(order);
-    return order;
-  }
-
-  /// Slurm keeps the names of hosts and of switches apart. No host's name has a blank.
-  std::string vertex(const std::string& name) const {
-    return hosts_.contains(name) ? "switch " + name : name;
-  }
-
-  double cable_rate(const SlurmSwitch& parent) {
-    return file_.missing_bandwidth(
-        parent.line, parent.speed
-                         ? fmt::format("LinkSpeed={:g} has no unit, and Slurm defines none", *parent.speed)
-                         : fmt::format("nothing says how fast the links of {} are", in_quotes(parent.name)));
-  }
-
-  /// Of each link below the switch, if its LinkSpeed tells.
-  std::optional<double> stated_rate(const SlurmSwitch& parent) {
-    if (!parent.speed) return parent.rate;
-    if (!host_speed_) {
-      file_.note("LinkSpeed is ignored, since no switch with Nodes has one to compare it with");
-      return std::nullopt;
-    }
-    if (parent.speed != host_speed_) {
-      file_.note(fmt::format("--bandwidth stands for LinkSpeed={:g}, and other speeds are in proportion",
-                             *host_speed_));
-    }
-    return cable_rate(parent) * (*parent.speed / *host_speed_);
-  }
-
-  void join_children(const SlurmSwitch& parent) {
-    if (parent.nodes.empty() && parent.switches.empty()) return;
-    const std::optional<double> stated = stated_rate(parent);
-    const auto join = [&](const std::string& other, double rate) {
-      file_.add_link(parent.line, list_, {other, vertex(parent.name), file_.missing_latency(), rate});
-    };
-    double& rate_below = branches_.at(parent.name).rate_below;
-    const auto join_child = [&](const std::string& child, double rate) {
-      join(child, rate);
-      rate_below += rate;
-    };
-    for (const std::string& node : parent.nodes) join_child(node, stated ? *stated : cable_rate(parent));
-    for (const std::string& name : parent.switches) {
-      const Branch& child = branches_.at(name);
-      if (stated) {
-        join_child(vertex(name), *stated);
-      } else if (child.rate_below > 0) {
-        // The file does not count cables, and a single one would be a bottleneck that it never stated.
-        join_child(vertex(name), child.rate_below / child.parents);
-        file_.note("with no LinkSpeed above it, a switch's uplinks are taken to match all its downlinks");
-      }
-    }
-    if (parent.is_block && switches_.size() > 1) {
-      join("all blocks", rate_below);
-      file_.note("each block is taken to be a switch, joined to the others at the rate of all its hosts");
-    }
-  }
-
-  ForeignFile& file_;
-  const std::vector<SlurmSwitch>& switches_;
-  std::set<std::string> hosts_;
-  std::map<std::string, Branch> branches_;  ///< by name
-  std::optional<double> host_speed_;        ///< the least LinkSpeed of a switch with hosts
-  LinkList list_;
-};
 
 }  // namespace
 
@@ -268,6 +120,6 @@ bool marks_slurm(std::string_view line) {
   return key == "switchname" || key == "blockname" || key == "ringname";
 }
 
-LinkList read_slurm(ForeignFile& file) { return SlurmWiring(file, read_switches(file)).lay_out(); }
+LinkList read_slurm(ForeignFile& file) { return read_switches(file).wire_up(); }
 
 }  // namespace collc::importing

@@ -27,7 +27,7 @@ class Evidence {
   static bool is_much_longer(double latency, double than) { return latency > 1.5 * than + 200e-6; }
   const std::vector<double>& nearest_latencies() const { return nearest_; }
 
-  /// These take a rack for each host. A misfit of 0 leaves nothing unexplained.
+  /// A shape is judged by a rack for each host. A misfit of 0 leaves nothing unexplained.
   std::vector<std::vector<double>> uplink_loads(
       const std::vector<int>& rack_of) const;  ///< by rack, in all rounds
   double misfit(const std::vector<int>& rack_of) const;

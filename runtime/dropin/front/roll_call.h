@@ -14,7 +14,7 @@ struct collc_roll_call {
   void* context;
   /// 0 if that rank has left none.
   uint64_t (*mark_of)(void* context, int rank);
-  /// These two block. A receive that fails leaves the value as it was.
+  /// `send` and `receive` block. A receive that fails leaves the value as it was.
   void (*send)(void* context, int rank, int value);
   void (*receive)(void* context, int rank, int* value);
 };

@@ -18,7 +18,8 @@ class JointCopy {
 
   std::size_t first_bytes() const { return first_bytes_; }
 
-  /// These four are the receiver's. `destination` is that of the whole message.
+  /// The receiver offers, and then withdraws, finishes or revokes. `destination` is that of the whole
+  /// message.
   void offer(std::byte* destination) const;
   /// Whether the sender has not taken the offer. It then never will.
   bool withdraw() const;

@@ -116,6 +116,13 @@ TEST(Language, KeepsStatementWordsFreeAsNames) {
   EXPECT_EQ(from_source(source, {.ranks = 2}).report.verdict, Verdict::ok);
 }
 
+TEST(Language, SlicesCountFromTheEndToo) {
+  EXPECT_EQ(printed("print world[-2..], world[..-4], world[1..-3], world[-3..-1], world[-6..-6]"),
+            "[4, 5] [0, 1] [1, 2] [3, 4] []");
+  EXPECT_THAT(error_in_body("print world[-5..]"), HasSubstr("the slice -5..4 is not within a list of 4"));
+  EXPECT_THAT(error_in_body("print world[-1..-2]"), HasSubstr("the slice -1..-2 is not within"));
+}
+
 TEST(Language, CompilesAnyEncodingAlike) {
   const std::string clean = built_in_algorithm("allreduce/tree").program->main().source.text;
   const auto compiled = [](const std::string& source) {

@@ -10,7 +10,8 @@ namespace {
 Names foreign_texts() {
   Names texts;
   for (const char* name :
-       {"nccl.xml", "ibnetdiscover.txt", "slurm_tree.conf", "slurm_block.conf", "simai.txt", "astra_sim.yml"})
+       {"nccl.xml", "ibnetdiscover.txt", "slurm_tree.conf", "slurm_block.conf", "simai.txt", "astra_sim.yml",
+        "ib_ports.txt", "nvidia_smi.txt", "slurm_topology.yaml"})
     texts.push_back(read_text_file(std::filesystem::path(COLLC_SOURCE_DIR) / "tests/fuzz/networks" / name,
                                    kLargestImportedFile)
                         .text);

@@ -37,12 +37,23 @@ TEST(Xml, SurvivesARoundTrip) {
   }
 }
 
+TEST(Xml, WhatCannotBeDecodedIsRefusedWithItsCause) {
+  const auto refusal = [](const std::string& bytes) {
+    return error_of<Error>([&] { parse_schedule(bytes, "x.xml"); });
+  };
+  const std::string wide = as_utf16(clean_xml(), false);
+  EXPECT_THAT(refusal(wide.substr(2)),
+              ::testing::HasSubstr("x.xml:1: error: it has zero bytes, so it is no text; save it as UTF-8"));
+  EXPECT_THAT(refusal(wide.substr(0, wide.size() - 1)), ::testing::HasSubstr("damaged or cut short"));
+  EXPECT_THAT(refusal(as_utf16("\n\n", false) + "\x01\xdc"),
+              ::testing::HasSubstr("x.xml:3: error: it begins as UTF-16"));
+}
+
 TEST(Xml, ReadsHandEditedFilesLikeCleanOnes) {
   const std::vector<std::string> variants{
       "\xef\xbb\xbf" + clean_xml(),
       as_utf16(clean_xml(), false),
       as_utf16(clean_xml(), true),
-      as_utf16(clean_xml(), false).substr(2),
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<!DOCTYPE algo>\n" + clean_xml(),
       edited("\n", "\r\n"),
       edited("\n", "\r"),

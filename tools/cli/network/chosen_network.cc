@@ -87,6 +87,7 @@ Network ChosenNetwork::read() const {
   std::optional<Network> network = import_network(file, {choice_.bandwidth, choice_.latency, choice_.note});
   if (network && network->can_grow()) network->hosts = network->hosts_per_copy();
   if (!network) {
+    if (!resembles_network_file(file.text)) refuse_unknown_kind(file);
     network = parse_network(file);
     if (choice_.latency || choice_.bandwidth) {
       throw UsageError(fmt::format("{} excludes --network {}, which has figures of its own",
@@ -125,6 +126,12 @@ const Routes& ChosenNetwork::routes(int ranks, int ranks_per_node, bool is_round
                              .first->second;
   note_shared_nodes(routes, choice_.note);
   return routes;
+}
+
+Routes ChosenNetwork::overview(int ranks, int ranks_per_node) {
+  if (ranks == 0) ranks = ranks_to_show(ranks_per_node);
+  return {with_ranks_per_host(network(), ranks_per_node, ranks, choice_.note), ranks,
+          Routes::Purpose::overview};
 }
 
 int ChosenNetwork::ranks_to_show(int ranks_per_node) {

@@ -38,6 +38,8 @@ class ChosenNetwork {
   Network grown_for(int ranks, int ranks_per_node);
   /// The first call for so many ranks decides where they are.
   const Routes& routes(int ranks, int ranks_per_node, bool is_round_robin = false);
+  /// For showing it, even if it is in several parts. With 0 ranks, it has as many as `ranks_to_show`.
+  Routes overview(int ranks, int ranks_per_node);
 
  protected:
   Choice choice_;

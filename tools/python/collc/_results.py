@@ -110,7 +110,7 @@ class Schedule:
         `network` or `ranks_per_node` says which GPUs share a host. It uses packets if the `protocol` is "LL", or else
         if the `size` that it is for is at most "1M".
         """
-        layout = {"ranks_per_node": ranks_per_node, **network_arguments(network)}
+        layout: dict[str, object] = {"ranks_per_node": ranks_per_node, **network_arguments(network)}
         return str(call("write", self._handle, target="mscclpp", path=path, size=size, protocol=protocol, **layout)[0])
 
     def draw(self, *, chunk: int | None = None, only: Iterable[int] = ()) -> Picture:

@@ -104,9 +104,9 @@ def _backend() -> ModuleType:
 def _keep_shrunk_groups_ours() -> None:
     """`shrink_group` labels any back end as Gloo or NCCL, and DDP then crashes on casting ours to that."""
     c10d: Any = torch.distributed.distributed_c10d
-    create = getattr(c10d, "_create_shrunk_process_group", None)
-    if create is None:  # older versions cannot shrink
+    if not hasattr(c10d, "_create_shrunk_process_group"):  # older versions cannot shrink
         return
+    create = c10d._create_shrunk_process_group
 
     def create_and_label(backend: Any, *arguments: Any, **options: Any) -> Any:
         group = create(backend, *arguments, **options)

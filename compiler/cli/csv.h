@@ -14,8 +14,8 @@ struct CsvRow {
   std::size_t columns = 0;         ///< with those
 };
 
-/// As a separator, it makes each line one cell.
-inline constexpr char kOneColumn = '\n';
+/// As a separator, it makes each line one cell, since no text has it.
+inline constexpr char kOneColumn = '\0';
 
 /// The one that the file names in its first line, as Excel may. Otherwise those of semicolon, tab, bar, comma
 /// and space that it has, and `kOneColumn`: titles and numbers can have these too, so only the reader of the
