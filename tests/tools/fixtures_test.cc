@@ -1,4 +1,7 @@
 // What users of a release may have stored must work for good. The files are never regenerated.
+#include <fmt/core.h>
+
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "compiler/select/table.h"
@@ -7,12 +10,17 @@
 namespace collc::test {
 namespace {
 
-class Version1 : public InDirectory {
+class WithFixtures : public InDirectory {
  protected:
-  Version1() {
-    std::filesystem::copy(COLLC_SOURCE_DIR "/tests/fixtures/1.0", path(""),
+  explicit WithFixtures(const std::string& release) {
+    std::filesystem::copy(COLLC_SOURCE_DIR "/tests/fixtures/" + release, path(""),
                           std::filesystem::copy_options::recursive);
   }
+};
+
+class Version1 : public WithFixtures {
+ protected:
+  Version1() : WithFixtures("1.0") {}
 };
 
 TEST_F(Version1, ProgramsCompile) {
@@ -49,12 +57,9 @@ TEST_F(Version1, TuningTablesOpenWhole) {
     EXPECT_THAT(run("cd tuned; collc check --ranks 4 " + choice.algorithm), Exits(0));
 }
 
-class Version1Point1 : public InDirectory {
+class Version1Point1 : public WithFixtures {
  protected:
-  Version1Point1() {
-    std::filesystem::copy(COLLC_SOURCE_DIR "/tests/fixtures/1.1", path(""),
-                          std::filesystem::copy_options::recursive);
-  }
+  Version1Point1() : WithFixtures("1.1") {}
 };
 
 TEST_F(Version1Point1, ProgramsAndSchedulesReplay) {
@@ -85,6 +90,51 @@ TEST_F(Version1Point1, TuningTablesChooseWhatTheyName) {
     EXPECT_THAT(run("COLLC_SCHEDULES=tuned collc plan allgather --ranks 6 --size " + size),
                 ExitsSaying(0, std::filesystem::path(choice.algorithm).filename().string()));
   }
+}
+
+class Version1Point2 : public WithFixtures {
+ protected:
+  Version1Point2() : WithFixtures("1.2") {}
+};
+
+TEST_F(Version1Point2, ProgramsSchedulesAndPlansAreRight) {
+  for (const char* arguments : {"program.coll --ranks 6 --ranks-per-node 2", "schedule.xml"})
+    EXPECT_THAT(run(std::string("collsim --size 4K ") + arguments), ExitsSaying(0, " 0 wrong elements"));
+  for (const char* plan : {"plan.json", "packets.json"})
+    EXPECT_EQ(run(std::string("collc check --json ") + plan).json()["verdict"], "ok") << plan;
+}
+
+TEST_F(Version1Point2, NetworkFilesOpenWhole) {
+  EXPECT_EQ(run("collsim network --json gpus.toml --hosts 2").json()["links"].size(), 32);
+  EXPECT_THAT(run("collsim network gpus.toml -o again.toml; cat again.toml"),
+              ExitsSaying(0, read("gpus.toml").substr(read("gpus.toml").find("[gpu]"))));
+  EXPECT_THAT(run("collsim network reducing.toml -o again.toml; cat again.toml"),
+              ExitsSaying(0, "reducing_switches = [\"nvswitch\"]"));
+}
+
+TEST_F(Version1Point2, ProfilesHaveAllTheirCalls) {
+  std::map<std::string, int> counts;
+  const nlohmann::json profile = run("collsim profile profile --json").json();
+  for (const nlohmann::json& row : profile["calls"])
+    counts[fmt::format("{} of {}", row["collective"].get<std::string>(), row["bytes"].get<int>())] += row["count"].get<int>();
+  const std::map<std::string, int> recorded{{"allreduce of 1048576", 5}, {"allreduce of 4", 3}, {"allgather of 32", 1},
+      {"allgatherv of 40", 1}, {"alltoall of 1024", 1}, {"barrier of 0", 1}, {"broadcast of 400", 6}, {"send of 4000", 1}};
+  EXPECT_EQ(counts, recorded);
+  EXPECT_NEAR(profile["time_us"], 123'700, 500);
+  EXPECT_EQ(profile["latest_rank"], 1);
+}
+
+TEST_F(Version1Point2, TracesRun) {
+  EXPECT_THAT(run("collsim workload trace/step --network ethernet"), ExitsSaying(0, "2 ranks, 2 calls"));
+}
+
+TEST_F(Version1Point2, TuningTablesServeTheirLayoutWithNoModel) {
+  for (const char* name : {"tuned/table-4.toml", "tuned/table-6.toml"})
+    EXPECT_EQ(parse_table({name, read(name)}).choices.size(), occurrences(read(name), "[[choice]]"));
+  EXPECT_THAT(run("COLLC_SCHEDULES=tuned collc plan allgather --ranks 6 --ranks-per-node 1 --size 6M"),
+              ExitsSaying(0, "runs allgather/rails"));
+  EXPECT_THAT(run("collsim workload profile --network racks.toml --schedules tuned"),
+              ExitsSaying(0, "allreduce/pipelined_rails:pieces=3"));
 }
 
 }  // namespace

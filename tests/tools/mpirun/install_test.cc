@@ -54,7 +54,7 @@ TEST_F(Installation, WorksAfterItIsMoved) {
 }
 
 TEST_F(Installation, RunsProgramsOfEveryRelease) {
-  for (const char* release : {"1.0", "1.1"}) {
+  for (const char* release : {"1.0", "1.1", "1.2"}) {
     EXPECT_THAT(
         run(fmt::format("mpicxx -std=c++20 {} -I $BUILD/include $SOURCE/tests/fixtures/{}/client.cc -L "
                         "$BUILD/lib -Wl,-rpath,$BUILD/lib -lcollc -lcollc_offload -o app; mpirun -n 3 ./app",
