@@ -112,10 +112,10 @@ class StatementParser {
     }
     if (tokens_.accept("import")) {
       if (!tokens_.at(Token::Kind::string)) tokens_.fail_expecting("a file name in double quotes");
-      syntax::Import import{unquote(tokens_.take().text)};
+      syntax::Import import{unquote(tokens_.take().text), nullptr};
       if (tokens_.accept("as"))
-        import.phase = syntax::Function{
-            tokens_.peek().position, tokens_.expect_name("a name for its algorithm"), {}, {}};
+        import.phase = std::make_unique<syntax::Function>(syntax::Function{
+            tokens_.peek().position, tokens_.expect_name("a name for its algorithm"), {}, {}});
       return import;
     }
     if (tokens_.at("let") || tokens_.at("require") || tokens_.at("print")) return statement();

@@ -138,7 +138,7 @@ struct Param {
 struct Import {
   std::string path;
   /// With `as`: the name under which the file's algorithm becomes a phase. It has no body.
-  std::optional<Function> phase{};
+  std::unique_ptr<Function> phase;
 };
 struct For {
   Pattern variables;

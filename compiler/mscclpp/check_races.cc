@@ -21,6 +21,7 @@ std::vector<Race> find_rivals(const Events& events, const WaitOrder& by_thread) 
   std::ranges::stable_sort(nodes, {},
                            [&](Node node) { return std::pair(events[node].launch, by_thread.depth(node)); });
   std::vector<AccessHistory> histories;
+  histories.reserve(events.memories.size());
   for (const RankMemory& memory : events.memories) histories.emplace_back(memory.cells());
 
   std::vector<Race> pairs;

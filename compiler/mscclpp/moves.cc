@@ -18,6 +18,7 @@ class MoveFinder {
   std::vector<Move> find() const {
     if (op_.traits().data == OpTraits::Data::sum && !op_.is_by_port()) return {sum()};
     std::vector<Move> moves;
+    moves.reserve(op_.destinations.size());
     for (std::size_t i = 0; i < op_.destinations.size(); ++i)
       moves.push_back(pair(op_.code == OpCode::rppkt ? 0 : i, i));
     return moves;

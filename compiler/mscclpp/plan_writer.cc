@@ -35,6 +35,7 @@ class GpuWriter {
  public:
   std::string write(const GpuPlan& gpu, int rank) && {
     std::vector<std::string> blocks;
+    blocks.reserve(gpu.blocks.size());
     for (const ThreadBlock& block : gpu.blocks) blocks.push_back(write_block(block, std::ssize(blocks)));
     Json json{{"id", rank},
               {"input_chunks", gpu.chunks_of(Buffer::input)},
@@ -116,6 +117,7 @@ class GpuWriter {
 
 std::string to_json(const ExecutionPlan& plan) {
   std::vector<std::string> gpus;
+  gpus.reserve(plan.gpus.size());
   for (const GpuPlan& gpu : plan.gpus) gpus.push_back(GpuWriter().write(gpu, static_cast<int>(gpus.size())));
   return with_lines({{"name", printable(plan.name)},
                      {"collective", printable(plan.collective_spelling)},

@@ -6,8 +6,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cinttypes>
 #include <fstream>
+#include <sstream>
 
 namespace collc {
 namespace {
@@ -59,9 +59,11 @@ std::vector<RunningRank> RunningRank::find_all() {
   std::vector<RunningRank> ranks;
   std::ifstream sockets("/proc/net/unix");
   for (std::string word; sockets >> word;) {
+    if (!word.starts_with(prefix)) continue;
     RunningRank rank{};
-    if (word.starts_with(prefix) &&
-        std::sscanf(word.c_str() + prefix.size(), "%" SCNx64 "/%d", &rank.job, &rank.pid) == 2)
+    char slash = 0;
+    if (std::istringstream(word.substr(prefix.size())) >> std::hex >> rank.job >> slash >> std::dec >>
+        rank.pid)
       ranks.push_back(rank);
   }
   std::ranges::sort(ranks);

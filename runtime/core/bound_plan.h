@@ -13,9 +13,10 @@ namespace collc {
 struct BoundPlan : std::enable_shared_from_this<BoundPlan> {
   /// What one call under way needs of it.
   struct Runner {
-    explicit Runner(const BoundPlan& bound)
+    [[gnu::noinline]] explicit Runner(const BoundPlan& bound)
         : queues(bound.pool, bound.geometry, bound.traffic),
           executor(*bound.plan, queues, bound.geometry.limits) {}
+    [[gnu::noinline]] ~Runner() = default;
 
     void open(std::uint64_t number, Tracer* tracer) {
       queues.open(number);

@@ -37,8 +37,9 @@ std::string describe_message(const CallNote& note) {
 
 CallLabel CallLabel::of(const Plan& plan, CollectiveKind kind, int root) {
   CallLabel label{.peer = root, .kind = kind, .reduces = plan.shape.reduces, .uneven = plan.shape.uneven};
-  const std::size_t length = std::min(plan.name.size(), label.schedule.size());
-  plan.name.copy(label.schedule.data(), length, plan.name.size() - length);
+  std::string_view name = plan.name;
+  if (name.size() > label.schedule.size()) name.remove_prefix(name.rfind('/') + 1);
+  name.copy(label.schedule.data(), label.schedule.size());
   return label;
 }
 

@@ -25,7 +25,7 @@ struct CallLabel {
   CollectiveKind kind = CollectiveKind::unknown;
   bool reduces = false;
   bool uneven = false;
-  std::array<char, 40> schedule{};  ///< the end of its name
+  std::array<char, 40> schedule{};  ///< its name, cut to fit
 };
 
 struct CallNote {

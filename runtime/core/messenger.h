@@ -79,7 +79,7 @@ class Messenger {
   void add(const std::shared_ptr<MessageTask>& task, void* stream);
   bool is_busy() const { return !posted_.empty() || !moving_.empty() || !with_unannounced_.empty(); }
   /// Whether anything moved.
-  bool advance();
+  [[gnu::noinline]] bool advance();
   /// For when nothing has moved for `seconds` more. A task stalls only while somebody waits for it, unless it
   /// has a time-out of its own.
   void inspect(double seconds, double timeout);

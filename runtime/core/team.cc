@@ -83,7 +83,7 @@ decltype(auto) Team::fail_on_run_error(Action&& action) {
     return action();
   } catch (const RunError&) {
     fail();
-    std::rethrow_exception(failure_->error());
+    throw_failure();
   }
 }
 
@@ -166,7 +166,7 @@ Task::Pointer Team::start(Context::Lock& lock, BoundPlan& bound, const Call& cal
     if (DeviceCall* on_device = task->execution.on_device()) on_device->take_turn();
   } catch (const std::exception&) {
     fail();
-    std::rethrow_exception(failure_->error());
+    throw_failure();
   }
   try {
     line_.add(task);
@@ -226,6 +226,7 @@ void Team::run(const CollectiveArgs& args, const std::optional<double>& timeout)
 }
 
 // A short call takes about as long as a few dozen function calls do, so those on its path are inlined here.
+// Whatever is rare on that path must be `noinline`, or compiling this takes many minutes.
 [[gnu::flatten, gnu::noinline]] void Team::run(const CollectiveCall& collective,
                                                const std::optional<double>& timeout) {
   Context::Lock lock(own_context());

@@ -186,9 +186,11 @@ class Team {
   void record_start(MessageTask& task);
   void record_wait(Task& task);
   double timeout() const;
-  void require_no_failure() const {
-    if (failure_) std::rethrow_exception(failure_->error());
+  void require_no_failure() {
+    if (failure_) throw_failure();
   }
+  /// Once the error is whole: with the other side's story, and the place of the flight record.
+  [[noreturn, gnu::noinline]] void throw_failure();
   void begin_failing(std::unique_ptr<SharedFailure> failure);
   void end_messages();
   std::string describe_oldest() const;

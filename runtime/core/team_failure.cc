@@ -1,4 +1,6 @@
 // How a team finds, describes and ends in a failure. Other teams go on.
+#include <thread>
+
 #include "compiler/support/clock.h"
 #include "runtime/core/team.h"
 
@@ -75,6 +77,14 @@ void Team::fail() {
   }
   begin_failing(
       std::make_unique<SharedFailure>(queues_, options_, std::current_exception(), std::move(scene)));
+}
+
+void Team::throw_failure() {
+  while (!failure_->spread()) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    context_.attend();
+  }
+  std::rethrow_exception(failure_->error());
 }
 
 void Team::end_messages() {

@@ -83,7 +83,8 @@ std::string WaitGraph::explain(const Chain& chain) const {
   for (std::size_t link = 0; link + 1 < chain.size();) {
     const Node& waiter = nodes.at(chain[link]);
     std::vector<int> between;
-    while (++link + 1 < chain.size() && nodes.at(chain[link]).standing.doing == waiter.standing.doing)
+    for (++link; link + 1 < chain.size() && nodes.at(chain[link]).standing.doing == waiter.standing.doing;
+         ++link)
       between.push_back(nodes.at(chain[link]).rank);
     text += fmt::format("\n  rank {} waits{} for rank {} in {}", waiter.rank,
                         between.empty() ? "" : fmt::format(", through {},", ranks_named(between)),

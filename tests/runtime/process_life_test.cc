@@ -48,6 +48,12 @@ TEST_P(Leaving, ADeadPeerIsNoticedWithNoLauncherAndNoTimeOut) {
   EXPECT_THAT(run_with_transport(without_mpi(3, "peer-dies")), ExitsSaying(3, "lost rank 1"));
 }
 
+TEST_P(Leaving, ALossThatShowsAsACallStartsNamesTheFlightRecord) {
+  const Outcome outcome = run_with_transport(without_mpi(2, "peer-is-dead"));
+  EXPECT_THAT(outcome, ExitsSaying(3, "lost rank 1"));
+  EXPECT_THAT(outcome, ExitsSaying(3, "/rank-0.txt"));
+}
+
 TEST_P(Leaving, ADeadChildIsNoticedBeforeItIsCollected) {
   EXPECT_THAT(run_with_transport(without_mpi(1, "child-dies")), ExitsSaying(3, "lost rank 1"));
 }

@@ -116,9 +116,11 @@ TEST_F(Version1Point2, ProfilesHaveAllTheirCalls) {
   std::map<std::string, int> counts;
   const nlohmann::json profile = run("collsim profile profile --json").json();
   for (const nlohmann::json& row : profile["calls"])
-    counts[fmt::format("{} of {}", row["collective"].get<std::string>(), row["bytes"].get<int>())] += row["count"].get<int>();
-  const std::map<std::string, int> recorded{{"allreduce of 1048576", 5}, {"allreduce of 4", 3}, {"allgather of 32", 1},
-      {"allgatherv of 40", 1}, {"alltoall of 1024", 1}, {"barrier of 0", 1}, {"broadcast of 400", 6}, {"send of 4000", 1}};
+    counts[fmt::format("{} of {}", row["collective"].get<std::string>(), row["bytes"].get<int>())] +=
+        row["count"].get<int>();
+  const std::map<std::string, int> recorded{
+      {"allreduce of 1048576", 5}, {"allreduce of 4", 3}, {"allgather of 32", 1},  {"allgatherv of 40", 1},
+      {"alltoall of 1024", 1},     {"barrier of 0", 1},   {"broadcast of 400", 6}, {"send of 4000", 1}};
   EXPECT_EQ(counts, recorded);
   EXPECT_NEAR(profile["time_us"], 123'700, 500);
   EXPECT_EQ(profile["latest_rank"], 1);

@@ -145,6 +145,15 @@ void run_peer_dies() {
   world.barrier();
 }
 
+/// Over a network, the loss shows while a call is started, and not while one waits.
+void run_peer_is_dead() {
+  collc::Communicator world = connect();
+  if (world.rank() == 1) std::_Exit(0);
+  std::this_thread::sleep_for(std::chrono::milliseconds(300));
+  const collc::Request first = world.start_barrier();
+  world.barrier();
+}
+
 /// The parent collects its child only after its call.
 void run_child_dies() {
   const int rank = fork() == 0 ? 1 : 0;
@@ -331,6 +340,7 @@ int main(int argc, char** argv) {
                                                     {"last-broadcast", run_last_broadcast},
                                                     {"root-exits", run_root_exits},
                                                     {"peer-dies", run_peer_dies},
+                                                    {"peer-is-dead", run_peer_is_dead},
                                                     {"child-dies", run_child_dies},
                                                     {"throw-to-finalize", run_throw_to_finalize},
                                                     {"neighbours-exit", run_neighbours_exit},

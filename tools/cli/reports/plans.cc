@@ -189,7 +189,7 @@ FastestPlan settle_plan(Synthesis& synthesis, const SynthesisRequest& request, c
   // The search has timed schedules, and their plans may rank otherwise.
   try {
     Synthesised built_in = as_synthesised(built_in_algorithm(synthesis.built_in), request, routes);
-    const FastestPlan its = fastest_plan_of(built_in, request, routes, protocol);
+    FastestPlan its = fastest_plan_of(built_in, request, routes, protocol);
     synthesis.built_in_seconds = built_in.seconds;
     synthesis.is_floor = false;
     if (built_in.seconds >= synthesis.best.seconds) return fastest;
