@@ -106,6 +106,7 @@ std::string WaitGraph::report_calls() const {
     double longest = 0;
     for (const auto& [rank, standing] : standings) {
       std::vector<int> awaited;
+      awaited.reserve(standing->awaited.size());
       for (const auto& [process, wait] : standing->awaited) awaited.push_back(wait.rank);
       ranks.push_back(rank);
       longest = std::max(longest, standing->waited);

@@ -197,14 +197,14 @@ TEST_F(InStreamOrder, AFailureFreesTheStreamAndShowsInTheNextCall) {
   Communicator world(MPI_COMM_WORLD);
   const Buffer buffer = make_buffer(7);
   sum(world, buffer);
-  if (rank() == 0) {
+  if (rank() != 1) {
     sum(world, buffer);
     fill(buffer);
     copy_out(buffer);
   }
   MPI_Barrier(MPI_COMM_WORLD);
   if (rank() == 1) world.abort();
-  EXPECT_TRUE(rank() != 0 || ends_with(buffer, 1));
+  EXPECT_TRUE(rank() == 1 || ends_with(buffer, 1));
   EXPECT_THROW(world.barrier(), AbortedError);
 }
 
