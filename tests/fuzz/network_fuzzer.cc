@@ -48,7 +48,12 @@ bool is_ours(const collc::TextFile& file) {
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
-  const collc::TextFile file = collc::decode_text("fuzz", {data, size});
+  collc::TextFile file;
+  try {
+    file = collc::decode_text("fuzz", {data, size});
+  } catch (const collc::MalformedError&) {
+    return 0;
+  }
   collc::ImportOptions options;
   if (size % 4 != 0) options.bandwidth = 12.5e9;
   if (size % 3 == 0) options.latency = 1e-6;

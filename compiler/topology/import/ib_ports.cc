@@ -62,8 +62,8 @@ class PortListReader {
   /// card's.
   IbPort add_port(int line, const PortEnd& end, std::string_view description) {
     IbPort port{file_.name(line, end.guid), file_.integer(line, "the port", end.number, 0, kLastIbPort)};
-    const auto [device, is_new] =
-        subnet_.devices.try_emplace(port.device, line, end.kind == "ca", port.device, trimmed(description));
+    const auto [device, is_new] = subnet_.devices.try_emplace(
+        port.device, IbDevice{line, end.kind == "ca", port.device, trimmed(description)});
     if (is_new && host_in(description))
       device->second.system = fmt::format("{} {}", description, cards_[{description, port.number}]++);
     return port;

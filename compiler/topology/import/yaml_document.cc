@@ -2,10 +2,45 @@
 
 #include <fmt/core.h>
 #include <yaml-cpp/depthguard.h>
+#include <yaml-cpp/eventhandler.h>
+
+#include <sstream>
+#include <utility>
 
 #include "compiler/support/text.h"
 
 namespace collc::importing {
+namespace {
+
+/// At a comma outside all brackets, yaml-cpp finds one empty document after another, without end.
+class StrayCommaCheck final : public YAML::EventHandler {
+ public:
+  explicit StrayCommaCheck(const std::string& text) {
+    std::istringstream stream(text);
+    YAML::Parser parser(stream);
+    while (parser.HandleNextDocument(*this)) continue;
+  }
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    if (std::exchange(last_start_, mark.pos) == mark.pos)
+      throw YAML::ParserException(mark, "a comma stands outside all brackets");
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnAlias(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnScalar(const YAML::Mark&, const std::string&, YAML::anchor_t, const std::string&) override {}
+  void OnSequenceStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                       YAML::EmitterStyle::value) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(const YAML::Mark&, const std::string&, YAML::anchor_t, YAML::EmitterStyle::value) override {
+  }
+  void OnMapEnd() override {}
+
+ private:
+  int last_start_ = -1;
+};
+
+}  // namespace
 
 std::string yaml_key(std::string_view line) {
   const std::size_t colon = line.find(':');
@@ -22,6 +57,7 @@ YAML::Node parse_yaml(const ForeignFile& file, bool (*begins_it)(std::string_vie
     std::fill_n(text.begin() + (line->text.data() - file.text().data()), line->text.size(), ' ');
   }
   try {
+    const StrayCommaCheck check(text);
     const std::vector<YAML::Node> documents = YAML::LoadAll(text);
     if (documents.size() > 1 && !documents[1].IsNull())
       file.refuse(line_of(documents[1]), "a second YAML document begins here; keep one network");

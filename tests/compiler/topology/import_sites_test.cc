@@ -67,6 +67,8 @@ TEST(ImportSlurmYaml, NamesWhatIsWrong) {
   EXPECT_THAT(refusal("- topology: t\n  flat: true\n"), HasSubstr("no other kind is read"));
   EXPECT_THAT(refusal(with_first(site_file("slurm_topology.yaml"), "children", "childs")),
               HasSubstr("site:10: error: \"childs\" is none of the keys"));
+  EXPECT_THAT(refusal("- topology: t\n  tree:\n---\n,"),
+              HasSubstr("site:4: error: bad YAML: a comma stands"));
 }
 
 TEST(ImportNccl, ANicIsOneWhateverItsClass) {
