@@ -49,6 +49,12 @@ def test_the_commands_compile_simulate_and_run_a_ring(environment, tmp_path):
     assert "0 wrong elements" in run("bash", "-ec", commands, cwd=tmp_path, env=environment)
 
 
+@needs_mpi
+def test_the_cluster_is_made_from_a_network(environment, tmp_path, cluster):
+    command = "NETWORK=ethernet collc-cluster 2 1 collrun allreduce/ring --size 1K"
+    assert "2 hosts" in run("bash", "-ec", command, cwd=tmp_path, env=environment)
+
+
 def test_the_toolchain_needs_neither_ucx_nor_mpi(environment, tmp_path):
     installed = next(Path(environment["VIRTUAL_ENV"]).glob("lib/*/site-packages/collc"))
     assert not re.search("ucp|mpi|hwloc", run("ldd", installed / "_toolchain.abi3.so").replace(str(installed), ""))

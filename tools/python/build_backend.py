@@ -27,10 +27,6 @@ def _version() -> str:
     return str(re.findall(r"project\(collc VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[0])
 
 
-def _scripts() -> str:
-    return f"collc-{_version()}.data/scripts/"
-
-
 def _metadata() -> bytes:
     project: dict[str, str] = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     return (
@@ -39,7 +35,12 @@ def _metadata() -> bytes:
     ).encode() + (ROOT / project["readme"]).read_bytes()
 
 
-def _build(folder: Path, options: list[str]) -> dict[str, bytes]:
+def _files_in(folder: Path, prefix: str = "") -> dict[str, Path]:
+    files = (path for path in sorted(folder.rglob("*")) if path.is_file() and path.suffix != ".pyc")
+    return {prefix + str(path.relative_to(folder)): path for path in files}
+
+
+def _build(folder: Path, options: list[str]) -> dict[str, Path]:
     """The package's files, by their names in a wheel."""
     if not (folder / "CMakeCache.txt").exists():
         options = [f"-DPython3_EXECUTABLE={sys.executable}", *options]
@@ -49,9 +50,7 @@ def _build(folder: Path, options: list[str]) -> dict[str, bytes]:
     except (OSError, subprocess.CalledProcessError) as error:
         sys.exit(f"{error}\nBuilding collc needs CMake and some libraries: `tools/install-packages build` has them.")
     subprocess.run(["cmake", "--build", folder, "--target", "python_package", "--parallel", jobs], check=True)
-    files = (path for path in sorted((folder / "python").rglob("*")) if path.is_file() and path.suffix != ".pyc")
-    package = {str(path.relative_to(folder / "python")): path.read_bytes() for path in files}
-    return package | {_scripts() + path.name: path.read_bytes() for path in sorted(folder.glob("python-scripts/*"))}
+    return _files_in(folder / "python") | _files_in(folder / "wheel", f"collc-{_version()}.data/")
 
 
 def _record_line(name: str, content: bytes) -> str:
@@ -62,7 +61,9 @@ def _record_line(name: str, content: bytes) -> str:
 def build_wheel(wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None) -> str:
     settings = config_settings or {}
     with tempfile.TemporaryDirectory() as temporary:
-        files = _build(ROOT / settings.get("build-dir", temporary), shlex.split(settings.get("cmake-args", "")))
+        paths = _build(ROOT / settings.get("build-dir", temporary), shlex.split(settings.get("cmake-args", "")))
+        files = {name: path.read_bytes() for name, path in paths.items()}
+        programs = {name for name, path in paths.items() if os.access(path, os.X_OK)}
     tag = "cp311-abi3-" + re.sub(r"[-.]", "_", sysconfig.get_platform())
     info = f"collc-{_version()}.dist-info"
     files[f"{info}/METADATA"] = _metadata()
@@ -72,7 +73,7 @@ def build_wheel(wheel_directory: str, config_settings: Settings = None, metadata
     with zipfile.ZipFile(Path(wheel_directory, wheel), "w") as archive:
         for name, content in {**files, f"{info}/RECORD": record.encode()}.items():
             entry = zipfile.ZipInfo(name)
-            entry.external_attr = (0o100755 if name.startswith(_scripts()) else 0o100644) << 16
+            entry.external_attr = (0o100755 if name in programs else 0o100644) << 16
             archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
     return wheel
 
