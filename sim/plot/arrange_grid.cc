@@ -4,6 +4,7 @@
 #include <map>
 #include <numbers>
 #include <numeric>
+#include <set>
 
 #include "sim/plot/arrangement.h"
 
@@ -58,6 +59,28 @@ Lattice recognised_lattice(const Fabric& fabric) {
   const auto fitting = std::ranges::count_if(
       fabric.cables, [&](const Fabric::Cable& cable) { return lattice.hop(cable.a, cable.b).has_value(); });
   return fitting >= 0.9 * fabric.cables.size() ? lattice : Lattice{};
+}
+
+/// Along one dimension, and round its ends, cables are missed only if most of them are there.
+std::vector<std::pair<int, int>> gaps_in(const Lattice& lattice, const Fabric& fabric) {
+  std::set<std::pair<int, int>> cabled;
+  for (const Fabric::Cable& cable : fabric.cables) cabled.insert(std::minmax(cable.a, cable.b));
+  std::vector<std::pair<int, int>> gaps;
+  int stride = 1;
+  for (const int length : lattice.lengths) {
+    const auto add_gaps = [&](int hops) {
+      std::vector<std::pair<int, int>> pairs;
+      for (int node = 0; node < fabric.nodes; ++node) {
+        if (node / stride % length + hops < length) pairs.emplace_back(node, node + hops * stride);
+      }
+      const std::size_t there = std::erase_if(pairs, [&](const auto& pair) { return cabled.contains(pair); });
+      if (there > pairs.size()) gaps.insert(gaps.end(), pairs.begin(), pairs.end());
+    };
+    add_gaps(1);
+    if (length > 2) add_gaps(length - 1);
+    stride *= length;
+  }
+  return gaps;
 }
 
 /// Shortens the longest dimension until there are few enough points to draw.
@@ -140,6 +163,7 @@ std::optional<Arrangement> arrange_grid(const Fabric& fabric) {
   const double pitch = place_planes(arrangement, lattice);
   for (int node = 0; node < fabric.nodes; ++node) arrangement.place(node, coarse_point(node, fine, lattice));
   place_switches_below(arrangement, fabric);
+  arrangement.gaps = gaps_in(fine, fabric);
 
   const auto wraps = [&](const Fabric::Cable& cable) {
     return std::max(cable.a, cable.b) < fabric.nodes &&

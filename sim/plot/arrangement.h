@@ -36,6 +36,7 @@ struct Arrangement {
   std::vector<int> spot_of;  ///< by vertex
   std::function<Course(int from_spot, int to_spot)> course;
   std::vector<Patch> patches;
+  std::vector<std::pair<int, int>> gaps;  ///< neighbours in a grid that have no cable
   std::vector<std::string> notes;
 
   void place(int vertex, int spot) {

@@ -97,27 +97,29 @@ std::array<Arc, 2> NetworkMap::halves_between(int source, int target, double sid
 }
 
 void NetworkMap::draw_failed_cables(Svg& svg) const {
+  for (const Fabric::Cable& cable : fabric_.failed_cables) cross_out(svg, cable.a, cable.b, "failed");
+  for (const auto& [a, b] : arrangement_.gaps) cross_out(svg, a, b, "missing");
+}
+
+void NetworkMap::cross_out(Svg& svg, int a, int b, std::string_view why) const {
   constexpr std::string_view kFailedColour = "#cf222e";
   constexpr double kArm = 4.5;
-  for (const Fabric::Cable& cable : fabric_.failed_cables) {
-    const auto [source, target] = std::minmax(cable.a, cable.b, [&](int one, int other) {
-      return arrangement_.spot_of[one] < arrangement_.spot_of[other];
-    });
-    Outline dashes;
-    Point middle = place_of(source);
-    if (arrangement_.spot_of[source] != arrangement_.spot_of[target]) {
-      // It bends aside, since a cable that works may run beside it.
-      const std::array<Arc, 2> halves = halves_between(source, target, std::min(9.0, pitch_ / 6));
-      for (const Arc& half : halves) half.add_to(dashes);
-      middle = halves[0].to;
-    }
-    svg.begin_tooltip(fmt::format("{} ↔ {}: failed", abridged(fabric_.names[cable.a], 40),
-                                  abridged(fabric_.names[cable.b], 40)));
-    svg.path(dashes, {.stroke = kFailedColour, .width = 1.2, .dashes = "4 3"});
-    for (const Point arm : {Point{kArm, kArm}, Point{kArm, -kArm}})
-      svg.line(middle - arm, middle + arm, {.stroke = kFailedColour, .width = 2.2});
-    svg.end_group();
+  const auto [source, target] = std::minmax(
+      a, b, [&](int one, int other) { return arrangement_.spot_of[one] < arrangement_.spot_of[other]; });
+  Outline dashes;
+  Point middle = place_of(source);
+  if (arrangement_.spot_of[source] != arrangement_.spot_of[target]) {
+    // It bends aside, since a cable that works may run beside it.
+    const std::array<Arc, 2> halves = halves_between(source, target, std::min(9.0, pitch_ / 6));
+    for (const Arc& half : halves) half.add_to(dashes);
+    middle = halves[0].to;
   }
+  svg.begin_tooltip(
+      fmt::format("{} ↔ {}: {}", abridged(fabric_.names[a], 40), abridged(fabric_.names[b], 40), why));
+  svg.path(dashes, {.stroke = kFailedColour, .width = 1.2, .dashes = "4 3"});
+  for (const Point arm : {Point{kArm, kArm}, Point{kArm, -kArm}})
+    svg.line(middle - arm, middle + arm, {.stroke = kFailedColour, .width = 2.2});
+  svg.end_group();
 }
 
 void NetworkMap::choose_labels() {
@@ -144,8 +146,8 @@ std::vector<std::string> NetworkMap::notes() const {
     notes.emplace_back("Names that have no room are left out.");
   }
   if (!arrangement_.patches.empty()) notes.emplace_back("Each shaded patch is a host.");
-  if (!fabric_.failed_cables.empty())
-    notes.emplace_back("A dashed line with a cross is a cable that has failed.");
+  if (!fabric_.failed_cables.empty() || !arrangement_.gaps.empty())
+    notes.emplace_back("A dashed line with a cross is a cable that has failed, or that a grid lacks.");
   return notes;
 }
 

@@ -50,6 +50,7 @@ class NetworkMap {
  private:
   void gather_strands();
   void choose_labels();
+  void cross_out(Svg& svg, int a, int b, std::string_view why) const;
   Strand strand_of(std::vector<int> links, double sideways) const;
   std::array<Arc, 2> halves_between(int source, int target, double sideways) const;
 

@@ -42,5 +42,22 @@ TEST_F(SiteFiles, AFailedCableIsMarkedInPictures) {
     EXPECT_EQ(occurrences(read(picture), "node 5 ↔ node 6: failed"), 1) << picture;
 }
 
+TEST_F(SiteFiles, ACableThatAListedGridLacksIsMarkedToo) {
+  std::string mesh = "format = 1\ntopology = \"links\"\nnodes = [";
+  std::string links;
+  for (int node = 0; node < 16; ++node) {
+    mesh += fmt::format("\"n{}\",", node);
+    for (const int next : {node + 1, node + 4}) {
+      if (next < 16 && (next == node + 4 || (next % 4 != 0 && node != 5)))
+        links += fmt::format(
+            "[[link]]\nbetween = [\"n{}\", \"n{}\"]\nbandwidth = \"1Gbit\"\nlatency = \"1us\"\n", node, next);
+    }
+  }
+  write("mesh.toml", mesh + "]\n" + links);
+  ASSERT_THAT(run("collsim network mesh.toml -o map.svg"), Exits(0));
+  EXPECT_EQ(occurrences(read("map.svg"), ": missing"), 1);
+  EXPECT_EQ(occurrences(read("map.svg"), "n5 ↔ n6: missing"), 1);
+}
+
 }  // namespace
 }  // namespace collc::test
