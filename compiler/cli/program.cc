@@ -23,19 +23,28 @@ std::string list_commands(const Program& program) {
   return text;
 }
 
+std::string nearest_command(const Program& program, const std::string& word) {
+  std::vector<std::string> names(program.commands.size());
+  std::ranges::transform(program.commands, names.begin(), &Command::name);
+  return did_you_mean(word, names);
+}
+
+bool is_misspelt_command(const Program& program, const std::string& word) {
+  std::error_code ignored;
+  return !word.empty() && !word.starts_with('-') && !nearest_command(program, word).empty() &&
+         !std::filesystem::exists(word, ignored);
+}
+
 /// For a program that needs a command, and was given none that it has.
 [[noreturn]] void refuse_command(const Program& program, CommandLine& line, const std::string& first) {
   line.examples(program.examples);
   if (first.starts_with('-')) line.parse();
-  std::vector<std::string> names;
-  names.reserve(program.commands.size());
-  for (const Command& command : program.commands) names.push_back(command.name);
   const bool named = !first.empty() && !first.starts_with('-');
   throw UsageError(fmt::format(
-      "{}\n{}",
-      named ? fmt::format("there is no command {}{}", in_quotes(first), did_you_mean(first, names))
+      "{}\n{}{}",
+      named ? fmt::format("there is no command {}{}", in_quotes(first), nearest_command(program, first))
             : "a command is needed",
-      list_commands(program)));
+      list_commands(program), program.see_also.empty() ? "" : "\n" + program.see_also));
 }
 
 bool is_out_of_memory(const std::exception& error) {
@@ -114,7 +123,8 @@ ExitCode run_program(const Program& program, int argc, const char* const* argv) 
   if (!is_named && program.commands.size() > 1) line.append_help(list_commands(program));
   const CommandFiles files;
   try {
-    if (command == program.commands.end()) refuse_command(program, line, first);
+    if (command == program.commands.end() || (!is_named && is_misspelt_command(program, first)))
+      refuse_command(program, line, first);
     return command->run(line);
   } catch (const HelpText& help) {
     if (program.speaks()) std::fputs(help.text.c_str(), stdout);

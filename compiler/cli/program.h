@@ -25,6 +25,7 @@ struct Program {
   std::string summary;
   std::vector<Command> commands;
   std::vector<std::string> examples{};  ///< for a program whose commands all have names
+  std::string see_also{};               ///< for one who asks for a command that it lacks
   /// Under mpirun, all ranks meet an error, but one tells of it.
   std::function<bool()> speaks = [] { return true; };
 };

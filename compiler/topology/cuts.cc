@@ -209,7 +209,7 @@ std::string Cuts::describe(const Cut& cut) const {
       names.push_back(
           fmt::format("{} - {}", printable(fabric_.names[cable.a]), printable(fabric_.names[cable.b])));
   }
-  return fmt::format("the cut round rank{} {}: {} on {}{}", ranks.size() == 1 ? "" : "s", listed(ranks),
+  return fmt::format("the cut around rank{} {}: {} on {}{}", ranks.size() == 1 ? "" : "s", listed(ranks),
                      format_rate(cut.bandwidth), fmt::join(names, ", "),
                      cables > kMostNamed ? fmt::format(" and {} more", cables - kMostNamed) : "");
 }
@@ -217,7 +217,7 @@ std::string Cuts::describe(const Cut& cut) const {
 std::string Cuts::describe(const std::vector<Cut>& partition) const {
   const Cut& least = *std::ranges::min_element(partition, {}, &Cut::bandwidth);
   if (partition.size() == 2) return describe(least);
-  return fmt::format("the cuts round {}, with {} in all; the least is {}",
+  return fmt::format("the links out of {} of ranks, {} in all; the narrowest is {}",
                      counted(std::ssize(partition), "group"), format_rate(sum_of_bandwidths(partition)),
                      describe(least));
 }

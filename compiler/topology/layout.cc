@@ -78,7 +78,8 @@ class LinkEditor {
     };
     for (const std::string& name : {change.from, change.to}) {
       if (!vertices_.contains(key(name)))
-        refuse(fmt::format("there is no node or switch {}{}", in_quotes(name), suggestion_for(name)));
+        refuse(
+            fmt::format("there is no node or switch {}{}", in_quotes(name), suggest_vertex(name, fabric_)));
     }
     const std::pair<int, int> ends = std::minmax(vertices_[key(change.from)], vertices_[key(change.to)]);
     const auto found = unchanged_.lower_bound(ends);
@@ -90,11 +91,6 @@ class LinkEditor {
     if (change.has_failed) fabric_.failed_cables.push_back(cable);
     cable.bandwidth = change.has_failed ? 0 : change.bandwidth.value_or(cable.bandwidth);
     unchanged_.erase(found);
-  }
-
-  std::string suggestion_for(const std::string& name) const {
-    const std::string close = did_you_mean(name, fabric_.names);
-    return close.empty() ? "; `collsim network --json` lists the names" : close;
   }
 
   const Network& network_;
@@ -130,6 +126,11 @@ std::vector<int> switches_named(const Fabric& fabric, const std::string& name) {
     if (own == name || is_of_the_kind || own.ends_with(as_copy)) found.push_back(vertex);
   }
   return found;
+}
+
+std::string suggest_vertex(const std::string& name, const Fabric& fabric) {
+  const std::string close = did_you_mean(name, fabric.names);
+  return close.empty() ? "; `collsim network --json` lists the names" : close;
 }
 
 std::vector<int> usable_nodes(const Network& network, const Fabric& fabric) {

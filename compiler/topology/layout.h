@@ -11,6 +11,9 @@ Fabric lay_out(const Network& network, int ranks);
 /// The switches that one entry of `Network::reducing_switches` means.
 std::vector<int> switches_named(const Fabric& fabric, const std::string& name);
 
+/// The end of a message about a name that the fabric lacks.
+std::string suggest_vertex(const std::string& name, const Fabric& fabric);
+
 /// The nodes that may hold ranks, in the order in which they get them.
 std::vector<int> usable_nodes(const Network& network, const Fabric& fabric);
 

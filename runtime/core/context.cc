@@ -163,6 +163,7 @@ std::shared_ptr<PlanCache> Context::plans_for(const Membership& team, const Sche
   std::shared_ptr<PlanCache> made;
   lock.release_during(
       [&] { made = std::make_shared<PlanCache>(layout, team.host_group(), folder, team.model); });
+  folder_use_.add(made->found_in_folder());
   return plan_caches_.insert(id, std::move(made));
 }
 
@@ -302,6 +303,8 @@ void Context::prepare_for_exit() {
       recorder_->finish();
       recorder_->close();
     }
+    if (const auto warning = folder_use_.warning(); warning && self_.world_rank == 0)
+      std::fprintf(stderr, "collc: warning: COLLC_SCHEDULES: %s\n", warning->c_str());
     see_messages_off();
   });
 }

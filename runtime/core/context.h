@@ -14,6 +14,7 @@
 #include "runtime/core/plan_cache.h"
 #include "runtime/core/recorder.h"
 #include "runtime/core/team_registry.h"
+#include "runtime/planner/folder_use.h"
 #include "runtime/transport/shm/shm_transport.h"
 #include "runtime/transport/ucx/ucx_transport.h"
 
@@ -76,6 +77,7 @@ class Context {
   static void finish_recording();
   /// Compiles without the lock.
   std::shared_ptr<PlanCache> plans_for(const Membership& team, const ScheduleFolder::Pointer& folder);
+  const FolderUse& folder_use() const { return folder_use_; }
   /// Waits for messages that our exit could lose. Teams stay usable, for other libraries' destructors.
   void prepare_for_exit();
   bool has_network() const { return has_network_.load(std::memory_order_relaxed); }
@@ -213,6 +215,7 @@ class Context {
   std::atomic<bool> is_oversubscribed_ = false;
   TeamRegistry teams_;
   LruCache<std::uint64_t, std::shared_ptr<PlanCache>> plan_caches_;
+  FolderUse folder_use_;
 
   Inbox inbox_;
   std::atomic<bool> is_summoned_ = false;

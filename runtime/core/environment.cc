@@ -1,7 +1,12 @@
 #include "runtime/core/environment.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
+#include <cstring>
+#include <mutex>
+
+#include "compiler/support/text.h"
 #include "compiler/support/units.h"
 #include "runtime/planner/read_once.h"
 
@@ -23,11 +28,29 @@ bool names_a_thread(std::string_view name) {
   return position_among(kWays, name, "a way to make progress") == 1;
 }
 
+void warn_of_misspelt_variables() {
+  constexpr std::string_view kPrefix = "COLLC_";
+  constexpr std::array<std::string_view, 10> kKnown{"DISABLE", "FLIGHT_RECORDS", "JOB",    "NETWORK",
+                                                    "PROFILE", "PROGRESS",       "REPORT", "SCHEDULES",
+                                                    "TIMEOUT", "TRANSPORT"};
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view variable(*entry, std::strcspn(*entry, "="));
+    if (!variable.starts_with(kPrefix)) continue;
+    const std::string_view name = variable.substr(kPrefix.size());
+    if (const std::string guess = did_you_mean(name, kKnown);
+        !guess.empty() && std::ranges::count(kKnown, name) == 0)
+      std::fprintf(stderr, "collc: warning: nothing reads %s%s\n", printable(variable).c_str(),
+                   guess.c_str());
+  }
+}
+
 }  // namespace
 
 TeamOptions team_options(Consensus& ranks, std::string_view transport, std::optional<double> timeout,
                          std::string_view schedules) {
   TeamOptions options{.schedules = schedules.empty() ? schedules_directory() : std::string(schedules)};
+  static std::once_flag first_team;
+  std::call_once(first_team, [&] { ranks.rank() == 0 ? warn_of_misspelt_variables() : void(); });
   ranks.agree_on_success([&] {
     options.transport = transport.empty()
                             ? from_environment("COLLC_TRANSPORT", parse_transport, Transport::automatic)

@@ -5,6 +5,8 @@
 // a moment later.
 #pragma once
 
+#include <chrono>
+
 #include "runtime/core/control_message.h"
 #include "runtime/core/queue_pool.h"
 #include "runtime/engine/executor.h"
@@ -18,6 +20,8 @@ class SharedFailure {
   /// For the error to reach the others, for their own to reach us, and for sends to leave the caller's
   /// buffers.
   static constexpr double kGraceSeconds = 0.1;
+  /// How long a rank with an echo holds back from ending the job, so that the finder can print the error.
+  static constexpr std::chrono::milliseconds kTimeToSpeak{300};
 
   /// Where the team was when it met the error.
   struct Scene {

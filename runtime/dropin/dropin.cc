@@ -3,8 +3,11 @@
 
 #include <fmt/core.h>
 
+#include <thread>
+
 #include "compiler/support/text.h"
 #include "runtime/core/flight_record.h"
+#include "runtime/core/shared_failure.h"
 #include "runtime/dropin/comm_state.h"
 #include "runtime/dropin/functions.h"
 #include "runtime/dropin/plain_uneven_call.h"
@@ -52,13 +55,23 @@ void count(const char* function, const char* reason) noexcept {
   report->add_remarks(team->plans().remarks());
 }
 
+/// MPI's usual error handler ends the job, and with it the rank that has yet to print the cause.
+void let_the_finder_speak(const RunError& echo) {
+  static std::atomic<std::size_t> last_heard = 0;
+  const std::size_t heard = std::hash<std::string_view>()(echo.what());
+  if (last_heard.exchange(heard) != heard) std::this_thread::sleep_for(SharedFailure::kTimeToSpeak);
+}
+
 [[gnu::cold, gnu::noinline]] collc_outcome report_failure(collc_function function, collc_mode mode,
                                                           const std::exception& error) {
   if (dynamic_cast<const AbortedError*>(&error) != nullptr)
     return collc_revoked;  // the program has asked for it
   const auto* of_run = dynamic_cast<const RunError*>(&error);
-  if (of_run == nullptr || !of_run->is_echo())
+  if (of_run != nullptr && of_run->is_echo()) {
+    let_the_finder_speak(*of_run);
+  } else {
     std::fprintf(stderr, "collc: error in %s: %s\n", name_of(function, mode).c_str(), error.what());
+  }
   return dynamic_cast<const PeerLostError*>(&error) != nullptr   ? collc_lost_rank
          : dynamic_cast<const MismatchError*>(&error) != nullptr ? collc_mismatch
                                                                  : collc_failed;

@@ -11,6 +11,7 @@
 
 #include "compiler/support/descriptor.h"
 #include "compiler/support/text.h"
+#include "runtime/core/context.h"
 #include "runtime/core/environment.h"
 
 namespace collc::dropin {
@@ -65,8 +66,10 @@ void Report::print(int world_rank) {
   for (const auto& [what, calls] : std::exchange(calls_, {}))
     text += fmt::format("collc: rank {}: {}: {} {}\n", world_rank, what.first, counted(calls, "call"),
                         what.second);
-  for (const std::string& remark : std::exchange(remarks_, {}))
-    text += fmt::format("collc: rank {}: {}\n", world_rank, remark);
+  for (const std::string& remark : std::exchange(remarks_, {})) {
+    if (!Context::instance().folder_use().is_moot(remark))
+      text += fmt::format("collc: rank {}: {}\n", world_rank, remark);
+  }
   print_whole_lines(text);
 }
 

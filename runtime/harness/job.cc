@@ -79,7 +79,7 @@ bool Job::speaks() {
     failed_alone_ = true;
     const auto* of_run = dynamic_cast<const RunError*>(&error);
     const bool reports = of_run == nullptr || !of_run->is_echo();
-    if (!reports) std::this_thread::sleep_for(std::chrono::milliseconds(300));  // for the rank that does
+    if (!reports) std::this_thread::sleep_for(SharedFailure::kTimeToSpeak);
     return reports;
   }
 }

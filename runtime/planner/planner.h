@@ -34,6 +34,8 @@ class Planner {
   const std::string& obstacle_of(std::size_t rule) const { return obstacles_.at(rule); }
   /// Why the user's files did not serve calls that they might have.
   const std::set<std::string>& remarks() const { return users_.remarks; }
+  /// All but the rules themselves.
+  const UserRules& found_in_folder() const { return users_; }
   /// The remarks that a user should see unasked, since the last time.
   std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
   const GroupFlows& group_flows() const { return flows_; }

@@ -24,7 +24,9 @@ class RuleFinder {
     for (const auto& [path, content, is_named_so] : folder_.entries()) {
       try {
         const auto* table = std::get_if<ScheduleFolder::Table>(&content);
+        const std::size_t before = found_.rules.size();
         table != nullptr ? add_table(path, *table) : add(path, std::get<Source>(content), nullptr);
+        if (found_.rules.size() > before) found_.fitting.insert(path);
       } catch (const Error& error) {
         if (is_named_so) throw;
         const std::string_view message = error.what();
@@ -53,16 +55,31 @@ class RuleFinder {
     found_.remarks.insert(remark_unused(name_in_report(path), ranks_, reason));
   }
 
+  void note_misfit(const Path& path, int ranks, std::string_view difference = "") {
+    const std::string remark = remark_unused(
+        name_in_report(path), ranks_, ranks == ranks_ ? difference : fmt::format("it is for {}", ranks));
+    found_.remarks.insert(remark);
+    found_.misfits.emplace(remark, UserRules::Misfit{path, ranks == ranks_});
+  }
+
+  void note_used(const Source& source) {
+    if (const auto* xml = std::get_if<ScheduleFolder::Xml>(&source))
+      used_.insert(xml->path.lexically_normal());
+    if (const auto* algorithm = std::get_if<Algorithm>(&source)) {
+      for (const collc::Source* used : algorithm->program->user_sources())
+        used_.insert(Path(used->name).lexically_normal());
+    }
+  }
+
   /// A table's row gives the source a name and sizes in place of its own.
   void add(const Path& path, const Source& source, const Row* row) {
     if (const auto* fault = std::get_if<std::exception_ptr>(&source)) std::rethrow_exception(*fault);
+    note_used(source);
     if (const auto* xml = std::get_if<ScheduleFolder::Xml>(&source)) return add_xml(*xml, row);
     const auto& algorithm = std::get<Algorithm>(source);
     const CollectiveForm form = algorithm.form();
     if (row == nullptr && form.kind == CollectiveKind::declared)
       return pass_over(path, kNoStandardCollective);
-    for (const collc::Source* used : algorithm.program->user_sources())
-      used_.insert(Path(used->name).lexically_normal());
     const Row choice = row != nullptr ? *row : Row{form.kind, 0, kAnySize, path.filename()};
     found_.rules.push_back({form.kind, choice.min_bytes, choice.max_bytes, choice.algorithm, algorithm,
                             Rule::Origin::program, form.uneven});
@@ -75,9 +92,8 @@ class RuleFinder {
     };
     RankSchedule own = host_.share(
         hash_text(folder_.hash(), path.string()), [&] { return folder_.parse(xml); }, is_wanted);
-    used_.insert(path.lexically_normal());
     const Schedule& header = own.header;
-    if (own.ranks != ranks_) return pass_over(path, fmt::format("it is for {}", own.ranks));
+    if (own.ranks != ranks_) return note_misfit(path, own.ranks);
     if (header.kind >= CollectiveKind::declared) return pass_over(path, kNoStandardCollective);
     const Row choice = row != nullptr
                            ? *row
@@ -89,12 +105,13 @@ class RuleFinder {
   }
 
   void add_table(const Path& path, const ScheduleFolder::Table& tuned) {
-    if (tuned.table.ranks != ranks_) return pass_over(path, fmt::format("it is for {}", tuned.table.ranks));
+    for (const Source& source : tuned.sources) note_used(source);
+    if (tuned.table.ranks != ranks_) return note_misfit(path, tuned.table.ranks);
     const auto layout =
         tuned.table.layout ? std::make_shared<const TunedLayout>(*tuned.table.layout) : nullptr;
     if (const std::string difference = layout ? layout->difference_from(layout_, model_) : "";
         !difference.empty())
-      return pass_over(path, difference);
+      return note_misfit(path, ranks_, difference);
     for (std::size_t index = 0; index < tuned.sources.size(); ++index) {
       const Row& row = tuned.table.choices[index];
       const std::size_t before = found_.rules.size();

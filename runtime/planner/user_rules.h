@@ -12,9 +12,17 @@ namespace collc {
 std::string remark_unused(std::string_view name, int ranks, std::string_view reason);
 
 struct UserRules {
+  /// A file that is for other ranks or hosts.
+  struct Misfit {
+    std::filesystem::path path;
+    bool has_as_many_ranks;
+  };
+
   std::vector<Rule> rules;
   std::map<std::filesystem::path, RankSchedule> schedules;  ///< of the rules that are XML
   std::set<std::string> remarks;                            ///< why a file gave no rule
+  std::map<std::string, Misfit> misfits;                    ///< by their remarks
+  std::set<std::filesystem::path> fitting;
 };
 
 /// In the order of the folder's entries. What is for other ranks or hosts is passed over. What is wrong is

@@ -37,10 +37,14 @@ TEST_P(DropIn, OneRankPrintsAWrongRoot) {
   EXPECT_THAT(gone.err, HasSubstr("has broadcast of 4 bytes, root 0"));
 }
 
+TEST_P(DropIn, NoRankEndsTheJobBeforeTheCauseIsPrinted) {
+  for (int trial = 0; trial < 3; ++trial)
+    EXPECT_THAT(run(mpi_.test(3, "Faults.AFatalError*")).err, HasSubstr(" disagree on call "));
+}
+
 TEST_P(DropIn, SaysWhoWaitsForWhomWhileItHangs) {
   const Outcome outcome = run(mpi_.test(3, "Faults.TheLastRankIsLate*") + R"sh( >/dev/null & job=$!
-until pid=$(pgrep -f 'Faults.TheLastRankIsLate' | xargs -I{} sh -c '[ "$(readlink /proc/{}/cwd)" = "$PWD" ] && echo {}' | tail -1) &&
-  collc waits --pid "$pid" 2>/dev/null | tee report | grep -q 'ranks 0 and 1 have waited'; do sleep 0.2; done
+until collc waits --pid $job 2>/dev/null | tee report | grep -q 'ranks 0 and 1 have waited'; do sleep 0.2; done
 touch go; wait $job; cat report)sh");
   EXPECT_THAT(outcome, Exits(0));
   EXPECT_THAT(outcome.out,
@@ -198,6 +202,18 @@ TEST_P(DropIn, SaysWhyAFileWasPassedOver) {
                            "c.coll was passed over on 2 ranks: b.coll comes first"}) {
     EXPECT_THAT(outcome, ExitsSaying(0, line));
   }
+}
+
+TEST_P(DropIn, WarnsOfTablesThatFitNoPlacementAndOfMisspeltVariables) {
+  const std::string tune =
+      "collsim tune --ranks 2 --network ethernet --collective allreduce -e 1K -o d >/dev/null ";
+  const std::string job = mpi_.test(2, "OneCall.*");
+  const Outcome misplaced = run(tune + "--ranks-per-node 1; COLLC_SCHEDULES=d " + job);
+  EXPECT_EQ(occurrences(misplaced.err, "warning: COLLC_SCHEDULES: the tuned schedules do not fit"), 1)
+      << misplaced;
+  EXPECT_THAT(run(tune + "--ranks-per-node 2; COLLC_SCHEDULES=d " + job).err, Not(HasSubstr("warning")));
+  EXPECT_THAT(run("COLLC_SCHEDULE=d " + job),
+              ExitsSaying(0, "nothing reads COLLC_SCHEDULE; did you mean \"SCHEDULES\"?"));
 }
 
 TEST_P(DropIn, DoesWhatProgramsCountOn) {

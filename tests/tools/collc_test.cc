@@ -23,6 +23,14 @@ TEST_F(Collc, CompilesAndChecks) {
   EXPECT_EQ(report["summary"]["sent_share"], 1.75);
 }
 
+TEST_F(Collc, PointsToTheCommandThatIsMeant) {
+  EXPECT_THAT(run("collc compile allreduce/ring --ranks 2 -o plan.json"),
+              ExitsSaying(2, "export --to mscclpp"));
+  EXPECT_THAT(run("collc profile run/"), ExitsSaying(2, "are in collsim"));
+  EXPECT_THAT(run("collsim profle run/"), ExitsSaying(2, "did you mean \"profile\"?"));
+  EXPECT_THAT(run("collc compile allreduce/ring --ranks 2 -o profle; collsim profle"), Exits(0));
+}
+
 TEST_F(Collc, ReportsFindingsWithFileAndLine) {
   const Outcome outcome =
       run("collc compile allreduce/ring --ranks 2 -o - | sed '5s/rrcs/rcs/' > bad.xml; collc check bad.xml "

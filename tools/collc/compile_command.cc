@@ -29,6 +29,8 @@ ExitCode compile_command(CommandLine& line) {
                  "collc compile mine.coll --ranks 16 --ranks-per-node 8 --target rccl -o mine.xml"});
   line.parse();
   check_output(line, path);
+  if (lower_case(path).ends_with(".json"))
+    throw UsageError("this command writes XML; for a plan in JSON, use `collc export --to mscclpp`");
   if (names_xml(algorithm)) {
     throw UsageError(fmt::format("{} is not a .coll file; for XML there are `collc check` and `collc export`",
                                  printable(algorithm)));

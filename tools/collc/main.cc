@@ -14,6 +14,7 @@ int main(int argc, char** argv) {
                    {"export", "Write a schedule as C++, as GOAL, or for a GPU runtime", cli::export_command},
                    {"waits", "Ask a running job who waits for whom", cli::waits_command}},
       .examples = {"collc compile allreduce/ring --ranks 8 -o ring8.xml", "collc check theirs.xml",
-                   "collc graph allreduce/tree --ranks 7 --chunk 0 -o tree.svg"}};
+                   "collc graph allreduce/tree --ranks 7 --chunk 0 -o tree.svg"},
+      .see_also = "Profiles, predictions and tuning are in collsim, and runs and calibration in collrun."};
   return cli::run_program(program, argc, argv);
 }

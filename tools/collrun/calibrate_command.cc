@@ -177,6 +177,8 @@ ExitCode calibrate_command(Job& job, CommandLine& line) {
       print_note(
           "warning: the model gives every host the same number of consecutive ranks, which this job does "
           "not");
+    if (hosts.any_oversubscribed)
+      print_note("warning: ranks outnumber the processors, so the figures include their taking turns");
   });
   const std::vector<Trial> trials = try_model(job, probes, routes);
   job.ranks().agree_on_success([&] {

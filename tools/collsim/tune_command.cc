@@ -29,10 +29,16 @@ void report(const WorkloadTuner::Result& result, const Workload& workload, const
                        {"tables", to_json(tables)},
                        {"assumptions", workload.assumptions}});
   }
-  print(tables.empty() ? "No schedule was found that serves this program better than the automatic choice."
-                       : describe(tables));
-  print(fmt::format("\n\nWith COLLC_SCHEDULES={}, expect {} in place of {}: {:.2f} times as fast.\n",
-                    printable(folder), format_time(seconds), format_time(untuned_seconds), gain));
+  if (tables.empty()) {
+    print(
+        fmt::format("No schedule was found that serves this program better than the automatic choice, with "
+                    "which it takes {}.\n",
+                    format_time(untuned_seconds)));
+  } else {
+    print(fmt::format("{}\n\nWith COLLC_SCHEDULES={}, expect {} in place of {}: {:.2f} times as fast.\n",
+                      describe(tables), printable(folder), format_time(seconds), format_time(untuned_seconds),
+                      gain));
+  }
   for (const std::string& assumption : workload.assumptions) print(fmt::format("assumed: {}\n", assumption));
 }
 

@@ -88,8 +88,9 @@ void WorkloadLine::add_what_ifs() {
                    throw UsageError(fmt::format("{} is not like \"leaf 0,spine 1\"", in_quotes(text)));
                  what_if_.failed_links.emplace_back(ends[0], ends[1]);
                });
-  line_.flag("--model", uses_model_,
-             "Choose as a job does with this network in COLLC_NETWORK (default: as recorded, or so)");
+  line_.flag(
+      "--model", uses_model_,
+      "Choose as a job does with this network in COLLC_NETWORK (default, unless it was recorded without)");
   line_.flag("--no-model", ignores_model_, "Choose as a job does that has no COLLC_NETWORK");
   line_.exclude("--model", "--no-model");
   line_.flag("--every-message", follows_every_message_,

@@ -1,5 +1,6 @@
 """The network that RATE, DELAY, LINKS and NETWORK describe, and its routes."""
 
+import contextlib
 import json
 import math
 import os
@@ -7,6 +8,7 @@ import re
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 LEAST_BANDWIDTH = 1000.0  # a frame then takes over a second, and TCP would give up
 LONGEST_DELAY = 10.0
@@ -82,21 +84,38 @@ def from_list(words: list[str], hosts: int, usual_bandwidth: float, delay: float
     return network
 
 
-def from_file(path: str, hosts: int, delay: float) -> Network:
+def describe(path: str, *options: str) -> Any:
+    """What collsim makes of a network file. It raises CalledProcessError if collsim refuses."""
     top = Path(__file__).resolve().parents[2]
     built, installed = top / "build/bin/collsim", top / "../../bin/collsim"
     collsim = os.environ.get("COLLSIM") or (installed if top.parent.name == "share" else built)
     try:
-        described = json.loads(subprocess.check_output([collsim, "network", path, "--json"]))
+        command = [collsim, "network", path, "--json", *options]
+        return json.loads(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
+    except OSError as error:
+        raise UsageError(f"NETWORK: cannot run {collsim}: {error.strerror}; build it, or set COLLSIM") from error
+
+
+def grown(path: str, nodes: int) -> Any:
+    """With at least so many nodes, if it can grow."""
+    described = describe(path)
+    if len(described["nodes"]) < nodes:
+        with contextlib.suppress(subprocess.CalledProcessError):
+            return describe(path, "--hosts", str(math.ceil(nodes * described["hosts"] / len(described["nodes"]))))
+    return described
+
+
+def from_file(path: str, hosts: int, delay: float) -> Network:
+    try:
+        described = grown(path, hosts)
         network = Network(described["nodes"][:hosts])
         for link in described["links"]:
             a, b = link["between"]
             bandwidth = math.inf if link["bandwidth"] is None else link["bandwidth"] * 1e9  # JSON has no infinity
             network.join(a, b, bandwidth, link["latency_us"] * 1e-6 + delay)
-    except OSError as error:
-        raise UsageError(f"NETWORK: cannot run {collsim}: {error.strerror}; build it, or set COLLSIM") from error
     except (subprocess.CalledProcessError, ValueError, KeyError, TypeError) as error:
-        raise UsageError(f"NETWORK: {collsim} gave no list of links for {path!r}") from error
+        cause = getattr(error, "stderr", "")
+        raise UsageError(f"NETWORK: collsim gave no list of links for {path!r}\n{cause}".strip()) from error
     if len(network.hosts) < hosts:
         raise UsageError(f"NETWORK: {path!r} has too few nodes for {hosts} hosts: {len(network.hosts)}")
     return network

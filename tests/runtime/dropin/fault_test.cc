@@ -46,6 +46,20 @@ TEST_F(Faults, TheRootHasAnotherRootAndGoesOnToAReceive) {
   }
 }
 
+TEST_F(Faults, AFatalErrorMeetsRanksThatRunAhead) {
+  MPI_Comm_set_errhandler(comm_, MPI_ERRORS_ARE_FATAL);
+  MPI_Comm senders = MPI_COMM_NULL;
+  MPI_Comm_split(comm_, rank_in() == 0 ? 0 : 1, 0, &senders);
+  MPI_Barrier(senders);
+  int result = 0;
+  for (int call = 0; call < 3000; ++call) {
+    MPI_Reduce(&value_, &result, 1, MPI_INT, rank_in() == 0 ? MPI_MAX : MPI_SUM, 0, comm_);
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    MPI_Barrier(senders);  // here they hear of the error, which their next call then meets at its start
+  }
+  ADD_FAILURE() << "the job has gone on";
+}
+
 TEST_F(Faults, TheLastRankIsLateUntilAFileIsThere) {
   while (rank_in() == size_of() - 1 && !std::filesystem::exists("go"))
     std::this_thread::sleep_for(std::chrono::milliseconds(10));

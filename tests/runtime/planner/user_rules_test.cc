@@ -1,6 +1,7 @@
 #include "runtime/planner/user_rules.h"
 
 #include "compiler/xml/xml_writer.h"
+#include "runtime/planner/folder_use.h"
 #include "tests/support/process.h"
 #include "tests/support/schedules.h"
 
@@ -29,6 +30,22 @@ class Folder : public InDirectory {
     return found;
   }
 };
+
+TEST_F(Folder, AFileThatFitsOneTeamIsNoMisfitOfAnother) {
+  write("d/own/a.xml", to_xml(built_in("allgather/ring", 2).schedule));
+  write("d/table-2.toml",
+        "format = 1\nranks = 2\n[[choice]]\ncollective = 'allgather'\nalgorithm = 'own/a.xml'\n");
+  const UserRules of_three =
+      rules_in(ScheduleFolder(path("d"), kAlone), {consecutive_nodes(3, 3)}, {}, kAlone);
+  const std::string remark = "table-2.toml was passed over on 3 ranks: it is for 2";
+  EXPECT_THAT(of_three.remarks, ElementsAre(remark));
+  FolderUse use;
+  use.add(of_three);
+  EXPECT_FALSE(use.is_moot(remark));
+  EXPECT_EQ(use.warning(), std::nullopt);
+  use.add(rules());
+  EXPECT_TRUE(use.is_moot(remark));
+}
 
 TEST_F(Folder, FilesAreKnownByTheirContent) {
   const std::string xml = to_xml(built_in("alltoall/direct", 2).schedule);

@@ -90,7 +90,7 @@ TEST_F(WiredCluster, DelaysEveryLinkEachWay) {
 }
 
 TEST_F(WiredCluster, BuildsWhatCollsimReadsInANetworkFile) {
-  write("my network", R"({"nodes": ["h2", "b 'c'", "idle"], "links": [
+  write("my network", R"({"hosts": 3, "nodes": ["h2", "b 'c'", "idle"], "links": [
     {"between": ["h2", "idle"], "bandwidth": 400, "latency_us": 1},
     {"between": ["idle", "$top-1"], "bandwidth": null, "latency_us": 3000},
     {"between": ["$top-1", "b 'c'"], "bandwidth": 0.00625, "latency_us": 0}]})");
@@ -108,6 +108,11 @@ TEST_F(WiredCluster, BuildsATopologyOfOurs) {
         "format = 1\ntopology = 'mesh'\nmesh.dimensions = [3]\nnetwork = {latency = '1us', bandwidth = "
         "'50Mbit'}");
   EXPECT_THAT(probe("COLLSIM=collsim NETWORK=line.toml", 3).mbit, is_goodput_of(50));
+}
+
+TEST_F(WiredCluster, GrowsANetworkThatHasNoFixedSize) {
+  write("flat.toml", "format = 1\ntopology = 'flat'\nnetwork = {latency = '1us', bandwidth = '50Mbit'}");
+  EXPECT_THAT(probe("COLLSIM=collsim NETWORK=flat.toml", 3).mbit, is_goodput_of(50));
 }
 
 TEST_F(WiredCluster, RunsACollective) {

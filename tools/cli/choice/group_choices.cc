@@ -19,6 +19,14 @@ void GroupChoices::use_folder(const std::string& folder) {
   for (Likeness& likeness : likenesses_) likeness.of_users = {};
 }
 
+std::optional<std::string> GroupChoices::warning_of_folder() const {
+  FolderUse use;
+  for (const Likeness& likeness : likenesses_) {
+    if (likeness.of_users.planner) use.add(likeness.of_users.planner->found_in_folder());
+  }
+  return use.warning();
+}
+
 JobLayout GroupChoices::layout_of(int group) const {
   const std::vector<int>& members = workload_.groups[group].members;
   std::vector<int> hosts(members.size());

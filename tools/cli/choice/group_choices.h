@@ -1,6 +1,7 @@
 // The runtime's own choice for each call of a workload. Groups that lie alike in the network share a planner.
 #pragma once
 
+#include "runtime/planner/folder_use.h"
 #include "runtime/planner/planner.h"
 #include "sim/nccl/library.h"
 #include "sim/workload/call_models.h"
@@ -17,6 +18,8 @@ class GroupChoices {
   /// As COLLC_SCHEDULES, for the choices from now on. It may be empty.
   void use_folder(const std::string& folder);
   CallModels::Choice choose(const Workload::Call& call);
+  /// As the job would give it, after the choices so far.
+  std::optional<std::string> warning_of_folder() const;
 
   /// Groups that have the same number get the same choices.
   std::size_t likeness_of(int group);

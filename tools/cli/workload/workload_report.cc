@@ -33,6 +33,8 @@ std::vector<std::string> WorkloadReport::assumptions() const {
   if (const std::int64_t outlined = result_.times.outlined_meetings; outlined > 0)
     all.push_back(fmt::format("{} of the calls go in outline, as loads on their links (--every-message)",
                               with_commas(outlined)));
+  if (std::optional<std::string> warning = study_.choices().warning_of_folder())
+    all.push_back(*std::move(warning));
   return all;
 }
 
@@ -66,8 +68,8 @@ std::string WorkloadReport::text(std::string_view title) const {
   add_line("network", fmt::format("{}{}; algorithms are chosen {}", describe(routes.network()),
                                   hosts > 0 ? ", " + counted(static_cast<std::int64_t>(hosts), "host") : "",
                                   study_.has_nccl()    ? "as by NCCL"
-                                  : study_.has_model() ? "as with COLLC_NETWORK"
-                                                       : "without COLLC_NETWORK"));
+                                  : study_.has_model() ? "as by a job that has this network in COLLC_NETWORK"
+                                                       : "as by a job that sets no COLLC_NETWORK"));
   add_line("time", format_time(seconds_) +
                        (workload_.recorded_seconds
                             ? fmt::format("; it was recorded in {}", format_time(*workload_.recorded_seconds))

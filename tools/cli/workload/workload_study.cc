@@ -5,6 +5,7 @@
 #include <set>
 
 #include "compiler/support/text.h"
+#include "compiler/topology/layout.h"
 
 namespace collc::cli {
 namespace {
@@ -28,7 +29,7 @@ void fail_link(const std::string& from, const std::string& to, const Fabric& fab
   for (const std::string& name : {from, to}) {
     if (std::ranges::count(fabric.names, name) == 0)
       throw UsageError(fmt::format("{} has no node or switch {}{}", printable(network.name), in_quotes(name),
-                                   did_you_mean(name, fabric.names)));
+                                   suggest_vertex(name, fabric)));
   }
   const auto joins = [&](const std::string& a, const std::string& b) {
     return std::minmax(a, b) == std::minmax(from, to);

@@ -30,6 +30,7 @@ class WorkloadStudy {
   const Workload& workload() const { return workload_; }
   const Routes& routes() const { return *routes_; }
   GroupChoices& choices() { return *choices_; }
+  const GroupChoices& choices() const { return *choices_; }
   bool has_nccl() const { return has_nccl_; }
   bool has_model() const { return has_model_; }
 
