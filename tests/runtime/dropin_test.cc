@@ -62,6 +62,19 @@ TEST_P(DropIn, AnAbortLeavesTheReportTheProfileAndEveryFlightRecord) {
   EXPECT_THAT(run("collsim profile run"), ExitsSaying(0, "allreduce"));
 }
 
+TEST_P(DropIn, HonoursUlfm) {
+  if (run(mpi_.test(1, "*") + " --gtest_list_tests | grep WithUlfm").out.empty())
+    GTEST_SKIP() << "this MPI has no ULFM";
+  const auto with_ulfm = [&](std::string_view filter) {
+    const Outcome outcome =
+        run("mpirun() { command mpirun --with-ft ulfm \"$@\"; }\n" + mpi_.test(4, filter));
+    EXPECT_THAT(outcome, Exits(0));
+    return occurrences(outcome.out, "1 test.");
+  };
+  EXPECT_EQ(with_ulfm("Faults.WithUlfmARevoked*"), 4);
+  EXPECT_EQ(with_ulfm("Faults.WithUlfmTheSurvivors*"), 3);
+}
+
 TEST_P(DropIn, PacksDerivedTypes) {
   const Outcome outcome = run(mpi_.test(2, "DerivedTypes.*"));
   EXPECT_THAT(outcome, ExitsSaying(0, "handled by broadcast/"));
