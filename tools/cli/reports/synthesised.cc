@@ -1,5 +1,7 @@
 #include "tools/cli/reports/synthesised.h"
 
+#include <fmt/core.h>
+
 #include "sim/tune/curves.h"
 #include "tools/cli/network/kernel_option.h"
 
@@ -26,6 +28,7 @@ Bound bound_of(const SynthesisRequest& request, const Routes& routes, BoundOf su
 
 VerifiedSchedule with_instances(const Synthesised& found, const SynthesisRequest& request, int instances) {
   if (instances == 1) return found.verified;
+  if (request.options.on_stage) request.options.on_stage(fmt::format("compiling {} instances", instances));
   CompileOptions options = silent(request.options);
   options.instances = instances;
   VerifiedSchedule verified = compile(algorithm_from_text(found.name, found.source()), options);
