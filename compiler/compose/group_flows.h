@@ -14,7 +14,7 @@ struct GroupFlow {
 
   Dataflow flow;
   std::vector<int> levels{};                  ///< by transfer
-  std::vector<std::uint64_t> contributors{};  ///< the same: the members that its first chunk sums, as bits
+  std::vector<std::uint64_t> contributors{};  ///< by transfer: the members that its first chunk sums, as bits
   int longest_message = 1;
   int most_receivers = 1;  ///< of one member
 };

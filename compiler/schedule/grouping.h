@@ -14,7 +14,7 @@ Grouping consecutive_nodes(int ranks, int ranks_per_node);
 Grouping round_robin_nodes(int ranks, int nodes);
 /// By rank, the number of its group.
 std::vector<int> group_numbers(const Grouping& grouping);
-/// The reverse, with groups in the order of their first ranks.
+/// The groups that these numbers, by rank, describe, in the order of their first ranks.
 Grouping group_by_number(const std::vector<int>& numbers);
 
 /// The distinct groupings from the innermost outward, ending with one group of all ranks. Groups that do not

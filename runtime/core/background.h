@@ -28,9 +28,9 @@ class Background {
     const auto count_out = [](std::atomic<int>* callers) { --*callers; };
     return std::unique_ptr<std::atomic<int>, decltype(count_out)>(&waiting_callers_);
   }
-  /// Soon, unless the program does. False if there can be no thread.
+  /// Has the thread send what is left soon, unless the program does. False if there can be no thread.
   bool drain_network();
-  /// From now on, now and then.
+  /// From now on, has the thread wake now and then, to free idle memory and answer inquiries.
   void keep_house();
 
  private:

@@ -79,7 +79,7 @@ class Planner {
   ScheduleFolder::Pointer folder_;
   NetworkModel model_;
   std::optional<std::vector<Grouping>> groupings_;  ///< the model's, once a program has needed them
-  UserRules users_;                                 ///< but for its rules
+  UserRules users_;                                 ///< its rules have moved to `rules_`
   ChoiceTable rules_;
   std::unique_ptr<ModelledRules> modelled_;
   std::map<std::size_t, std::string> obstacles_;

@@ -64,7 +64,7 @@ class CallModels {
   std::vector<int> models_of_calls_;
   using PlansKey =
       std::tuple<std::shared_ptr<const VerifiedSchedule>, Placement, bool, std::optional<GpuKernel>>;
-  std::map<PlansKey, std::map<std::vector<int>, int>> models_of_plans_;  ///< and by their members
+  std::map<PlansKey, std::map<std::vector<int>, int>> models_of_plans_;  ///< then by members
   std::map<std::uint64_t, Timed> timed_;
 };
 

@@ -59,7 +59,7 @@ class SimulateCommand {
     line.exclude("--in-place", "--out-of-place");
     line.examples({"collsim ring8.xml --size 1M", "collsim allreduce --ranks 32 --network fat-tree --size 1M",
                    "collsim allreduce/tree --ranks 64 --size 64K --latency 5us --bandwidth 25Gbit",
-                   "collsim allreduce --library nccl --ranks 64 --size 16M --network dgx-h100",
+                   "collsim allreduce --library nccl --ranks 64 --size 16M --network dgx-h100 --no-data",
                    "collsim alltoall/direct --ranks 16 --counts skewed --size 16M",
                    "collsim allreduce/hierarchical --ranks 256 --network fat-tree --size 64M --no-data"});
     line.parse();

@@ -73,7 +73,8 @@ class NetworkLink {
   void expose(NetworkSend& send, Record record, ucx::MappedMemory memory);
   /// Whether long messages go with no rendezvous, as they do over TCP, where that only adds a round trip.
   bool is_eager();
-  /// If it is: writes the message to the socket now, or else returns false. UCX copies what does not fit.
+  /// On an eager link, writes the message to the socket now, or else returns false. UCX copies what does not
+  /// fit.
   bool send_at_once(const Record& record, std::span<const std::byte> data);
   /// UCS_INPROGRESS, or how it ended.
   ucs_status_t status_of(NetworkSend& send) const;

@@ -154,7 +154,7 @@ class Communicator:
         dtype: str | None = None,
         wait: bool = True,
     ) -> Request:
-        """The same for the root alone."""
+        """The root's output is the reduction of all inputs."""
         return self._call(
             b"reduce", input, input if output is None and root == self.rank else output, op, root, dtype, wait
         )
@@ -174,7 +174,7 @@ class Communicator:
         return self._call(b"allgather", input, output, "sum", 0, None, wait)
 
     def gather(self, input: Buffer, output: Buffer | None = None, root: int = 0, *, wait: bool = True) -> Request:
-        """The same for the root alone."""
+        """Block r of the root's output is rank r's input."""
         return self._call(b"gather", input, output, "sum", root, None, wait)
 
     def scatter(self, input: Buffer | None, output: Buffer, root: int = 0, *, wait: bool = True) -> Request:
@@ -233,7 +233,7 @@ class Communicator:
     def gatherv(
         self, input: Buffer, output: Buffer | None, received: Counts = (), root: int = 0, *, wait: bool = True
     ) -> Request:
-        """The same for the root alone. Only its counts matter."""
+        """A gather of blocks with the root's counts."""
         return self._call(b"gather", input, output, "sum", root, None, wait, None, _blocks(received))
 
     def scatterv(

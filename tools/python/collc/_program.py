@@ -110,7 +110,10 @@ class Program:
         self._definition.append((f"  if rank == {_spelled(rank)} {{ input {_spelled(chunks)} }}", caller()))
 
     def output(self, rank: int, chunks: Integers, from_: Integers | None = None) -> None:
-        """The same for its output: reduced over the ranks given, or else all whose input has them."""
+        """For a collective of your own: the next chunks of this rank's output.
+
+        They are reduced over the ranks given, or else over all whose input has them.
+        """
         what = _spelled(chunks) + ("" if from_ is None else f" from {_spelled(from_)}")
         self._definition.append((f"  if rank == {_spelled(rank)} {{ output {what} }}", caller()))
 
