@@ -153,6 +153,8 @@ class StructureCheck {
       check_operand(op, op.sources[i], op.role_of_source(i));
     for (std::size_t i = 0; i < op.destinations.size(); ++i)
       check_operand(op, op.destinations[i], does.destination(i));
+    if (op.asks_for_no_sum)
+      note("has a reduce_op that the executor ignores: it only adds", "", "target-ignores");
     if (op.is_by_port()) check_port(op);
     if (plan_.alignment % (does.has_packets() ? 4 : kVectorBytes) != 0)
       note("needs a larger buffer_alignment: 16, or for packets 4");

@@ -147,6 +147,7 @@ struct Operation {
   std::vector<int> semaphores{};
   std::vector<Operand> sources{};
   std::vector<Operand> destinations{};
+  bool asks_for_no_sum = false;
   int slice = 0;  ///< the one that this block of a group does, of each operand
   int slices = 1;
   int barrier = 0;

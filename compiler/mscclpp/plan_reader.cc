@@ -144,6 +144,7 @@ class GpuReader {
       op.sources.push_back(read_operand(operand, op.kind));
     for (const JsonField& operand : field.items_of("dst_buff", limits::kOperands))
       op.destinations.push_back(read_operand(operand, op.kind));
+    op.asks_for_no_sum = field.has("reduce_op") && !equal_ignoring_case(field["reduce_op"].text(), "sum");
     if (field.has("tbg_info")) {
       op.slices = field["tbg_info"]["tbg_size"].integer(1, limits::kBlocks);
       op.slice = field["tbg_info"]["tb_id"].integer(0, op.slices - 1);

@@ -27,6 +27,9 @@ class UnevenSearch {
     for (const Algorithm& seed : seeds_for(request_, routes_)) {
       if (!is_done()) try_built_in(seed, best_);
     }
+    for (const Algorithm& algorithm : built_ins_to_try(request_.kind, routes_.ranks())) {
+      if (is_for_several_nics(algorithm) && !is_done()) try_built_in(algorithm, best_);
+    }
     if (auto design = is_done() ? std::nullopt : best_design(request_, routes_, judge_))
       try_schedule(*std::move(design), best_);
     if (!best_)

@@ -176,9 +176,11 @@ std::vector<Routes::Route> Routes::route(std::span<const Connection> connections
   }
   std::vector<Router::Demand> demands;
   for (const auto& [from, to, index, load] : connections) {
-    if (vertex_of(from) != vertex_of(to))
-      demands.push_back(
-          {vertex_of(from), vertex_of(to), to + index, load, with_several.contains({from, to})});
+    if (vertex_of(from) == vertex_of(to)) continue;
+    // Kernels reach the GPUs of their domain through memory, on whatever channel.
+    const bool is_direct = network_.gpu && are_of_one_domain(vertex_of(from), vertex_of(to));
+    demands.push_back(
+        {vertex_of(from), vertex_of(to), to + index, load, !is_direct && with_several.contains({from, to})});
   }
   std::vector<Router::Path> paths = router_.route(demands);
   std::vector<Route> routes;

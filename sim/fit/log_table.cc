@@ -82,6 +82,7 @@ class TableReader {
       const int rank = bounded(words[1], "a rank", 0);
       next_.ranks = std::max(next_.ranks, rank + 1);
       next_.devices[rank] = {after("on"), bounded(after("device"), "a device", 0)};
+      next_.is_split |= parse_integer(after("group")).value_or(0) != 0;
       next_.gpu = line.substr(line.rfind(']') + 1);
     } else if (!after("starting:").empty()) {
       next_.test = boost::erase_last_copy(after("starting:"), "_perf");

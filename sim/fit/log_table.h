@@ -34,6 +34,7 @@ struct LogTable {
   int hosts = 0;  ///< if it says
   std::map<int, Device> devices{};
   std::string gpu{};
+  bool is_split = false;  ///< into groups that run side by side
   int gpus_of_a_thread = 1;
   bool has_operator_column = false;
   bool has_root_column = false;

@@ -36,13 +36,14 @@ class TableInterpreter {
   std::optional<Measurement> interpret() const {
     const int ranks = table_.ranks > 0 ? table_.ranks : options_.ranks;
     if (ranks == 0) refuse(place_, "no line above the table names its ranks, so give --ranks");
-    const std::optional<CollectiveKind> kind = ranks > 1 ? find_kind(ranks) : std::nullopt;
-    if (!kind) {
-      options_.on_note(
-          fmt::format("{}: left out, since it {}", to_string(place_),
-                      ranks == 1 ? "has only one rank" : "is of no collective with even counts"));
+    const auto leave_out = [&](std::string_view reason) {
+      options_.on_note(fmt::format("{}: left out, since {}", to_string(place_), reason));
       return std::nullopt;
-    }
+    };
+    if (ranks == 1) return leave_out("it has only one rank");
+    if (table_.is_split) return leave_out("NCCL_TESTS_SPLIT has divided its ranks into groups");
+    const std::optional<CollectiveKind> kind = find_kind(ranks);
+    if (!kind) return leave_out("it is of sendrecv, or of no collective with even counts");
     Measurement found{
         place_, *kind, ranks, ranks_per_host(ranks), table_.schedule, generation_of(table_.gpu)};
     const double floor = launch_floor();

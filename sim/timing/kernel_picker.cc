@@ -6,6 +6,7 @@
 namespace collc {
 
 GpuKernel KernelPicker::pick(const Gpu& gpu, double block_bytes) const {
+  constexpr double kWorthMoreBlocks = 0.998;
   if (choice.exact) return *choice.exact;
   const int most_instances =
       choice.has_one_block_a_lane
@@ -22,7 +23,7 @@ GpuKernel KernelPicker::pick(const Gpu& gpu, double block_bytes) const {
       const double seconds = gpu.seconds_to_start(protocol, lanes * instances) +
                              depth * hop_seconds[static_cast<int>(protocol)] + std::max(of_links, of_lanes) +
                              std::min(of_links, of_lanes) / 4;
-      if (seconds >= least_seconds) continue;
+      if (seconds >= kWorthMoreBlocks * least_seconds) continue;
       least_seconds = seconds;
       best = GpuKernel::of(protocol, lanes * instances, instances);
     }

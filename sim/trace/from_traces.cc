@@ -45,6 +45,7 @@ class TraceJoiner {
 
   /// `rank` does what the trace's rank did.
   void add(const RankTrace& trace, int rank) {
+    for (const std::string& assumption : trace.assumptions) builder_.assume(assumption);
     try {
       add_nodes(trace, rank);
     } catch (const UsageError& error) {
@@ -54,7 +55,6 @@ class TraceJoiner {
     if (rank != trace.rank) return;
     workload.ranks[rank].host = trace.host;
     workload.recorded_seconds = std::max(workload.recorded_seconds, trace.recorded_seconds);
-    for (const std::string& assumption : trace.assumptions) builder_.assume(assumption);
   }
 
  private:

@@ -22,13 +22,13 @@ class ThreadMoments {
 
   /// A thread that was in no operator at a call's end has waited for it. Otherwise the optimiser's step needs
   /// it.
-  std::optional<Work::Wait> wait_for(const Work& call) const {
+  std::optional<Work::Wait> wait_for(const Work& call, const Event& issue) const {
     const double end = call.event->end;
     const auto next = std::ranges::lower_bound(moments_, end, {}, &Moment::first);
     if (next != moments_.begin()) {
       const auto [since, last] = next[-1];
       if (next == moments_.end() || next->second != last || last->facts >= 0)
-        return Work::Wait{std::max(since, call.launched), end};
+        return Work::Wait{last == &issue ? call.launched : std::max(since, call.launched), end};
     }
     const auto step = std::ranges::lower_bound(steps_, end);
     return step != steps_.end() ? std::optional(Work::Wait{*step, *step}) : std::nullopt;
@@ -58,8 +58,9 @@ std::vector<Work> find_cpu_calls(const Trace& trace) {
     // The first number that the operator takes is the root or the peer, where it has one.
     if (const std::vector<std::string>& scalars = trace.facts[issue.facts].scalars; !scalars.empty())
       facts.peer = parse_integer(scalars[0]);
-    Work& call = calls.emplace_back(Work{&event, issue.begin, std::move(facts)});
-    if (const auto wait = threads.try_emplace(issue.thread, trace, issue.thread).first->second.wait_for(call))
+    Work& call = calls.emplace_back(Work{&event, std::min(issue.end, event.begin), std::move(facts)});
+    if (const auto wait =
+            threads.try_emplace(issue.thread, trace, issue.thread).first->second.wait_for(call, issue))
       call.waits.push_back(*wait);
   }
   return calls;

@@ -15,6 +15,12 @@ bool lacks_an_order(const Algorithm& algorithm) {
          });
 }
 
+bool is_pipelined_chain(const Algorithm& algorithm) {
+  return has_root(algorithm.kind()) && lacks_an_order(algorithm) &&
+         !algorithm.parameters.contains("pieces") &&
+         std::ranges::count(algorithm.program->parameters(), "pieces", &Program::Parameter::name) > 0;
+}
+
 }  // namespace
 
 std::vector<Algorithm> variants_of(const Algorithm& algorithm) {
@@ -56,6 +62,9 @@ std::vector<Algorithm> with_variants(const std::vector<Algorithm>& algorithms, c
   for (const Algorithm& algorithm : algorithms) {
     const std::vector<Algorithm> variants = vary(algorithm);
     all.insert(all.end(), variants.begin() + 1, variants.end());
+    // A GPU's slices are too long to fill a chain of all ranks.
+    if (!routes.network().gpu || !is_pipelined_chain(algorithm)) continue;
+    for (const char* pieces : {"64", "256"}) all.emplace_back(algorithm).parameters["pieces"] = pieces;
   }
   const bool is_in_order = routes.network().is_regular() && std::ranges::is_sorted(routes.nodes());
   if (is_in_order || std::ranges::none_of(algorithms, lacks_an_order)) return all;

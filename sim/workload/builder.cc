@@ -114,11 +114,13 @@ void WorkloadBuilder::join(int activity, const Workload::Call& call) {
   }
   const int other = *std::ranges::find_if(
       workload_.parts_of(meeting), [&](int each) { return each != Workload::kNone && each != activity; });
+  std::string assumed;
+  for (const std::string& assumption : workload_.assumptions) assumed += "\nassumed: " + assumption;
   throw ScheduleError(fmt::format(
       "the workload cannot finish, since ranks disagree on a call; one of them may have skipped one\n"
-      "  rank {} makes {}\n  rank {} makes in its place {}{}",
+      "  rank {} makes {}\n  rank {} makes in its place {}{}{}",
       workload_.activities[other].rank, workload_.describe(workload_.activities[other]), part.rank,
-      part.name == 0 ? "" : in_quotes(workload_.names[part.name]) + ": ", workload_.describe(call)));
+      part.name == 0 ? "" : in_quotes(workload_.names[part.name]) + ": ", workload_.describe(call), assumed));
 }
 
 void WorkloadBuilder::join_message(int activity, const Message& message, int member) {

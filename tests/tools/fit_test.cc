@@ -95,6 +95,12 @@ TEST_F(Fit, NamesWhatALogLacks) {
               ExitsSaying(2, "x.log:13: error: the root is 9"));
 }
 
+TEST_F(Fit, TakesNoGroupsForOneJob) {
+  const std::string ranks =
+      "# Rank 0 Group 0 Pid 1 on a device 0 [0x07] A100\n# Rank 1 Group 1 Pid 2 on a device 1 [0x08] A100\n";
+  EXPECT_THAT(read_as_is(ranks + kHeader + kRow), ExitsSaying(2, "NCCL_TESTS_SPLIT has divided"));
+}
+
 TEST_F(Fit, PredictsEachPublicLogFromTheOtherTwo) {
   const std::filesystem::path folder = beside_corpus("measurements");
   if (!std::filesystem::exists(folder)) GTEST_SKIP() << "there is no measurements/ beside COLLC_CORPUS";

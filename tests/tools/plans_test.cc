@@ -55,6 +55,12 @@ TEST_F(PlanCommands, WhatCannotBeExportedIsRefusedAndLeavesNoFile) {
               ExitsSaying(2, "no LL128"));
 }
 
+TEST_F(PlanCommands, AnOperatorOtherThanTheSumGetsAWarning) {
+  EXPECT_THAT(run("collc export allreduce/ring --ranks 2 --to mscclpp -o p.json\n"
+                  "sed -i 's/\"src_buff\"/\"reduce_op\": \"min\", &/' p.json; collc check p.json"),
+              ExitsSaying(0, "has a reduce_op that the executor ignores"));
+}
+
 TEST_F(PlanCommands, TimesHoldByHand) {
   write("n.toml", R"(format = 1
 topology = "links"

@@ -73,6 +73,18 @@ TEST_F(Synth, LeavesNoCopyToOneThreadBlock) {
   EXPECT_LT(found["time_us"], 1.1 * found["library_time_us"].get<double>());
 }
 
+TEST_F(Synth, OnGpusLosesToNoBuiltInAlgorithm) {
+  for (const auto& [collective, rival, job] : std::vector<std::array<std::string, 3>>{
+           {"allgather", "allgather/all_pairs", "--network mi300x --ranks 9 --size 4K"},
+           {"broadcast", "broadcast/chain:pieces=256", "--network gb200-nvl72 --ranks 17 --size 8M"},
+           {"alltoallv", "alltoall/rails", "--network dgx-h100 --ranks 2 --size 1G --counts skewed"}}) {
+    const double theirs = run(fmt::format("collsim {} {} --no-data --json", rival, job)).json()["time_us"];
+    EXPECT_LE(run(fmt::format("collc synth {} {} -o x.xml --json", collective, job)).json()["time_us"],
+              1.02 * theirs)
+        << rival;
+  }
+}
+
 TEST_F(Synth, ShowsTheGainOverNccl) {
   const std::string job = "--library nccl --network dgx-a100 --ranks 16 --size 256M --json";
   const nlohmann::json found = run("collc synth allreduce -o x.xml " + job).json();

@@ -75,6 +75,19 @@ TEST_F(Traces, OfPyTorchKeepWhatOverlaps) {
   EXPECT_NEAR(milliseconds_of("gloo.json"), 7, 0.1);
 }
 
+TEST_F(Traces, ABlockingCallIsNotHiddenBehindItsOwnIssue) {
+  run(R"(sed -i 's/"ts": 2000, "dur": 10}/"ts": 2000, "dur": 3000}/; s/"ts": 2020, "dur": 9000/"ts": 5020, "dur": 6000/' gloo.json)");
+  EXPECT_NEAR(milliseconds_of("gloo.json"), 10, 0.1);
+}
+
+TEST_F(Traces, SayWhatTheyLackWhereItMatters) {
+  run(R"(sed 's/Input Dims/Other/' gloo.json > bare.json; mkdir two; cp gloo.json two
+sed 's/"rank": 0/"rank": 1/; s/1000, 1000/5, 5/' gloo.json > two/other.json)");
+  EXPECT_THAT(simulate("bare.json").err, HasSubstr("warning: the workload has no calls"));
+  EXPECT_THAT(simulate("two"),
+              ExitsSaying(1, "assumed: a call whose group is not in the trace has all ranks"));
+}
+
 TEST_F(Traces, ThatAreCutOffOrDamagedGetAnErrorAndNoCrash) {
   write_chakra_traces();
   run("gzip -k nccl.json");

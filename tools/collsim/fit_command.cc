@@ -70,6 +70,9 @@ class FitCommand {
     }
     if (!output_.empty()) write_file(output_, head_of_file() + to_toml(fitted_));
     if (!plot_path_.empty()) write_picture(plot_path_, picture());
+    if (constexpr double kPoorFit = 0.25; !is_as_is_ && errors().mean() > kPoorFit)
+      print_note(fmt::format("warning: the fit is poor; check that the machine has the links of {}",
+                             printable(network_.name())));
     line_.json() ? print_json(json()) : print(text());
     return kFine;
   }

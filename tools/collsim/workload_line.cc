@@ -115,7 +115,11 @@ std::unique_ptr<WorkloadStudy> WorkloadLine::study(const std::string& path, Netw
   what_if_.is_round_robin = placement.is_round_robin();
   if (uses_model_ || ignores_model_) what_if_.has_model = uses_model_;
   if (follows_every_message_) what_if_.run.most_pieces = kUnlimited;
-  return std::make_unique<WorkloadStudy>(read_workload(path, trace_), network, what_if_);
+  Workload workload = read_workload(path, trace_);
+  if (workload.meetings.empty())
+    print_note(
+        "warning: the workload has no calls of a known size, so no network or schedule changes its time");
+  return std::make_unique<WorkloadStudy>(std::move(workload), network, what_if_);
 }
 
 }  // namespace collc::cli

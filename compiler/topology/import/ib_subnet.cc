@@ -38,11 +38,18 @@ using VertexNames = std::map<std::string, std::string>;
 std::vector<std::string> name_hosts(ForeignFile& file, const Subnet& subnet, VertexNames& names) {
   std::set<std::string, bool (*)(std::string_view, std::string_view)> named(naturally_less);
   const std::set<std::string_view> shared = shared_names(subnet);
+  std::set<std::string_view> first_words;
+  for (const auto& [id, device] : subnet.devices)
+    first_words.insert(host_in(device.description).value_or(""));
   std::map<std::string_view, std::string> owners;  // by card
   for (const auto& [id, device] : subnet.devices) {
     const std::optional<std::string_view> host = host_in(device.description);
     if (!device.is_in_host() || !host || shared.contains(*host)) continue;
-    names[id] = owners[device.card()] = *named.insert(file.name(device.line, *host)).first;
+    // Drivers differ in whether they give a host's domain.
+    const std::string_view bare = host->substr(0, host->find('.'));
+    const bool is_known_bare = !bare.empty() && first_words.contains(bare) && !shared.contains(bare);
+    names[id] = owners[device.card()] =
+        *named.insert(file.name(device.line, is_known_bare ? bare : *host)).first;
   }
   std::map<std::string_view, std::string> unnamed;  // by card
   for (const auto& [id, device] : subnet.devices) {

@@ -26,6 +26,11 @@ TEST(ImportIbPorts, TwoMachinesOfOneNameStayApartAndACutLineIsRefused) {
   EXPECT_THAT(refusal(text.substr(0, 170)), AllOf(HasSubstr("site:2: error"), HasSubstr("cut short")));
 }
 
+TEST(ImportIbPorts, AHostIsOneWithAndWithoutItsDomain) {
+  const std::string text = site_file("ib_ports.txt");
+  EXPECT_THAT(imported(with_first(text, "n10 mlx5_0", "n2.site.org mlx5_1")).nodes, ElementsAre("n2"));
+}
+
 TEST(ImportNvidiaSmi, FindsTheSwitchAndThePcieTree) {
   const Imported host = imported(site_file("nvidia_smi.txt"), {.bandwidth = 25e9});
   EXPECT_THAT(host.nodes, ElementsAre("gpu0", "gpu1", "gpu2"));

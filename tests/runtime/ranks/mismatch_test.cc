@@ -14,6 +14,7 @@ class Mismatch : public World {
     std::vector<double> input(count * size());
     std::vector<double> output(count * size());
     const Prepared agreed = prepare("allreduce/ring");
+    MPI_Barrier(MPI_COMM_WORLD);  // a team that has failed prepares nothing more
     const auto call_twice = [&] {
       team_.run(*prepared.bound, {input.data(), output.data(), count, type});
       static_cast<void>(runs_right(agreed, {.count = 10}));

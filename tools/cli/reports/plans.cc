@@ -184,21 +184,31 @@ void keep_to_plans(SynthesisRequest& request, const Routes& routes, std::string_
 FastestPlan settle_plan(Synthesis& synthesis, const SynthesisRequest& request, const Routes& routes,
                         std::string_view protocol) {
   FastestPlan fastest = fastest_plan_of(synthesis.best, request, routes, protocol);
-  if (synthesis.built_in.empty() || synthesis.built_in == synthesis.best.name || request.chunks > 0)
-    return fastest;
+  if (synthesis.built_in.empty() || request.chunks > 0) return fastest;
   // The search has timed schedules, and their plans may rank otherwise.
-  try {
-    Synthesised built_in = as_synthesised(built_in_algorithm(synthesis.built_in), request, routes);
-    FastestPlan its = fastest_plan_of(built_in, request, routes, protocol);
-    synthesis.built_in_seconds = built_in.seconds;
-    synthesis.is_floor = false;
-    if (built_in.seconds >= synthesis.best.seconds) return fastest;
-    synthesis.best = std::move(built_in);
-    return its;
-  } catch (const ScheduleError&) {
-    synthesis.built_in.clear();
-    return fastest;
+  constexpr int kMostRanksToTryAll = 16;
+  std::vector<Algorithm> rivals;
+  if (routes.ranks() <= kMostRanksToTryAll) rivals = built_ins_to_try(request.kind, routes.ranks());
+  const bool has_won = synthesis.built_in == synthesis.best.name;
+  if (!has_won) rivals.push_back(built_in_algorithm(std::exchange(synthesis.built_in, "")));
+  synthesis.built_in_seconds = has_won ? synthesis.best.seconds : kUnlimited;
+  synthesis.is_floor = false;
+  for (const Algorithm& algorithm : rivals) {
+    try {
+      Synthesised rival = as_synthesised(algorithm, request, routes);
+      if (!rival.verified.report.summary.same_bits) continue;
+      FastestPlan its = fastest_plan_of(rival, request, routes, protocol);
+      if (rival.seconds >= synthesis.built_in_seconds) continue;
+      synthesis.built_in = rival.name;
+      synthesis.built_in_seconds = rival.seconds;
+      if (rival.seconds >= synthesis.best.seconds) continue;
+      synthesis.best = std::move(rival);
+      fastest = std::move(its);
+    } catch (const ScheduleError&) {
+      continue;  // it makes no plan for these ranks and this size
+    }
   }
+  return fastest;
 }
 
 }  // namespace collc::cli
