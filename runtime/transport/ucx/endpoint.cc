@@ -68,12 +68,14 @@ Request Endpoint::send(std::span<const std::byte> header, const Payload& payload
   const LogScope log;
   ucp_request_param_t parameters = payload.parameters();
   parameters.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
+  if (!std::exchange(has_sent_, true)) parameters.op_attr_mask |= UCP_OP_ATTR_FLAG_NO_IMM_CMPL;
   parameters.flags = flags;
   return Request(library().ucp_am_send_nbx(handle_, 0, header.data(), header.size(), payload.data,
                                            payload.count, &parameters));
 }
 
 bool Endpoint::send_at_once(std::span<const std::byte> header, std::span<const std::byte> payload) {
+  if (!has_sent_) return false;
   const LogScope log;
   ucp_request_param_t parameters{};
   parameters.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL;

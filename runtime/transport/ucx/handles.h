@@ -174,6 +174,7 @@ class Endpoint {
   std::string transports() const;
   /// Whether long messages can go by RDMA, with no copy on either side.
   bool has_rdma_rendezvous() const;
+  bool has_sent() const { return has_sent_; }
   bool handles_errors() const { return handles_errors_; }
   /// The bytes that are under way during a round trip, by UCX's estimate from the device; 0 if it has none.
   double bandwidth_delay() const;
@@ -181,6 +182,10 @@ class Endpoint {
  private:
   Worker& worker_;
   bool handles_errors_;
+  /// UCX wires an endpoint up at the first send that cannot end at once. If the socket is full by then, that
+  /// drops a waiting answer to the peer's TCP handshake, and both ends hang. So the first send never ends at
+  /// once.
+  bool has_sent_ = false;
   ucp_ep_h handle_ = nullptr;
   ucs_status_t status_ = UCS_OK;
 };

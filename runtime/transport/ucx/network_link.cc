@@ -57,6 +57,7 @@ void NetworkLink::send_long(NetworkSend& send, const Record& record, const ucx::
     std::memcpy(reserve(sizeof(tag)), &tag, sizeof(tag));
     commit({record.key, record.signature, record.number, record.message_bytes, sizeof(tag),
             Record::Kind::tagged});
+    if (!to.has_sent()) send_batch();  // this wires the endpoint up, before tagged data can fill its socket
     const ucp_request_param_t parameters = payload.parameters();
     send.request = ucx::Request(
         ucx::library().ucp_tag_send_nbx(to.get(), payload.data, payload.count, tag, &parameters));
