@@ -7,7 +7,6 @@
 #include "compiler/support/text.h"
 
 namespace collc {
-namespace {}  // namespace
 
 Outline& Outline::add(char command, Point point) {
   data_ += fmt::format("{}{:.1f} {:.1f}", command, point.x, point.y);

@@ -189,6 +189,7 @@ FastestPlan settle_plan(Synthesis& synthesis, const SynthesisRequest& request, c
   constexpr int kMostRanksToTryAll = 16;
   std::vector<Algorithm> rivals;
   if (routes.ranks() <= kMostRanksToTryAll) rivals = built_ins_to_try(request.kind, routes.ranks());
+  std::erase_if(rivals, [&](const Algorithm& rival) { return rival.spelling() == synthesis.built_in; });
   const bool has_won = synthesis.built_in == synthesis.best.name;
   if (!has_won) rivals.push_back(built_in_algorithm(std::exchange(synthesis.built_in, "")));
   synthesis.built_in_seconds = has_won ? synthesis.best.seconds : kUnlimited;
